@@ -1,0 +1,125 @@
+//! The RBAC that a manifest needs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use serde_json::{Value, json};
+
+use crate::model::json::items;
+use crate::model::{Kind, Manifest};
+
+/// One verb on one resource, in one namespace or everywhere.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Right {
+    /// `None` is the whole cluster.
+    pub namespace: Option<String>,
+    pub group: String,
+    pub resource: String,
+    pub verb: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Rights(pub BTreeSet<Right>);
+
+impl Rights {
+    /// What a module needs, given the namespaces that it is granted. None is all of them.
+    pub fn needed(manifest: &Manifest, namespaces: &[String]) -> Self {
+        let mut rights = Self::default();
+        let mut add =
+            |kind: &Kind, declared: &[String], subresource: &str, verbs: &[(&str, bool)]| {
+                let anywhere = declared.is_empty() || declared.iter().any(|it| it == "*");
+                let granted = namespaces.iter().filter(|it| anywhere || declared.contains(it));
+                let places: Vec<_> = match kind.cluster_scoped || namespaces.is_empty() {
+                    true => vec![None],
+                    false => granted.cloned().map(Some).collect(),
+                };
+                for (verb, _) in verbs.iter().filter(|(_, needed)| *needed) {
+                    rights.0.extend(places.iter().map(|namespace| Right {
+                        namespace: namespace.clone(),
+                        group: kind.group().into(),
+                        resource: format!("{}{subresource}", kind.plural),
+                        verb: (*verb).into(),
+                    }));
+                }
+            };
+        let reading = [("get", true), ("list", true), ("watch", true)];
+        // Patching the parent is how the host sets finalizers, and a status that is no subresource.
+        add(&manifest.parent.kind, &[], "", &[&reading[..], &[("patch", true)]].concat());
+        add(&manifest.parent.kind, &[], "/status", &[("patch", true)]);
+        // Some clusters ask this of whoever sets `blockOwnerDeletion`.
+        add(&manifest.parent.kind, &[], "/finalizers", &[("update", !manifest.owns.is_empty())]);
+        for it in &manifest.owns {
+            let writing =
+                [("create", true), ("patch", true), ("delete", true), ("update", it.custom_diff)];
+            add(&it.kind, &it.namespaces, "", &[&reading[..], &writing].concat());
+            add(&it.kind, &it.namespaces, "/eviction", &[("create", it.evict)]);
+        }
+        for it in &manifest.reads {
+            let writing = [("patch", it.patch), ("delete", it.delete)];
+            add(&it.kind, &it.namespaces, "", &[&reading[..], &writing].concat());
+            add(&it.kind, &it.namespaces, "/eviction", &[("create", it.evict)]);
+        }
+        rights
+    }
+
+    /// Adds what the `rules` of a Role or ClusterRole allow.
+    pub fn add_rules(&mut self, namespace: Option<&str>, rules: &Value) {
+        for rule in items(rules).iter().filter(|rule| rule.get("resourceNames").is_none()) {
+            let each =
+                |key: &str| items(&rule[key]).iter().filter_map(Value::as_str).map(String::from);
+            for (group, resource) in
+                each("apiGroups").flat_map(|g| each("resources").map(move |r| (g.clone(), r)))
+            {
+                self.0.extend(each("verbs").map(|verb| Right {
+                    namespace: namespace.map(String::from),
+                    group: group.clone(),
+                    resource: resource.clone(),
+                    verb,
+                }));
+            }
+        }
+    }
+
+    /// The rights here that `held` does not give.
+    pub fn beyond(&self, held: &Self) -> Self {
+        let is_held = |right: &Right| {
+            held.0.contains(right) || held.0.contains(&Right { namespace: None, ..right.clone() })
+        };
+        Self(self.0.iter().filter(|right| !is_held(right)).cloned().collect())
+    }
+
+    fn grouped(&self) -> BTreeMap<(Option<&str>, &str, &str), Vec<&str>> {
+        let mut grouped = BTreeMap::<_, Vec<_>>::new();
+        for Right { namespace, group, resource, verb } in &self.0 {
+            grouped.entry((namespace.as_deref(), &**group, &**resource)).or_default().push(&**verb);
+        }
+        grouped
+    }
+
+    /// RBAC rules for each namespace, and under `None` for the whole cluster.
+    pub fn rules(&self) -> BTreeMap<Option<&str>, Vec<Value>> {
+        let mut rules = BTreeMap::<_, Vec<_>>::new();
+        for ((namespace, group, resource), verbs) in self.grouped() {
+            let rule = json!({ "apiGroups": [group], "resources": [resource], "verbs": verbs });
+            rules.entry(namespace).or_default().push(rule);
+        }
+        rules
+    }
+}
+
+/// One indented line for each resource and place.
+impl fmt::Display for Rights {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let rows = self.grouped().into_iter().map(|((namespace, group, resource), verbs)| {
+            let (plural, subresource) =
+                resource.split_at(resource.find('/').unwrap_or(resource.len()));
+            let dot = if group.is_empty() { "" } else { "." };
+            let place = namespace.map_or("cluster-wide".into(), |it| format!("in {it}"));
+            (format!("{plural}{dot}{group}{subresource}"), verbs.join(", "), place)
+        });
+        let rows: Vec<_> = rows.collect();
+        let width = rows.iter().map(|row| row.0.len()).max().unwrap_or(0);
+        rows.iter()
+            .try_for_each(|(what, verbs, place)| writeln!(f, "  {what:width$}  {verbs} ({place})"))
+    }
+}

@@ -1,0 +1,209 @@
+//! What the host reports of a module. It is also all that a restarted host resumes from.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::spec::{any_object, is_default};
+use super::{Pin, Source, Step};
+use crate::model::json::sha256;
+use crate::model::text;
+
+/// What the host reports of the module.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PolicyModuleStatus {
+    /// The generation of the spec that this describes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<i64>,
+    /// Ready, Reconciling and Stalled, as kstatus defines them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<Condition>,
+    /// The SHA-256 of the code in service.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub active_digest: Option<String>,
+    /// The revision in service.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub active_revision: Option<String>,
+    /// The revision in service, then those that served before it, newest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub revisions: Vec<Revision>,
+    /// What the references in the spec and in those revisions stood for when they were looked up.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pins: Vec<Pin>,
+    /// The parents' kind, as KIND.GROUP. No revision may change it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent_kind: Option<String>,
+    /// The revision that is not yet in service, and how far it has come.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<Rollout>,
+    /// What a blocked revision would do or, in Observe mode, what the module would.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preview: Option<Preview>,
+    /// The number of parents whose last pass failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failing: Option<u32>,
+    /// The first few of those parents.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failing_parents: Vec<FailingParent>,
+    /// Children that were left in place, unmanaged, when a revision stopped owning their kind.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub abandoned: Vec<String>,
+}
+
+impl PolicyModuleStatus {
+    /// The condition of this type, if it is True.
+    pub fn holds(&self, type_: &str) -> Option<&Condition> {
+        self.condition(type_).filter(|condition| condition.status == "True")
+    }
+
+    pub fn condition(&self, type_: &str) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.type_ == type_)
+    }
+}
+
+/// One aspect of the module's state.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Condition {
+    /// Ready, Reconciling or Stalled.
+    #[serde(rename = "type")]
+    pub type_: String,
+    /// True, False or Unknown.
+    pub status: String,
+    /// The cause, in CamelCase.
+    pub reason: String,
+    /// The cause, for people.
+    pub message: String,
+    /// When the status last changed.
+    pub last_transition_time: String,
+    /// The generation of the spec that this describes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<i64>,
+}
+
+impl Condition {
+    /// What a module says until a host of its class reports on it.
+    pub fn waiting_for_host(since: String) -> Self {
+        Self {
+            type_: "Ready".into(),
+            status: "Unknown".into(),
+            reason: "WaitingForHost".into(),
+            message: "no host of this module's class has reported on it; is one running?".into(),
+            last_transition_time: since,
+            observed_generation: None,
+        }
+    }
+}
+
+/// Code together with settings.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Revision {
+    /// A hash of the code's digest and the settings.
+    pub id: String,
+    /// Where the code is.
+    pub source: Source,
+    /// The settings.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[schemars(schema_with = "any_object")]
+    pub settings: Map<String, Value>,
+}
+
+impl Revision {
+    pub fn new(source: Source, settings: Map<String, Value>) -> Self {
+        let id = sha256(json!([source.sha256, settings]).to_string().as_bytes())[..16].into();
+        Self { id, source, settings }
+    }
+}
+
+/// A revision on its way into service.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Rollout {
+    /// The revision.
+    pub revision: Revision,
+    /// Blocked by its preview, Progressing through the steps, or RolledBack.
+    pub phase: Phase,
+    /// Why it is in this phase.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub message: String,
+    /// The steps begun, as the spec had them then.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<Step>,
+    /// One entry for each step begun: its parents are those whose UID hashes to at most this.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cutoffs: Vec<String>,
+    /// The number of parents on this revision.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub switched: u32,
+    /// Hashes of the parents that were failing before it began. Their failures do not count.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failing_before: Vec<String>,
+    /// Hashes of the parents that were not ready before it began. Absent if none was ready.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unready_before: Option<Vec<String>>,
+    /// When it began.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub started: String,
+    /// The value that the kubegraft.dev/retry annotation had then.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Phase {
+    Blocked,
+    Progressing,
+    RolledBack,
+}
+
+/// What a revision would do to the live parents.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Preview {
+    /// Parents examined.
+    pub parents: u32,
+    /// Parents with at least one write to a child.
+    pub changed: u32,
+    /// Objects that would be created.
+    pub creates: u32,
+    /// Objects that would be changed.
+    pub updates: u32,
+    /// Objects that would be deleted or recreated.
+    pub deletes: u32,
+    /// Workloads whose pods would restart.
+    pub restarts: u32,
+    /// Parents whose pass would fail.
+    pub failures: u32,
+}
+
+impl fmt::Display for Preview {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let count = |number: u32, noun| text::count(number as usize, noun);
+        write!(
+            f,
+            "{} of {} would change: {}, {}, {}, {} restarted, {}",
+            self.changed,
+            count(self.parents, "parent"),
+            count(self.creates, "create"),
+            count(self.updates, "update"),
+            count(self.deletes, "delete"),
+            count(self.restarts, "workload"),
+            count(self.failures, "failure")
+        )
+    }
+}
+
+/// A parent whose last pass failed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct FailingParent {
+    /// NAMESPACE/NAME, or NAME for a cluster-scoped parent.
+    pub name: String,
+    /// The reason of the warning event on the parent.
+    pub reason: String,
+    /// The cause.
+    pub message: String,
+}

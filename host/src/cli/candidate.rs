@@ -1,0 +1,164 @@
+//! A module, from a file or a registry, and the flags that configure it, made into a PolicyModule.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use super::connect::dns_label;
+use super::registry;
+use crate::api::{PolicyModule, PolicyModuleSpec, Source};
+use crate::model::{Guest, MAX_MODULE_BYTES, settings, text};
+use crate::sandbox::{Module, Sandbox};
+use crate::source::{Reference, signature, storage};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct Args {
+    #[command(flatten)]
+    origin: Origin,
+    /// The PolicyModule's name [default: the name in the module's manifest]
+    #[arg(long, value_parser = dns_label)]
+    name: Option<String>,
+    /// Set a setting; KEY- removes one. Those that are not named stay as they are
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// Work only in these namespaces; '*' is all [default: as before, or all]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    namespaces: Vec<String>,
+    /// Also take over objects that have a child's name and no controller
+    #[arg(long)]
+    adopt: bool,
+    /// The docker-registry Secret in kubegraft-system with which the host pulls [default: as before]
+    #[arg(long, value_name = "NAME", value_parser = secret_name)]
+    pull_secret: Option<String>,
+    /// The file's signature, from `cosign sign-blob --key KEY --bundle BUNDLE`
+    #[arg(long, value_name = "BUNDLE")]
+    signature: Option<PathBuf>,
+}
+
+fn secret_name(name: &str) -> Result<String, &'static str> {
+    text::is_dns_subdomain(name).then(|| name.into()).ok_or("no Secret can have this name")
+}
+
+/// Where a command gets a module.
+#[derive(clap::Args)]
+pub(super) struct Origin {
+    /// The module's .wasm file, or REGISTRY/REPOSITORY:TAG
+    #[arg(value_name = "FILE|REF")]
+    module: String,
+    #[command(flatten)]
+    registry: registry::Args,
+}
+
+impl Origin {
+    /// The code and, if it came from a registry, its source.
+    pub(super) async fn open(&self) -> Result<(Code, Option<Source>)> {
+        let Some(reference) = self.reference()? else {
+            return Ok((Code::from_file(&self.module)?, None));
+        };
+        let (wasm, source) = self.registry.pull(&reference).await?;
+        Ok((Code::new(wasm).with_context(|| format!("cannot use {reference}"))?, Some(source)))
+    }
+
+    /// Whatever exists or looks like a file is one, so a mistyped path is never sent to a registry.
+    fn reference(&self) -> Result<Option<Reference>> {
+        let name = self.module.as_str();
+        let first = name.split_once('/').map_or("", |(first, _)| first);
+        let is_file = Path::new(name).exists()
+            || name.starts_with(['.', '/'])
+            || name.ends_with(".wasm")
+            || !(name.contains([':', '@']) || first.contains('.') || first == "localhost");
+        let parsed = (!is_file || name.starts_with("oci://")).then(|| name.parse());
+        parsed.transpose().map_err(|why: String| anyhow!(why))
+    }
+}
+
+/// A module that has compiled and described itself.
+pub(super) struct Code {
+    pub(super) wasm: Vec<u8>,
+    pub(super) module: Arc<Module>,
+}
+
+impl Code {
+    pub(super) fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        let (path, mut wasm) = (path.as_ref(), vec![]);
+        let file = std::fs::File::open(path);
+        file.and_then(|file| file.take(MAX_MODULE_BYTES as u64 + 1).read_to_end(&mut wasm))
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        Self::new(wasm).with_context(|| format!("cannot use {}", path.display()))
+    }
+
+    pub(super) fn new(wasm: Vec<u8>) -> Result<Self> {
+        // A guest that uses WASI must not run on an async thread.
+        let module = tokio::task::block_in_place(|| anyhow::Ok(Sandbox::new(None)?.load(&wasm)?))?;
+        Ok(Self { wasm, module })
+    }
+}
+
+impl Args {
+    /// The code that FILE or REF names, and the source by which a PolicyModule names it.
+    pub(super) async fn code(&self) -> Result<(Code, Source)> {
+        let (code, pulled) = self.origin.open().await?;
+        ensure!(
+            pulled.is_some() || self.pull_secret.is_none(),
+            "--pull-secret is for a reference, and {} is a file",
+            self.origin.module
+        );
+        let mut source = pulled.unwrap_or_else(|| storage::pack(&code.wasm).0);
+        source.pull_secret.clone_from(&self.pull_secret);
+        if let Some(path) = &self.signature {
+            let parse = |bundle: &[u8]| signature::of_file(bundle, &code.wasm);
+            source.signature = Some(registry::use_file("--signature", path, parse)?);
+        }
+        Ok((code, source))
+    }
+
+    pub(super) fn name<'a>(&'a self, code: &'a Code) -> &'a str {
+        self.name.as_deref().unwrap_or(&code.module.manifest().name)
+    }
+
+    /// The PolicyModule as it would be with this code and these flags, checked as the host will.
+    pub(super) fn configure(
+        &self,
+        code: &Code,
+        source: Source,
+        current: Option<&PolicyModule>,
+    ) -> Result<PolicyModule> {
+        let new = || PolicyModule::new(self.name(code), PolicyModuleSpec::default());
+        let (mut module, manifest) = (current.cloned().unwrap_or_else(new), code.module.manifest());
+        let spec = &mut module.spec;
+        let before = std::mem::replace(&mut spec.source, source);
+        let now = &mut spec.source;
+        let registry = |source: &Source| {
+            Some(source.reference.as_ref()?.parse::<Reference>().ok()?.registry().to_owned())
+        };
+        if now.pull_secret.is_none()
+            && registry(now).is_some()
+            && registry(now) == registry(&before)
+        {
+            now.pull_secret = before.pull_secret;
+        }
+        if now.sha256 == before.sha256 && now.signature.is_none() {
+            now.signature = before.signature;
+        }
+        settings::assign(manifest, &mut spec.settings, &self.set).map_err(anyhow::Error::msg)?;
+        if !self.namespaces.is_empty() {
+            let all = self.namespaces.iter().any(|namespace| namespace == "*");
+            spec.namespaces = if all { vec![] } else { self.namespaces.clone() };
+        }
+        spec.adopt.unowned |= self.adopt;
+        let inherited = current.is_some_and(|current| !current.spec.settings.is_empty());
+        let hint = if inherited {
+            "; settings from the last load stay unless you pass --set KEY-"
+        } else {
+            ""
+        };
+        module
+            .context(manifest, &module.spec.settings)
+            .map_err(|why| anyhow!("bad settings: {why}{hint}"))?;
+        module.check_parent_kind(manifest).map_err(anyhow::Error::msg)?;
+        Ok(module)
+    }
+}

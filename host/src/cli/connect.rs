@@ -1,0 +1,107 @@
+//! Finds the cluster, as kubectl does.
+
+use std::net::IpAddr;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use http::Uri;
+use kube::config::{Config, KubeConfigOptions, Kubeconfig};
+
+use crate::api::{self, PolicyModule};
+use crate::cluster::Client;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Cluster options")]
+pub(super) struct Target {
+    /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or the pod's ServiceAccount]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(super) kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context [default: its current one]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub(super) context: Option<String>,
+    /// The namespace of the parents that a command is about [default: the context's]
+    #[arg(short, long, global = true, value_name = "NAME", value_parser = dns_label)]
+    pub(super) namespace: Option<String>,
+}
+
+impl Target {
+    async fn config(&self) -> Result<Config> {
+        let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
+        let file = match &self.kubeconfig {
+            Some(path) => Kubeconfig::read_from(path),
+            None => Kubeconfig::read(),
+        };
+        let from_file = match file {
+            Ok(file) => Config::from_custom_kubeconfig(file, &options).await,
+            Err(why) => Err(why),
+        };
+        let mut config = from_file.or_else(|why| {
+            let chosen = self.kubeconfig.is_some() || self.context.is_some();
+            let in_pod = (!chosen).then(|| Config::incluster().ok()).flatten();
+            in_pod.ok_or_else(|| {
+                anyhow!("no cluster: {why}; choose one with --kubeconfig or --context")
+            })
+        })?;
+        spare_loopback(&mut config);
+        config.default_namespace = self.namespace.clone().unwrap_or(config.default_namespace);
+        Ok(config)
+    }
+
+    /// A client that has not yet spoken to the cluster.
+    pub(super) async fn client(&self) -> Result<Client> {
+        Client::new(self.config().await?).context("cannot use the kubeconfig")
+    }
+
+    /// A client of a cluster that answers, and whether the host is installed there.
+    pub(super) async fn reach(&self) -> Result<(Client, bool)> {
+        let config = self.config().await?;
+        let url = config.cluster_url.clone();
+        let client = Client::new(config).context("cannot use the kubeconfig")?;
+        match client.discover(&api::kind()).await {
+            Ok(served) => Ok((client, served.is_some())),
+            Err(why) if why.code == 0 => bail!("cannot reach the cluster at {url}: {why}"),
+            Err(why) => Err(why).with_context(|| format!("cannot use the cluster at {url}")),
+        }
+    }
+
+    /// A client of a cluster in which the host is installed.
+    pub(super) async fn installed(&self) -> Result<Client> {
+        let (client, installed) = self.reach().await?;
+        ensure!(installed, "kubegraft is not installed in this cluster; run `kubegraft install`");
+        Ok(client)
+    }
+}
+
+/// As for kubectl, `HTTPS_PROXY` does not apply to this machine, though a kubeconfig's proxy does.
+fn spare_loopback(config: &mut Config) {
+    let host = config.cluster_url.host().unwrap_or_default().trim_matches(['[', ']']);
+    let local = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback());
+    let mut given = ["HTTPS_PROXY", "https_proxy"].into_iter().flat_map(std::env::var);
+    config
+        .proxy_url
+        .take_if(|proxy| local && given.any(|it| it.parse().is_ok_and(|it: Uri| it == *proxy)));
+}
+
+pub(super) async fn find_module(client: &Client, name: &str) -> Result<Option<PolicyModule>> {
+    let object = client.get(&api::id(name)).await.context("cannot read the PolicyModule")?;
+    object.map(|object| PolicyModule::read(&object).map_err(anyhow::Error::msg)).transpose()
+}
+
+pub(super) async fn module(client: &Client, name: &str) -> Result<PolicyModule> {
+    let found = find_module(client, name).await?;
+    found.with_context(|| format!("there is no module {name}; `kubegraft status` lists them"))
+}
+
+pub(super) fn no_host(class: &str) -> String {
+    let flag =
+        if class == api::DEFAULT_CLASS { String::new() } else { format!(" --class {class}") };
+    format!("no host of class {class} is running; start one with `kubegraft run{flag}`")
+}
+
+/// Parses the name of a module, a class or a namespace.
+pub(super) fn dns_label(text: &str) -> Result<String, String> {
+    match crate::model::text::is_dns_label(text) {
+        true => Ok(text.into()),
+        false => Err("use at most 63 lower-case letters, digits and dashes".into()),
+    }
+}

@@ -1,0 +1,153 @@
+//! The loop: build, preview, swap.
+
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+use std::process::{Child, Stdio};
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use tokio::task::block_in_place;
+
+use super::watch::Watch;
+use crate::api::{PolicyModule, PolicyModuleSpec};
+use crate::cli::candidate::Code;
+use crate::cli::connect::{self, Target};
+use crate::cli::load::{Consent, Swap};
+use crate::cli::{build, crds, diff, install, output};
+use crate::cluster::Client;
+use crate::local::{ControlPlane, tools};
+use crate::model::{Guest, settings};
+use crate::source::storage;
+
+const EXAMPLE: &str = "example.yaml";
+
+pub(super) struct Session {
+    pub(super) plane: Arc<ControlPlane>,
+    pub(super) dir: PathBuf,
+    pub(super) settings: Vec<String>,
+    /// The PolicyModule, once there is one. It keeps its name if the manifest's changes.
+    pub(super) name: Option<String>,
+    /// The example as last applied.
+    pub(super) example: Option<Vec<u8>>,
+}
+
+impl Session {
+    /// Runs until the host or the control plane fails.
+    pub(super) async fn run(mut self) -> Result<()> {
+        let target =
+            Target { kubeconfig: Some(self.plane.kubeconfig()), context: None, namespace: None };
+        let client = target.client().await?;
+        install::install(&client).await?;
+        let mut host = self.start_host()?;
+        let mut watch = Watch::new(&self.dir);
+        loop {
+            if let Err(error) = self.round(&client).await {
+                output::error(&error);
+                if self.name.is_some() {
+                    output::note("The last good module is still running.");
+                }
+            }
+            if let Err(error) = block_in_place(|| self.apply_example()) {
+                output::error(&error);
+            }
+            output::result("Watching for changes. Ctrl-C stops.");
+            while !watch.saved().await {
+                self.plane.check()?;
+                if let Some(status) = host.try_wait()? {
+                    bail!("the host ended with {status}");
+                }
+            }
+        }
+    }
+
+    fn start_host(&self) -> Result<Child> {
+        let mut command = self.plane.command(std::env::current_exe()?);
+        command
+            .args(["run", "--listen", "127.0.0.1:0", "--kubeconfig"])
+            .arg(self.plane.kubeconfig());
+        // It is outside the terminal's process group, so its log comes through this process.
+        let mut host = command.stderr(Stdio::piped()).spawn().context("cannot start the host")?;
+        let log = BufReader::new(host.stderr.take().context("the host has no log")?);
+        std::thread::spawn(move || {
+            log.lines()
+                .map_while(Result::ok)
+                .for_each(|line| output::note(format!("host: {line}")));
+        });
+        Ok(host)
+    }
+
+    async fn round(&mut self, client: &Client) -> Result<()> {
+        let started = Instant::now();
+        let wasm = block_in_place(|| build::compile(&self.dir, build::Aim::Quick))?.wasm;
+        let built = started.elapsed();
+        let code = Code::new(wasm)?;
+        let name = self.name.clone().unwrap_or_else(|| code.module.manifest().name.clone());
+        let current = connect::find_module(client, &name).await?;
+        let module = self.configure(&name, &code, current.as_ref())?;
+        let active = current.as_ref().and_then(|it| it.status.as_ref()?.revisions.first());
+        if active.is_some_and(|active| active.id == module.revision().id)
+            && current.as_ref().is_some_and(|it| it.revision().id == module.revision().id)
+        {
+            output::result("The module is unchanged.");
+            return Ok(());
+        }
+        // Nothing in this cluster is worth keeping, so a CRD may narrow.
+        crds::install(client, &crds::objects(code.module.manifest())).await?;
+        if current.is_some() {
+            match diff::compare(client, &module, &code).await {
+                Ok(report) => report.print_changes(),
+                Err(why) => output::note(format!("warning: there is no preview: {why:#}")),
+            }
+        }
+        let consent = Consent { yes: true, approve: true, timeout: 300 };
+        Swap { client, code: &code, crds: vec![], consent: &consent, returning: false }
+            .run(module)
+            .await?;
+        let verb = if self.name.replace(name).is_some() { "Swapped" } else { "Loaded" };
+        let (all, built) = (started.elapsed().as_secs_f64(), built.as_secs_f64());
+        output::result(format!("{verb} in {all:.1} s, of which the build took {built:.1} s."));
+        Ok(())
+    }
+
+    /// Approves the revision whatever its preview says: seeing it at work is the point.
+    fn configure(
+        &self,
+        name: &str,
+        code: &Code,
+        current: Option<&PolicyModule>,
+    ) -> Result<PolicyModule> {
+        let new = || PolicyModule::new(name, PolicyModuleSpec::default());
+        let (mut module, manifest) = (current.cloned().unwrap_or_else(new), code.module.manifest());
+        module.spec.source = storage::pack(&code.wasm).0;
+        settings::assign(manifest, &mut module.spec.settings, &self.settings)
+            .map_err(anyhow::Error::msg)?;
+        module
+            .context(manifest, &module.spec.settings)
+            .map_err(|why| anyhow!("bad settings: {why}"))?;
+        module
+            .check_parent_kind(manifest)
+            .map_err(|why| anyhow!("{why}. Or restart `kubegraft dev`"))?;
+        module.spec.rollout.approved = Some(module.revision().id);
+        Ok(module)
+    }
+
+    fn apply_example(&mut self) -> Result<()> {
+        let example = std::fs::read(self.dir.join(EXAMPLE)).ok();
+        if self.name.is_none() || example.is_none() || example == self.example {
+            return Ok(());
+        }
+        let mut kubectl = self.plane.command(tools::find("kubectl")?);
+        kubectl.current_dir(&self.dir).args(["apply", "--filename", EXAMPLE, "--cache-dir"]);
+        let ended =
+            kubectl.arg(self.plane.dir().join("kubectl")).output().context("cannot run kubectl")?;
+        output::result(String::from_utf8_lossy(&ended.stdout));
+        ensure!(
+            ended.status.success(),
+            "cannot apply {EXAMPLE}: {}",
+            String::from_utf8_lossy(&ended.stderr).trim()
+        );
+        self.example = example;
+        Ok(())
+    }
+}

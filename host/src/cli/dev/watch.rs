@@ -1,0 +1,50 @@
+//! Notices saves. A project is small, and looking works with every editor and file system.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use crate::cli::build;
+
+const INTERVAL: Duration = Duration::from_millis(150);
+const OUTPUTS: [&str; 3] = ["log", "out", "wasm"];
+
+type Look = Vec<(PathBuf, SystemTime, u64)>;
+
+pub(super) struct Watch {
+    dir: PathBuf,
+    seen: Look,
+}
+
+impl Watch {
+    pub(super) fn new(dir: &Path) -> Self {
+        Self { dir: dir.into(), seen: look(dir) }
+    }
+
+    /// Waits a moment, and says whether files have changed and then come to rest.
+    pub(super) async fn saved(&mut self) -> bool {
+        let mut changed = false;
+        loop {
+            tokio::time::sleep(INTERVAL).await;
+            let now = look(&self.dir);
+            if now == self.seen {
+                return changed;
+            }
+            (self.seen, changed) = (now, true);
+        }
+    }
+}
+
+fn look(dir: &Path) -> Look {
+    // A build may write the lock file, and scenarios are not part of the module.
+    let ignored = [dir.join("Cargo.lock"), dir.join("scenarios")];
+    // Each round adds to a log of this very command.
+    let is_output =
+        |file: &PathBuf| file.extension().is_some_and(|it| OUTPUTS.iter().any(|o| it == *o));
+    let files = build::sources(dir).unwrap_or_default().into_iter().filter(|it| !is_output(it));
+    let stamps =
+        files.filter(|file| !ignored.iter().any(|it| file.starts_with(it))).filter_map(|file| {
+            let metadata = file.metadata().ok()?;
+            Some((file, metadata.modified().ok()?, metadata.len()))
+        });
+    stamps.collect()
+}

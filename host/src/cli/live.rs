@@ -1,0 +1,90 @@
+//! Runs a revision against a live cluster from the command line, with the caller's own credentials.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use tokio::sync::Notify;
+
+use super::candidate::Code;
+use crate::api::{PolicyModule, Revision};
+use crate::cluster::{Cache, Client, ClusterWriter, Fence, Listener, Role};
+use crate::model::{Guest, Key, Object, ObjectId};
+use crate::operator::Loaded;
+use crate::pass::{Memory, Suspicion};
+use crate::source;
+
+/// Caches of the cluster as one module sees it. No write can pass through it.
+pub(super) struct Live {
+    client: Client,
+    cache: Arc<Cache>,
+    health: Arc<HealthBell>,
+    pub(super) writer: Arc<ClusterWriter>,
+    strays: HashMap<Key, Vec<(ObjectId, Suspicion)>>,
+}
+
+#[derive(Default)]
+struct HealthBell(Notify);
+
+impl Listener for HealthBell {
+    fn changed(&self, _: Role, _: Option<&Arc<Object>>, _: Option<&Arc<Object>>, _: bool) {}
+
+    fn health_changed(&self) {
+        self.0.notify_one();
+    }
+}
+
+impl Live {
+    pub(super) fn new(client: &Client, module: &str) -> Self {
+        let (shut, health) = (Arc::new(Fence::never_open()), Arc::new(HealthBell::default()));
+        let cache = Cache::new(client.fenced(shut), Duration::from_secs(300), health.clone());
+        let writer = Arc::new(ClusterWriter::new(cache.clone(), module, Box::new(|_, _| {})));
+        Self { client: client.clone(), cache, health, writer, strays: HashMap::new() }
+    }
+
+    /// Lists all that a revision needs.
+    pub(super) async fn open(
+        &mut self,
+        module: &PolicyModule,
+        revision: Revision,
+        code: &Code,
+    ) -> Result<Loaded> {
+        let context = module.context(code.module.manifest(), &revision.settings);
+        let context = context.map_err(|why| anyhow!("bad settings: {why}"))?;
+        let loaded = Loaded::new(revision, code.module.clone(), context, &self.cache);
+        while loaded.sources.is_syncing() {
+            self.health.0.notified().await;
+        }
+        loaded.sources.all_ready().map_err(anyhow::Error::msg)?;
+        for spec in loaded.sources.child_watches() {
+            let strays = loaded.sources.strays(spec).await;
+            for (parent, object) in strays.with_context(|| format!("cannot list {}", spec.kind))? {
+                let stray = (object.id.clone(), Suspicion::of_stray(&object));
+                self.strays.entry(parent).or_default().push(stray);
+            }
+        }
+        Ok(loaded)
+    }
+
+    /// Like [`Live::open`], for a revision whose code the cluster has.
+    pub(super) async fn open_stored(
+        &mut self,
+        module: &PolicyModule,
+        revision: &Revision,
+    ) -> Result<Loaded> {
+        let wasm = source::stored(&self.client, &revision.source).await;
+        let wasm =
+            wasm.with_context(|| format!("cannot get the code of revision {}", revision.id))?;
+        self.open(module, revision.clone(), &Code::new(wasm)?).await
+    }
+
+    /// The objects that a pass for this parent would adopt first.
+    pub(super) fn doubts(&self, parent: &Object) -> Memory {
+        let mut memory = Memory::default();
+        for (id, suspicion) in self.strays.get(&parent.id.key).into_iter().flatten() {
+            memory.suspect(id.clone(), suspicion.clone());
+        }
+        memory
+    }
+}

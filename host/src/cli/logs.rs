@@ -1,0 +1,66 @@
+//! The host's log, as text or as one flat JSON object to a line.
+
+use std::fmt;
+
+use serde_json::{Map, Value};
+use tracing::field::{Field, Visit};
+use tracing::{Event, Subscriber};
+use tracing_subscriber::EnvFilter;
+use tracing_subscriber::fmt::format::{JsonFields, Writer};
+use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormattedFields};
+use tracing_subscriber::registry::LookupSpan;
+
+/// kube logs each failed request, which the host reports too, and with its module and parent.
+const DEFAULT_FILTER: &str = "warn,kubegraft=info,guest=info,kube_client::client::builder=off";
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(super) enum LogFormat {
+    Text,
+    Json,
+}
+
+pub(super) fn start(format: LogFormat) {
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| DEFAULT_FILTER.into());
+    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+    let coloured = anstream::AutoStream::choice(&std::io::stderr()) != anstream::ColorChoice::Never;
+    match format {
+        LogFormat::Text => logs.with_ansi(coloured).with_target(false).init(),
+        LogFormat::Json => logs.fmt_fields(JsonFields::new()).event_format(Flat).init(),
+    }
+}
+
+/// Puts the fields of spans beside the event's, so `module` is in the same place on every line.
+struct Flat;
+
+struct Line(Map<String, Value>);
+
+impl Visit for Line {
+    fn record_str(&mut self, field: &Field, value: &str) {
+        self.0.insert(field.name().into(), value.into());
+    }
+
+    fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
+        self.record_str(field, &format!("{value:?}"));
+    }
+}
+
+impl<S: Subscriber + for<'a> LookupSpan<'a>> FormatEvent<S, JsonFields> for Flat {
+    fn format_event(
+        &self,
+        context: &FmtContext<'_, S, JsonFields>,
+        mut out: Writer<'_>,
+        event: &Event<'_>,
+    ) -> fmt::Result {
+        let mut line = Line(Map::new());
+        for span in context.event_scope().into_iter().flat_map(|scope| scope.from_root()) {
+            if let Some(fields) = span.extensions().get::<FormattedFields<JsonFields>>() {
+                line.0.extend(serde_json::from_str::<Map<_, _>>(fields).unwrap_or_default());
+            }
+        }
+        event.record(&mut line);
+        line.0.insert("timestamp".into(), format!("{:.6}", jiff::Timestamp::now()).into());
+        line.0.insert("level".into(), event.metadata().level().as_str().into());
+        line.0.insert("target".into(), event.metadata().target().into());
+        writeln!(out, "{}", Value::Object(line.0))
+    }
+}

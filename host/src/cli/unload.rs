@@ -1,0 +1,33 @@
+//! `kubegraft unload`.
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use super::connect::{self, Target, dns_label};
+use super::{access, output, wait};
+use crate::api;
+
+/// Stop a module and remove its rights. Its parents, children and CRDs stay
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  kubegraft unload app")]
+pub(super) struct Args {
+    /// The module
+    #[arg(value_parser = dns_label)]
+    name: String,
+    /// How long to wait for the host
+    #[arg(long, default_value_t = 120, value_name = "SECONDS")]
+    timeout: u64,
+}
+
+pub(super) async fn run(target: &Target, Args { name, timeout }: Args) -> Result<()> {
+    let client = target.installed().await?;
+    // An unload that was cut short leaves rights without a module, and running it again ends that.
+    if access::held(&client, &name).await?.0.is_empty() {
+        connect::module(&client, &name).await?;
+    }
+    client.delete(&api::id(&name), &json!({})).await.context("cannot delete the PolicyModule")?;
+    wait::gone(&client, &name, timeout).await?;
+    access::revoke(&client, &name).await?;
+    output::result(format!("{name} is unloaded. Its parents, children and CRDs stay as they are."));
+    Ok(())
+}

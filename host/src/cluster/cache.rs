@@ -1,0 +1,55 @@
+//! The watches of one module's identity, which its revisions share.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::{Client, Listener, Watch, WatchSpec};
+use crate::model::{Object, ObjectId};
+
+pub struct Cache {
+    pub client: Client,
+    listener: Arc<dyn Listener>,
+    watch_timeout: Duration,
+    watches: Mutex<Vec<Weak<Watch>>>,
+}
+
+impl Cache {
+    pub fn new(client: Client, watch_timeout: Duration, listener: Arc<dyn Listener>) -> Arc<Self> {
+        Arc::new(Self { client, listener, watch_timeout, watches: Mutex::default() })
+    }
+
+    /// The watches that some revision still holds.
+    pub fn watches(&self) -> Vec<Arc<Watch>> {
+        self.watches.lock().iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// The watch for this, which is started unless it is already running.
+    pub(super) fn open(&self, spec: WatchSpec) -> Arc<Watch> {
+        let mut watches = self.watches.lock();
+        watches.retain(|watch| watch.strong_count() > 0);
+        let same = |watch: &Arc<Watch>| {
+            *watch.spec() == spec && watch.spec().kind.api_version == spec.kind.api_version
+        };
+        if let Some(running) = watches.iter().filter_map(Weak::upgrade).find(same) {
+            return running;
+        }
+        let (client, listener) = (self.client.clone(), self.listener.clone());
+        let watch = Arc::new(Watch::start(client, spec, self.watch_timeout, listener));
+        watches.push(Arc::downgrade(&watch));
+        watch
+    }
+
+    pub(super) fn watching(&self, id: &ObjectId) -> impl Iterator<Item = Arc<Watch>> {
+        self.watches().into_iter().filter(|watch| {
+            let kind = &watch.spec().kind;
+            *kind == id.kind && kind.api_version == id.kind.api_version
+        })
+    }
+
+    /// Tells every watch of this kind what the API server has just said of an object.
+    pub(super) fn learn(&self, id: &ObjectId, object: Option<&Arc<Object>>) {
+        self.watching(id).for_each(|watch| watch.learn(&id.key, object));
+    }
+}

@@ -1,0 +1,215 @@
+//! The watches that one revision needs, as a [`Reader`].
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use tokio::runtime::Handle;
+
+use super::{Cache, Health, Query, Role, Watch, WatchSpec};
+use crate::model::{
+    ApiError, Context, Key, Kind, Object, ObjectId, OwnedKind, ReadError, ReadKind,
+};
+use crate::model::{ReadMode, Reader, Selector, tracking};
+
+pub struct Sources {
+    cache: Arc<Cache>,
+    runtime: Handle,
+    context: Arc<Context>,
+    watches: Vec<(Arc<Watch>, Need)>,
+}
+
+/// Which parents cannot be served without a watch.
+#[derive(Clone, Copy, PartialEq)]
+enum Need {
+    None,
+    /// Those in the watch's own namespace.
+    Local,
+    All,
+}
+
+/// Why a watch keeps the parents that need it from being served.
+fn obstacle((watch, need): &(Arc<Watch>, Need)) -> Option<String> {
+    match watch.health() {
+        Health::Syncing => Some(format!("{} is not listed yet", watch.spec().kind)),
+        Health::NotInstalled(why) | Health::Unavailable(why) if *need != Need::None => Some(why),
+        _ => None,
+    }
+}
+
+impl Sources {
+    /// Starts the watches that are not already running for another revision.
+    pub fn open(cache: &Arc<Cache>, context: &Arc<Context>) -> Arc<Self> {
+        let mut watches = vec![];
+        let parent = &context.manifest.parent;
+        let mut watch = |kind: &Arc<Kind>, declared: &[String], role, query: Query, optional| {
+            for namespace in context.watched(kind, declared) {
+                let local =
+                    namespace.is_some() && declared.is_empty() && !parent.kind.cluster_scoped;
+                let need = match (optional, local) {
+                    (true, _) => Need::None,
+                    (false, true) => Need::Local,
+                    (false, false) => Need::All,
+                };
+                let query = Query { namespace, ..query.clone() };
+                watches.push((cache.open(WatchSpec { kind: kind.clone(), query, role }), need));
+            }
+        };
+        let labelled = |labels: Selector| Query { labels, ..Query::default() };
+        let filter = Query { name: parent.name.clone(), ..labelled(parent.selector.clone()) };
+        watch(&parent.kind, &[], Role::Parents, filter, false);
+        if !parent.selector.is_empty() {
+            let pending = Selector::equals(&tracking::pending_label(&context.module), "true");
+            watch(&parent.kind, &[], Role::Parents, labelled(pending), false);
+        }
+        for owned in &context.manifest.owns {
+            let ours = labelled(Selector::equals(tracking::MODULE, &context.module));
+            watch(&owned.kind, &owned.namespaces, Role::Children, ours, owned.optional);
+        }
+        for read in &context.manifest.reads {
+            let metadata_only = read.mode != ReadMode::Whole;
+            let query = Query { metadata_only, ..labelled(read.selector.clone()) };
+            watch(&read.kind, &read.namespaces, Role::Reads, query, read.optional);
+        }
+        let (cache, context) = (cache.clone(), context.clone());
+        Arc::new(Self { cache, runtime: Handle::current(), context, watches })
+    }
+
+    fn with_role(&self, role: Role) -> impl Iterator<Item = &Arc<Watch>> {
+        self.watches.iter().map(|(watch, _)| watch).filter(move |watch| watch.spec().role == role)
+    }
+
+    /// The watches that cover a kind, if all of them can answer.
+    fn covering(
+        &self,
+        role: Role,
+        kind: &Kind,
+        namespace: Option<&str>,
+    ) -> Result<Vec<&Arc<Watch>>, ReadError> {
+        let covers = |watch: &&Arc<Watch>| {
+            let spec = watch.spec();
+            *spec.kind == *kind
+                && spec.query.namespace.as_deref().zip(namespace).is_none_or(|(a, b)| a == b)
+        };
+        let answering = self.with_role(role).filter(covers).map(|watch| match watch.health() {
+            Health::Ready => Ok(watch),
+            Health::NotInstalled(_) => Err(ReadError::NotInstalled),
+            Health::Unavailable(why) => Err(ReadError::Unavailable(why)),
+            Health::Syncing => Err(ReadError::Unavailable(format!("{kind} is not listed yet"))),
+        });
+        answering.collect()
+    }
+
+    /// Says what is missing unless every parent can be served.
+    pub fn all_ready(&self) -> Result<(), String> {
+        self.watches.iter().find_map(obstacle).map_or(Ok(()), Err)
+    }
+
+    /// The namespaces that cannot be served, if the others can. One that is deleted takes the
+    /// module's rights in it along.
+    pub fn cut_off(&self) -> Option<BTreeSet<String>> {
+        let hindered = self.watches.iter().filter(|it| obstacle(it).is_some());
+        let namespaces = hindered.map(|(watch, need)| {
+            watch.spec().query.namespace.clone().filter(|_| *need == Need::Local)
+        });
+        let namespaces: BTreeSet<String> = namespaces.collect::<Option<_>>()?;
+        self.context.namespaces.iter().any(|it| !namespaces.contains(it)).then_some(namespaces)
+    }
+
+    /// Whether a first list is still under way.
+    pub fn is_syncing(&self) -> bool {
+        self.watches.iter().any(|(watch, _)| watch.health() == Health::Syncing)
+    }
+
+    /// Why each optional kind that is missing is so.
+    pub fn missing(&self) -> BTreeSet<String> {
+        let reasons = self.watches.iter().filter_map(|(watch, _)| match watch.health() {
+            Health::NotInstalled(why) | Health::Unavailable(why) => Some(why),
+            Health::Ready | Health::Syncing => None,
+        });
+        reasons.collect()
+    }
+
+    /// Every parent, in order.
+    pub fn parents(&self) -> Vec<Arc<Object>> {
+        let all = self.with_role(Role::Parents).flat_map(|watch| watch.select(None, |_| true));
+        let granted = |key: &Key| key.namespace().is_none_or(|it| self.context.grants(it));
+        let keys: BTreeSet<Key> = all.map(|parent| parent.id.key.clone()).filter(granted).collect();
+        keys.iter().filter_map(|key| self.parent(key)).collect()
+    }
+
+    /// The watches of children that are in working order.
+    pub fn child_watches(&self) -> impl Iterator<Item = &WatchSpec> {
+        let ready = self.with_role(Role::Children).filter(|watch| watch.health() == Health::Ready);
+        ready.map(|watch| watch.spec())
+    }
+
+    /// The objects that this watch misses though they are tied to a parent, each with that parent:
+    /// those that an earlier operator made, and children that lost their label while no host ran.
+    pub async fn strays(&self, of: &WatchSpec) -> Result<Vec<(Key, Arc<Object>)>, ApiError> {
+        let labels = Selector::lacks(tracking::MODULE);
+        let query = Query { labels, metadata_only: true, ..of.query.clone() };
+        let (kind, manager) = (&self.context.manifest.parent.kind, self.context.manager());
+        let mut strays = vec![];
+        let take = |object: Arc<Object>| {
+            let namespace = if kind.cluster_scoped { "" } else { &object.id.key.namespace };
+            let owner = object.meta.owners.iter().find(|it| kind.is(&it.api_version, &it.kind));
+            let ours = |_: &Key| object.has_manager(&manager);
+            let remembered = object.meta.tracking.parent.clone().filter(ours);
+            let parent = remembered.or(owner.map(|owner| Key::new(namespace, &owner.name)));
+            strays.extend(parent.map(|parent| (parent, object.clone())));
+        };
+        self.cache.client.for_each(&of.kind, &query, take).await?;
+        Ok(strays)
+    }
+}
+
+impl Reader for Sources {
+    fn ready(&self, parent: &Key) -> Result<(), String> {
+        let needed = self.watches.iter().filter(|(watch, need)| {
+            *need != Need::Local || watch.spec().query.namespace.as_deref() == parent.namespace()
+        });
+        needed.filter_map(obstacle).next().map_or(Ok(()), Err)
+    }
+
+    fn parent(&self, key: &Key) -> Option<Arc<Object>> {
+        let versions = self.with_role(Role::Parents).filter_map(|watch| watch.get(key));
+        versions.max_by_key(|parent| parent.version())
+    }
+
+    fn children(&self, of: &OwnedKind, parent: &Object) -> Result<Vec<Arc<Object>>, ReadError> {
+        let home = parent.id.key.namespace().filter(|_| of.namespaces.is_empty());
+        let required = self.covering(Role::Children, &of.kind, home)?;
+        // An earlier revision may have left children in other namespaces.
+        let watches = self.with_role(Role::Children).filter(|watch| {
+            required.iter().any(|it| Arc::ptr_eq(it, watch))
+                || (watch.spec().kind == of.kind && watch.health() == Health::Ready)
+        });
+        Ok(watches.flat_map(|watch| watch.pointing_to(parent)).collect())
+    }
+
+    fn get(&self, of: &ReadKind, key: &Key) -> Result<Option<Arc<Object>>, ReadError> {
+        let watches = self.covering(Role::Reads, &of.kind, key.namespace())?;
+        let cached = watches.into_iter().find_map(|watch| watch.get(key));
+        let Some(cached) = cached.as_ref().filter(|_| of.mode == ReadMode::OnDemand) else {
+            return Ok(cached);
+        };
+        let id = ObjectId { kind: of.kind.clone(), key: cached.id.key.clone() };
+        match self.runtime.block_on(self.cache.client.get(&id)) {
+            Ok(Some(object)) => Ok(Some(object).filter(|it| of.selector.matches(&it.meta.labels))),
+            // The watch will confirm a deletion in a moment. Until then, a 404 may be a proxy's.
+            Ok(None) => Err(ReadError::Unavailable(format!("{id} has just disappeared"))),
+            Err(why) => Err(ReadError::Unavailable(format!("cannot read {id}: {why}"))),
+        }
+    }
+
+    fn list(
+        &self,
+        of: &ReadKind,
+        namespace: Option<&str>,
+        selector: &Selector,
+    ) -> Result<Vec<Arc<Object>>, ReadError> {
+        let watches = self.covering(Role::Reads, &of.kind, namespace)?;
+        let selected = |object: &Object| selector.matches(&object.meta.labels);
+        Ok(watches.into_iter().flat_map(|watch| watch.select(namespace, selected)).collect())
+    }
+}

@@ -1,0 +1,327 @@
+//! Keeps one store in step with the API server.
+//!
+//! kube's own watcher parses every object whole, reports no deletion that a relist finds, and gives
+//! no sign of health, so this one works on the raw stream.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use http::{Method, header};
+use http_body_util::BodyExt;
+use parking_lot::{Mutex, RwLock};
+use serde::Deserialize;
+use tokio::task::AbortHandle;
+use tracing::Instrument;
+
+use super::client::{self, Client, Query};
+use super::store::{Change, Health, Store};
+use crate::model::{ApiError, Key, Kind, Object, Outline};
+
+/// How long past its own timeout a watch may stay silent before it counts as stalled.
+const STALL_GRACE: Duration = Duration::from_secs(5);
+/// How long the watch gets to confirm a removal that we learnt of directly.
+const DOUBT: Duration = Duration::from_secs(10);
+const LONGEST_RETRY: Duration = Duration::from_secs(8);
+
+/// What a watch is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    Parents,
+    Children,
+    Reads,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct WatchSpec {
+    pub kind: Arc<Kind>,
+    pub query: Query,
+    pub role: Role,
+}
+
+/// Is told of each change, after the store has it.
+pub trait Listener: Send + Sync {
+    /// `ours` is true if the news came with the answer to one of our own requests.
+    fn changed(&self, role: Role, old: Option<&Arc<Object>>, new: Option<&Arc<Object>>, ours: bool);
+
+    fn health_changed(&self);
+}
+
+/// A running watch. Dropping it closes the connection.
+pub struct Watch {
+    shared: Arc<Shared>,
+    task: AbortHandle,
+}
+
+struct Shared {
+    spec: WatchSpec,
+    client: Client,
+    listener: Arc<dyn Listener>,
+    store: RwLock<Store>,
+    /// The API server authorises a watch only when it starts, so each is restarted this often.
+    timeout: Duration,
+    heard: Mutex<Instant>,
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+impl Watch {
+    pub fn start(
+        client: Client,
+        spec: WatchSpec,
+        timeout: Duration,
+        to: Arc<dyn Listener>,
+    ) -> Self {
+        let (store, heard) = (RwLock::default(), Mutex::new(Instant::now()));
+        let shared = Arc::new(Shared { spec, client, listener: to, store, timeout, heard });
+        Self { task: tokio::spawn(shared.clone().run().in_current_span()).abort_handle(), shared }
+    }
+
+    pub fn spec(&self) -> &WatchSpec {
+        &self.shared.spec
+    }
+
+    pub fn health(&self) -> Health {
+        self.shared.store.read().health.clone()
+    }
+
+    pub fn has_status_subresource(&self) -> bool {
+        self.shared.store.read().status_subresource
+    }
+
+    /// The time since the API server last answered this watch.
+    pub fn silence(&self) -> Duration {
+        self.shared.heard.lock().elapsed()
+    }
+
+    pub fn size(&self) -> usize {
+        self.shared.store.read().len()
+    }
+
+    pub fn get(&self, key: &Key) -> Option<Arc<Object>> {
+        self.shared.store.read().get(key).cloned()
+    }
+
+    pub fn select(
+        &self,
+        namespace: Option<&str>,
+        keep: impl Fn(&Object) -> bool,
+    ) -> Vec<Arc<Object>> {
+        self.shared.store.read().within(namespace).filter(|object| keep(object)).cloned().collect()
+    }
+
+    pub fn pointing_to(&self, parent: &Object) -> Vec<Arc<Object>> {
+        self.shared.store.read().pointing_to(parent)
+    }
+
+    /// Takes in the answer to one of our own requests, without waiting for the watch to bring it.
+    pub fn learn(&self, key: &Key, object: Option<&Arc<Object>>) {
+        let query = &self.shared.spec.query;
+        let now = object.map(|object| match query.matches(object) {
+            true if query.metadata_only => (object.metadata_only(), true),
+            selected => (object.clone(), selected),
+        });
+        let change = self.shared.store.write().learn(key, now);
+        self.shared.tell(change, true);
+    }
+}
+
+/// Why a watch's connection ended without an error.
+enum End {
+    TimedOut,
+    /// Closed early, as when a CRD changes.
+    Closed,
+    /// The store cannot be brought up to date from where it is.
+    Expired,
+}
+
+impl Shared {
+    fn tell(&self, changes: impl IntoIterator<Item = Change>, ours: bool) {
+        for (old, new) in changes {
+            self.listener.changed(self.spec.role, old.as_ref(), new.as_ref(), ours);
+        }
+    }
+
+    fn set_health(&self, health: Health) {
+        let before = std::mem::replace(&mut self.store.write().health, health.clone());
+        if before != health {
+            if let Health::Unavailable(why) = &health {
+                tracing::warn!("{why}");
+            }
+            self.listener.health_changed();
+        }
+    }
+
+    async fn run(self: Arc<Self>) {
+        let (mut version, mut discovered, mut failures) = (None, false, 0);
+        loop {
+            let started = Instant::now();
+            let round = async {
+                if !discovered {
+                    self.discover().await?;
+                    discovered = true;
+                }
+                let unavailable = |error: ApiError| {
+                    let (kind, code) = (&self.spec.kind, error.code);
+                    let status = if code == 0 { String::new() } else { format!(" (HTTP {code})") };
+                    Health::Unavailable(format!("cannot watch {kind}{status}: {error}"))
+                };
+                let from = match &mut version {
+                    Some(version) => version,
+                    None => version.insert(self.list().await.map_err(unavailable)?),
+                };
+                self.follow(from).await.map_err(unavailable)
+            };
+            match round.await {
+                Ok(End::TimedOut) => {
+                    failures = 0;
+                    continue;
+                }
+                Ok(End::Closed) => discovered = false,
+                Ok(End::Expired) => version = None,
+                Err(health) => {
+                    // Catching up by watch would serve old objects for a moment. A list cannot.
+                    (version, discovered) = (None, false);
+                    if matches!(health, Health::NotInstalled(_)) {
+                        let removed = self.store.write().relist(vec![], None);
+                        self.set_health(health);
+                        self.tell(removed, false);
+                    } else {
+                        self.set_health(health);
+                    }
+                }
+            }
+            failures = if started.elapsed() > LONGEST_RETRY { 0 } else { failures + 1 };
+            let delay = (Duration::from_millis(50) * (1 << failures.min(8))).min(LONGEST_RETRY);
+            tokio::time::sleep(delay.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
+        }
+    }
+
+    async fn discover(&self) -> Result<(), Health> {
+        let kind = &self.spec.kind;
+        let served = self.client.discover(kind).await;
+        let scope = |cluster| if cluster { "cluster-scoped" } else { "namespaced" };
+        match served.map_err(|why| Health::Unavailable(format!("cannot discover {kind}: {why}")))? {
+            None => Err(Health::NotInstalled(format!("{kind} is not installed"))),
+            Some(served) if served.cluster_scoped != kind.cluster_scoped => {
+                Err(Health::NotInstalled(format!(
+                    "{kind} is {} here, and the module needs it {}",
+                    scope(served.cluster_scoped),
+                    scope(kind.cluster_scoped)
+                )))
+            }
+            Some(served) => {
+                self.store.write().status_subresource = served.status_subresource;
+                Ok(())
+            }
+        }
+    }
+
+    async fn list(&self) -> Result<String, ApiError> {
+        self.store.write().begin_list();
+        let mut listed = vec![];
+        let take = |object: Arc<Object>| {
+            // Keep the copy that we have, or a relist would double the memory in use.
+            let same =
+                |held: &&Arc<Object>| held.meta.resource_version == object.meta.resource_version;
+            let held = self.store.read().get(&object.id.key).filter(same).cloned();
+            listed.push(held.unwrap_or(object));
+        };
+        let version = self.client.for_each(&self.spec.kind, &self.spec.query, take).await?;
+        let changes = self.store.write().relist(listed, version.parse().ok());
+        self.tell(changes, false);
+        Ok(version)
+    }
+
+    /// Follows changes from `version`, and moves it along.
+    async fn follow(&self, version: &mut String) -> Result<End, ApiError> {
+        let WatchSpec { kind, query, .. } = &self.spec;
+        let seconds = self.timeout.as_secs().to_string();
+        let options = [
+            ("watch", "true"),
+            ("allowWatchBookmarks", "true"),
+            ("resourceVersion", version),
+            ("timeoutSeconds", &seconds),
+        ];
+        let (url, accept) = (query.url(kind, &options), query.accept("PartialObjectMetadata"));
+        let started = Instant::now();
+        let opened = self.client.open(Method::GET, &url, (header::ACCEPT, &accept), Bytes::new());
+        let mut body = match opened.await {
+            Err(error) if error.code == 410 => return Ok(End::Expired),
+            opened => opened?.into_body(),
+        };
+        *self.heard.lock() = Instant::now();
+        self.set_health(Health::Ready);
+
+        let (mut pending, mut checks) = (Vec::new(), tokio::time::interval(STALL_GRACE / 2));
+        loop {
+            let frame = tokio::select! {
+                frame = body.frame() => frame,
+                _ = checks.tick() => {
+                    if self.heard.lock().elapsed() > self.timeout + STALL_GRACE {
+                        tracing::warn!("the watch of {kind} has stalled; starting it again");
+                    } else if !self.store.read().is_in_doubt(DOUBT) {
+                        continue;
+                    }
+                    return Ok(End::Expired);
+                }
+            };
+            let Some(Ok(frame)) = frame else {
+                let on_time = started.elapsed() >= self.timeout.mul_f64(0.9);
+                return Ok(if on_time { End::TimedOut } else { End::Closed });
+            };
+            *self.heard.lock() = Instant::now();
+            let data = frame.into_data().unwrap_or_default();
+            for piece in data.split_inclusive(|byte| *byte == b'\n') {
+                pending.extend_from_slice(piece);
+                if piece.ends_with(b"\n") && !self.event(&std::mem::take(&mut pending), version)? {
+                    return Ok(End::Expired);
+                }
+            }
+        }
+    }
+
+    /// Takes in one line of the stream. Returns false if the watch cannot go on from here.
+    fn event(&self, line: &[u8], version: &mut String) -> Result<bool, ApiError> {
+        #[derive(Deserialize)]
+        struct Event<'a> {
+            #[serde(rename = "type")]
+            type_: &'a str,
+            #[serde(borrow)]
+            object: Outline<'a>,
+        }
+        let event: Event = serde_json::from_slice(line).map_err(|why| client::unanswered(&why))?;
+        if event.type_ == "ERROR" {
+            let event: serde_json::Value = serde_json::from_slice(line).unwrap_or_default();
+            let status = &event["object"];
+            let code = status["code"].as_u64().and_then(|it| it.try_into().ok()).unwrap_or(500);
+            let error = client::refusal(code, status.to_string().as_bytes());
+            return if code == 410 { Ok(false) } else { Err(error) };
+        }
+        // The echo of our own write is in the store already.
+        let held = event.object.key().ok().and_then(|key| self.store.read().get(&key).cloned());
+        let object = match held.filter(|held| event.object.is_version_of(held)) {
+            Some(held) => held,
+            None => (event.object.into_object(&self.spec.kind))
+                .map_err(|why| client::unanswered(&why))?,
+        };
+        let mut store = self.store.write();
+        // A replayed event is older than what has been seen, and could bring a deleted object back.
+        if object.version().is_some() && object.version() < store.version {
+            return Ok(true);
+        }
+        (store.version, *version) = (object.version(), object.meta.resource_version.to_string());
+        let change = match event.type_ {
+            "BOOKMARK" => None,
+            "DELETED" => store.deleted(&object),
+            _ => store.upsert(object),
+        };
+        drop(store);
+        self.tell(change, false);
+        Ok(true)
+    }
+}

@@ -1,0 +1,231 @@
+//! Sends a pass's writes as the module's ServiceAccount, and shows the cache each result.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use http::Method;
+use serde::Serialize;
+use serde_json::{Value, json};
+use tokio::runtime::Handle;
+
+use super::{Cache, Health, Patch, Role, client};
+use crate::model::{ApiError, Object, ObjectId, Write, Writer, tracking};
+
+/// Is told the verb and the HTTP status of each write. 0 is no answer.
+pub type WriteObserver = Box<dyn Fn(&'static str, u16) + Send + Sync>;
+
+pub struct ClusterWriter {
+    cache: Arc<Cache>,
+    runtime: Handle,
+    manager: String,
+    observe: WriteObserver,
+}
+
+impl ClusterWriter {
+    pub fn new(cache: Arc<Cache>, module: &str, observe: WriteObserver) -> Self {
+        Self { cache, runtime: Handle::current(), manager: tracking::manager(module), observe }
+    }
+
+    async fn send(&self, id: &ObjectId, write: &Write) -> Result<Option<Arc<Object>>, ApiError> {
+        let (client, manager) = (&self.cache.client, self.manager.as_str());
+        let guarded = |version: &str, operations: Vec<Value>| -> Value {
+            let guard =
+                json!({ "op": "add", "path": "/metadata/resourceVersion", "value": version });
+            operations.into_iter().chain([guard]).collect()
+        };
+        let stored = match write {
+            Write::Create(object) => {
+                client.patch(id, "", Patch::Apply, manager, &only_to_create(object)).await?
+            }
+            Write::Apply(object) => client.patch(id, "", Patch::Apply, manager, object).await?,
+            Write::Update(object) => client.replace(id, manager, object).await?,
+            Write::Merge { patch, tracking } => {
+                let manager = if *tracking { manager.into() } else { format!("{manager}/patch") };
+                client.patch(id, "", Patch::Merge, &manager, patch).await?
+            }
+            Write::Prepare { resource_version, operations } => {
+                client
+                    .patch(
+                        id,
+                        "",
+                        Patch::Json,
+                        manager,
+                        &guarded(resource_version, operations.clone()),
+                    )
+                    .await?
+            }
+            // The status subresource of a custom resource ignores a wrong UID, but not a wrong version.
+            Write::Status { resource_version, status } => {
+                let parents =
+                    || self.cache.watching(id).filter(|it| it.spec().role == Role::Parents);
+                let (mut path, mut status) = ("/status", status.clone());
+                if !parents().any(|it| it.has_status_subresource()) {
+                    path = "";
+                    let mut versions = parents().filter_map(|it| it.get(&id.key));
+                    let parent = versions.find(|it| *it.meta.resource_version == *resource_version);
+                    parent.inspect(|parent| anticipate_generation(parent, &mut status));
+                }
+                let mut set = json!({ "op": "add", "path": "/status" });
+                set["value"] = status;
+                client
+                    .patch(id, path, Patch::Json, manager, &guarded(resource_version, vec![set]))
+                    .await?
+            }
+            Write::Delete { uid, resource_version, orphan, evict } => {
+                let options = json!({
+                    "preconditions": { "uid": uid, "resourceVersion": resource_version },
+                    "propagationPolicy": if *orphan { "Orphan" } else { "Background" },
+                });
+                return if *evict {
+                    self.evict(id, options).await
+                } else {
+                    self.unless_absent(id, client.delete_existing(id, &options).await)
+                };
+            }
+            Write::Validate(object) => return self.validate(id, object).await.map(|()| None),
+        };
+        Ok(Some(stored).filter(|stored| !is_gone(stored)))
+    }
+
+    /// Takes a 404 for absence only if it is the API server's word on this very object, or the kind
+    /// is gone. A module that is told of a missing claim may replace the database on it.
+    fn unless_absent(
+        &self,
+        id: &ObjectId,
+        answer: Result<Option<Arc<Object>>, ApiError>,
+    ) -> Result<Option<Arc<Object>>, ApiError> {
+        let uninstalled =
+            || self.cache.watching(id).all(|it| matches!(it.health(), Health::NotInstalled(_)));
+        match answer {
+            Err(it) if it.code == 404 && (it.reason != client::NO_SUCH_PATH || uninstalled()) => {
+                Ok(None)
+            }
+            answer => answer,
+        }
+    }
+
+    async fn evict(
+        &self,
+        id: &ObjectId,
+        mut options: Value,
+    ) -> Result<Option<Arc<Object>>, ApiError> {
+        // The server marks the pod as disrupted before it deletes it, which changes its version.
+        options["preconditions"]["resourceVersion"].take();
+        let eviction = json!({
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": { "name": *id.key.name, "namespace": *id.key.namespace },
+            "deleteOptions": options,
+        });
+        let url = format!("{}/eviction", client::path(id));
+        self.cache.client.send(Method::POST, &url, &eviction).await?;
+        let unknown = |error: ApiError| ApiError { code: 0, ..error };
+        self.cache.client.get(id).await.map_err(unknown)
+    }
+
+    async fn validate(&self, id: &ObjectId, object: &Value) -> Result<(), ApiError> {
+        // A POST lets through some objects that the apply would not, such as a key listed twice.
+        match self.cache.client.try_apply(id, &only_to_create(object)).await {
+            Err(error) if error.code != 409 => return Err(error),
+            _ => {}
+        }
+        let collection = client::collection(&id.kind, id.key.namespace());
+        let url = format!("{collection}?dryRun=All&fieldValidation=Strict");
+        match self.cache.client.send(Method::POST, &url, object).await {
+            // The name, and any address or port, are held by the object that is to go.
+            Err(error) if error.code != 409 && !error.message.contains("already allocated") => {
+                Err(error)
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The object with a version that none has, so that an apply of it creates one or fails.
+fn only_to_create(object: &Value) -> impl Serialize {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Metadata<'a> {
+        resource_version: &'a str,
+        #[serde(flatten)]
+        rest: &'a Value,
+    }
+    #[derive(Serialize)]
+    struct Body<'a> {
+        metadata: Metadata<'a>,
+        #[serde(flatten)]
+        rest: BTreeMap<&'a String, &'a Value>,
+    }
+    let rest = object.as_object().into_iter().flatten().filter(|(key, _)| *key != "metadata");
+    let metadata = Metadata { resource_version: "1", rest: &object["metadata"] };
+    Body { metadata, rest: rest.collect() }
+}
+
+/// Without a status subresource, the write of a status is itself a new generation. A status that
+/// named the old one would be out of date at once, and be written again without end.
+fn anticipate_generation(parent: &Object, status: &mut Value) {
+    let generation = parent.field("metadata").ok().and_then(|it| it["generation"].as_u64());
+    let Some(generation) = generation else { return };
+    let advance = |within: &mut Value| {
+        if within["observedGeneration"] == generation {
+            within["observedGeneration"] = (generation + 1).into();
+        }
+    };
+    advance(status);
+    let conditions = status.get_mut("conditions").and_then(Value::as_array_mut);
+    conditions.into_iter().flatten().for_each(advance);
+}
+
+/// Whether this is the last answer about an object whose last finalizer has just been removed.
+fn is_gone(object: &Object) -> bool {
+    object.meta.deleting
+        && object.meta.finalizers.is_empty()
+        && !object.id.kind.is("v1", "Namespace")
+        && object.field("metadata").is_ok_and(|it| it["deletionGracePeriodSeconds"] == 0)
+}
+
+/// The API server quotes what it refuses, and the message goes on to logs and events.
+fn without_secret_values(id: &ObjectId, mut error: ApiError) -> ApiError {
+    if id.kind.is_secret() && matches!(error.code, 400 | 422 | 500) {
+        error.causes.iter_mut().for_each(|cause| cause.message.clear());
+        let fields =
+            error.causes.iter().map(|cause| format!("{} in {}; ", cause.reason, cause.field));
+        error.message = format!(
+            "HTTP {}: {}the server's own words are withheld, as they may quote a secret value",
+            error.code,
+            fields.collect::<String>()
+        );
+    }
+    error
+}
+
+impl Writer for ClusterWriter {
+    fn fetch(&self, id: &ObjectId) -> Result<Option<Arc<Object>>, ApiError> {
+        let answer = self.runtime.block_on(self.cache.client.get_existing(id));
+        let object = self.unless_absent(id, answer.map(Some))?;
+        for watch in self.cache.watching(id) {
+            // Only the watch says that a parent is gone.
+            if object.is_some() || watch.spec().role != Role::Parents {
+                watch.learn(&id.key, object.as_ref());
+            }
+        }
+        Ok(object)
+    }
+
+    fn write(&self, id: &ObjectId, write: &Write) -> Result<Option<Arc<Object>>, ApiError> {
+        let result = self.runtime.block_on(self.send(id, write));
+        let (verb, success) = match write {
+            Write::Create(_) => ("create", 201),
+            Write::Apply(_) => ("apply", 200),
+            Write::Update(_) => ("update", 200),
+            Write::Merge { .. } | Write::Prepare { .. } => ("patch", 200),
+            Write::Status { .. } => ("status", 200),
+            Write::Delete { .. } => ("delete", 200),
+            Write::Validate(_) => return result.map_err(|error| without_secret_values(id, error)),
+        };
+        (self.observe)(verb, result.as_ref().map_or_else(|error| error.code, |_| success));
+        let stored = result.map_err(|error| without_secret_values(id, error))?;
+        self.cache.learn(id, stored.as_ref());
+        Ok(stored)
+    }
+}

@@ -1,0 +1,33 @@
+//! Runs a module with no cluster, through the host's own [`Pass`](crate::pass::Pass).
+//!
+//! | For | See |
+//! |---|---|
+//! | Reading a user's files | [`files`] |
+//! | A module and some objects: passes until nothing changes | [`World`] |
+//! | The scenario format, to read or to write | [`scenario`] |
+//! | Running a scenario with its checks | [`Runner`] |
+//! | A pass from a cluster, run again | [`Recording`] |
+
+mod actions;
+mod catalog;
+mod checks;
+mod controllers;
+mod difference;
+mod expect;
+pub mod files;
+mod imitation;
+mod ownership;
+mod ready;
+mod recording;
+mod render;
+mod runner;
+pub mod scenario;
+mod store;
+mod world;
+mod yaml;
+
+pub use imitation::Imitation;
+pub use recording::{Recording, Summary};
+pub use runner::Runner;
+pub use store::{Request, Server};
+pub use world::{Trace, World};

@@ -1,0 +1,81 @@
+//! Answers reads from a recording, and never guesses at what it does not hold.
+
+use std::sync::Arc;
+
+use super::{Question, RecordedRead};
+use crate::model::{Key, Kind, Object, OwnedKind, ReadError, ReadKind, Reader, Selector};
+use crate::pass::Answer;
+
+pub(super) struct Playback {
+    parent: Arc<Object>,
+    reads: Vec<(RecordedRead, Answer)>,
+}
+
+impl Playback {
+    pub(super) fn new(parent: &Arc<Object>, reads: &[RecordedRead]) -> serde_json::Result<Self> {
+        let reads = reads.iter().map(|read| {
+            let objects = read.objects.iter().map(|object| Object::from_value(&read.of, object));
+            let objects = objects.collect::<Result<_, _>>()?;
+            Ok((read.clone(), read.error.clone().map_or(Ok(objects), Err)))
+        });
+        Ok(Self { parent: parent.clone(), reads: reads.collect::<serde_json::Result<_>>()? })
+    }
+
+    fn answer(&self, kind: &Kind, fits: impl Fn(&RecordedRead) -> bool) -> Option<Answer> {
+        self.reads.iter().find(|(read, _)| *read.of == *kind && fits(read)).map(|it| it.1.clone())
+    }
+
+    /// The answer to a recorded read that is sure to hold all that this one would.
+    fn read(
+        &self,
+        of: &ReadKind,
+        asked: &Question,
+        within: Option<&str>,
+        wanted: &Selector,
+    ) -> Answer {
+        let covers = |read: &RecordedRead| {
+            let lists_all = matches!(&read.question, Question::List { namespace, selector }
+                if (namespace.is_none() || namespace.as_deref() == within)
+                    && (selector.is_empty() || selector == wanted));
+            (read.question == *asked || lists_all)
+                && (read.within.is_empty() || read.within == of.selector)
+                && !(read.metadata_only && asked.is_whole(of.mode))
+        };
+        let unasked =
+            || ReadError::Unavailable(format!("the recording has no such read of {}", of.kind));
+        let mut found = self.answer(&of.kind, covers).ok_or_else(unasked)??;
+        found.retain(|object| {
+            within.is_none_or(|namespace| *namespace == *object.id.key.namespace)
+                && wanted.matches(&object.meta.labels)
+                && of.selector.matches(&object.meta.labels)
+        });
+        Ok(found)
+    }
+}
+
+impl Reader for Playback {
+    fn ready(&self, _: &Key) -> Result<(), String> {
+        Ok(())
+    }
+
+    fn parent(&self, key: &Key) -> Option<Arc<Object>> {
+        Some(self.parent.clone()).filter(|parent| parent.id.key == *key)
+    }
+
+    /// A kind that the recorded module did not own had no children.
+    fn children(&self, of: &OwnedKind, _: &Object) -> Answer {
+        self.answer(&of.kind, |read| read.question == Question::Children).unwrap_or(Ok(vec![]))
+    }
+
+    fn get(&self, of: &ReadKind, key: &Key) -> Result<Option<Arc<Object>>, ReadError> {
+        let asked = Question::Get { key: key.to_string() };
+        let found = self.read(of, &asked, key.namespace(), &Selector::default());
+        Ok(found?.into_iter().find(|object| object.id.key == *key))
+    }
+
+    fn list(&self, of: &ReadKind, namespace: Option<&str>, selector: &Selector) -> Answer {
+        let asked =
+            Question::List { namespace: namespace.map(String::from), selector: selector.clone() };
+        self.read(of, &asked, namespace, selector)
+    }
+}

@@ -1,0 +1,313 @@
+//! Runs one scenario: each step's actions, the module, the expectations, then the checks.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde_json::Value;
+
+use super::files::{self, Document};
+use super::scenario::{Check, Names, Scenario, Step};
+use super::store::State;
+use super::world::Refusal;
+use super::{Server, Trace, World, checks, expect};
+use crate::model::json::items;
+use crate::model::{ApiError, Guest, ObjectId};
+
+const START: &str = "2030-01-01T00:00:00Z";
+/// The last second of the year 9998, which leaves the checks room to look ahead.
+const END_UNIX_MS: u64 = 253_339_228_799_000;
+
+/// Loads the module in a `.wasm` file.
+pub type Loader<'a> = &'a (dyn Fn(&Path) -> Result<Arc<dyn Guest>> + Sync);
+
+pub struct Runner<'a> {
+    pub guest: Arc<dyn Guest>,
+    pub load: Loader<'a>,
+    /// A real API server that holds nothing of an earlier scenario.
+    pub server: Option<Arc<dyn Server>>,
+    /// Write snapshots in place of comparing them.
+    pub update: bool,
+    /// The folder that the scenario's paths start from.
+    pub dir: &'a Path,
+}
+
+impl Runner<'_> {
+    /// Runs a scenario up to its first failing step. The error says where and why.
+    pub fn run(&self, source: &Document) -> Result<()> {
+        let scenario = Scenario::read(source)?;
+        let mut world = self.begin(&scenario, source)?;
+        let mut settings = Value::Object(scenario.settings.clone());
+        let mut called = false;
+        let (idle, steps) = (Step::default(), source.part("steps"));
+        let start =
+            scenario.steps.first().is_none_or(Step::acts).then(|| (&idle, source.part("given")));
+        let steps = scenario.steps.iter().enumerate().map(|(at, step)| (step, steps.part(at)));
+        for (step, source) in start.into_iter().chain(steps) {
+            self.act(&mut world, &mut settings, step, &source)?;
+            let before = world.store.state();
+            let trace = world.settle().map_err(|why| source.error(why))?;
+            called |= !trace.last().is_empty();
+            let provoked = step.outcome.as_ref().and_then(|it| expect::labelled(it).ok());
+            let provoked = provoked.is_some_and(|(word, _)| matches!(word, "trap" | "refused"));
+            if !provoked {
+                checks::returns(&trace).map_err(|why| source.error(why))?;
+            }
+            checks::settles(&world, &trace).map_err(|why| source.error(why))?;
+            self.expect(&world, &trace, step, &source)?;
+            if !provoked {
+                self.check(&mut world, &before, &trace, step, &scenario.skip)
+                    .map_err(|why| source.error(why))?;
+            }
+        }
+        let kind = &world.context.manifest.parent.kind;
+        let why = format!("the module was never called; give a {kind} that its manifest selects");
+        if called { Ok(()) } else { Err(source.part("given").error(why)) }
+    }
+
+    fn begin(&self, scenario: &Scenario, source: &Document) -> Result<World> {
+        let now = scenario.now.as_deref().unwrap_or(START).parse::<jiff::Timestamp>().ok();
+        let now = now
+            .and_then(|now| u64::try_from(now.as_millisecond()).ok())
+            .filter(|now| *now < END_UNIX_MS);
+        let now =
+            now.ok_or_else(|| source.part("now").error(format!("write a time such as {START}")))?;
+        let server = self.server.clone().unwrap_or_else(|| Arc::new(super::Imitation));
+        let world = World::new(self.guest.clone(), &scenario.settings, server, now, [0; 32]);
+        let mut world = world.map_err(|why| source.part("settings").error(why))?;
+        world.context_mut().adopt.unowned = scenario.adopt;
+        each(&scenario.without, &source.part("without"), |name| {
+            let manifest = &world.context.manifest;
+            let kind = world.pattern(&format!("{name}/*"))?.kind;
+            let owned = manifest.owns.iter().map(|it| (&it.kind, it.optional));
+            let mut uses = owned.chain(manifest.reads.iter().map(|it| (&it.kind, it.optional)));
+            let optional = kind != manifest.parent.kind && uses.all(|it| *it.0 != kind || it.1);
+            ensure!(
+                optional,
+                "the module cannot run without {kind}, as its manifest does not make it optional"
+            );
+            world.store.catalog(|catalog| catalog.not_installed.push(kind));
+            Ok(())
+        })?;
+        let given = self.objects(source.part("given"))?;
+        world.take_name_from(&given);
+        world.add(given)?;
+        Ok(world)
+    }
+
+    /// The objects that are written here, or in the files that are named here.
+    fn objects(&self, source: Document) -> Result<Vec<Document>> {
+        match &source.value {
+            Value::Null => Ok(vec![]),
+            Value::String(path) => {
+                files::objects(&self.dir.join(path)).map_err(|why| source.error(format!("{why:#}")))
+            }
+            Value::Array(list) => {
+                let lists = (0..list.len()).map(|at| self.objects(source.part(at)));
+                Ok(lists.collect::<Result<Vec<_>>>()?.concat())
+            }
+            _ => source.objects(),
+        }
+    }
+
+    fn act(
+        &self,
+        world: &mut World,
+        settings: &mut Value,
+        step: &Step,
+        source: &Document,
+    ) -> Result<()> {
+        if let Some(swap) = &step.swap {
+            json_patch::merge(settings, &swap.settings.clone().into());
+            let guest = swap
+                .module
+                .as_ref()
+                .map_or(Ok(world.guest.clone()), |it| (self.load)(&self.dir.join(it)));
+            let swapped = guest.and_then(|guest| {
+                world.swap(guest, settings.as_object().unwrap_or(&swap.settings))
+            });
+            swapped.map_err(|why| source.part("swap").error(format!("{why:#}")))?;
+        }
+        if let Some(span) = &step.advance {
+            let span = span.parse::<jiff::Span>().ok();
+            let days = jiff::SpanRelativeTo::days_are_24_hours();
+            let ms =
+                span.and_then(|span| u64::try_from(span.to_duration(days).ok()?.as_millis()).ok());
+            let now =
+                ms.and_then(|ms| world.now().checked_add(ms)).filter(|now| *now < END_UNIX_MS);
+            let why = "write how far the clock moves on, such as 90s, 2h30m or 7d";
+            world.store.state.lock().now_unix_ms =
+                now.ok_or_else(|| source.part("advance").error(why))?;
+        }
+        world.add(self.objects(source.part("apply"))?)?;
+        for name in step.edit.keys() {
+            let patch = source.part("edit").part(name);
+            let found = world.find(name).map_err(|why| patch.error(why))?;
+            found.iter().try_for_each(|object| world.edit(object, &patch))?;
+        }
+        let on = |key: &str, names: &Names, act: &dyn Fn(&ObjectId) -> Result<()>| {
+            each(names, &source.part(key), |name| {
+                world.find(name)?.iter().try_for_each(|it| act(&it.id))
+            })
+        };
+        on("delete", &step.delete, &|id| Ok(world.store.delete(id, false)?))?;
+        on("orphan", &step.orphan, &|id| Ok(world.store.delete(id, true)?))?;
+        on("ready", &step.ready, &|id| world.mark(id, true))?;
+        on("unready", &step.unready, &|id| world.mark(id, false))?;
+        let refusals = step.fail.iter().map(|(name, how)| {
+            let refusal =
+                world.pattern(name).and_then(|of| Ok(Refusal { of, error: refusal(how)? }));
+            refusal.map_err(|why| source.part("fail").part(name).error(why))
+        });
+        world.refusals = refusals.collect::<Result<_>>()?;
+        Ok(())
+    }
+
+    fn expect(&self, world: &World, trace: &Trace, step: &Step, source: &Document) -> Result<()> {
+        let at = |key: &'static str| {
+            move |why: anyhow::Error| source.part(key).error(format!("{why:#}"))
+        };
+        let expected = source.part("expect");
+        let mut entries: Vec<_> =
+            step.expect.keys().map(|name| (name, expected.part(name))).collect();
+        entries.sort_by_key(|(_, entry)| entry.line(&[]));
+        let mut results: Vec<_> =
+            entries.iter().map(|(name, it)| expect::objects(world, name, it)).collect();
+        results.extend(
+            step.outcome.iter().map(|it| expect::outcome(trace, it).map_err(at("outcome"))),
+        );
+        results.extend(step.events.iter().map(|_| expect::events(trace, &source.part("events"))));
+        results.extend(
+            step.writes.iter().map(|it| expect::writes(world, trace, it).map_err(at("writes"))),
+        );
+        results.extend(
+            step.snapshot.iter().map(|it| self.snapshot(world, it).map_err(at("snapshot"))),
+        );
+        let failures: Vec<_> = trace.reports.iter().flat_map(|report| &report.failures).collect();
+        for (name, refusal) in step.fail.keys().zip(&world.refusals) {
+            let hit = |it: &&crate::model::Failure| {
+                let id = ObjectId::new(
+                    &refusal.of.kind,
+                    it.namespace.as_deref().unwrap_or_default(),
+                    &it.name,
+                );
+                it.concerns(&id) && refusal.of.matches(&id)
+            };
+            if !failures.iter().any(hit) {
+                results.push(Err(source
+                    .part("fail")
+                    .part(name)
+                    .error(format!("the module did not write {name}"))));
+            }
+        }
+        let mut faults: Vec<_> =
+            results.into_iter().filter_map(Result::err).map(|it| format!("{it:#}")).collect();
+        if faults.is_empty() {
+            return unforeseen(trace, step).map_or(Ok(()), |why| Err(source.error(why)));
+        }
+        let complaints = world.complaints(trace);
+        faults.extend(complaints.iter().map(|it| format!("note: {it}")));
+        bail!("{}", faults.iter().map(|it| it.trim_end()).collect::<Vec<_>>().join("\n"))
+    }
+
+    fn snapshot(&self, world: &World, name: &str) -> Result<()> {
+        let plain =
+            !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+        ensure!(plain, "a snapshot's name has only letters, digits, `-`, `_` and `.`");
+        let (path, found) = (self.dir.join(format!("{name}.snap")), world.rendered());
+        let yaml = |objects: &[Value]| {
+            objects.iter().map(|it| format!("---\n{}", files::to_yaml(it))).collect::<String>()
+        };
+        let stored = files::documents(&path)
+            .map(|all| all.into_iter().map(|it| it.value).collect::<Value>());
+        match stored {
+            Ok(stored) if crate::model::json::same(&stored, &found.clone().into()) => Ok(()),
+            _ if self.update => std::fs::write(&path, yaml(&found))
+                .with_context(|| format!("cannot write {}", path.display())),
+            Ok(stored) => {
+                let diff = expect::diff(&yaml(items(&stored)), &yaml(&found));
+                bail!("the output is not as in {}; --update accepts it\n{diff}", path.display())
+            }
+            Err(why) => bail!("{why:#}; --update writes the snapshot"),
+        }
+    }
+
+    fn check(
+        &self,
+        world: &mut World,
+        before: &State,
+        trace: &Trace,
+        step: &Step,
+        skip: &[Check],
+    ) -> Result<()> {
+        for (check, name) in [
+            (Check::Prune, "prune"),
+            (Check::Quiet, "quiet"),
+            (Check::Clock, "clock"),
+            (Check::Crash, "crash"),
+        ] {
+            let verdict = match check {
+                _ if skip.contains(&check) => Ok(()),
+                Check::Prune => checks::prunes(world, before, trace, |id| {
+                    let mut counted =
+                        step.expect.iter().filter(|(_, it)| it.is_number() || *it == "absent");
+                    step.writes.is_some()
+                        || counted
+                            .any(|(name, _)| world.pattern(name).is_ok_and(|it| it.matches(id)))
+                }),
+                Check::Quiet => checks::quiet(world),
+                Check::Clock => checks::deterministic(world, trace),
+                Check::Crash if self.server.is_none() => {
+                    checks::survives_crashes(world, before, trace)
+                }
+                // A real server cannot go back to each write, so the step is run again in memory.
+                Check::Crash => {
+                    let mut twin = world.fork(before.clone(), "twin");
+                    let trace = twin.settle()?;
+                    checks::survives_crashes(&twin, before, &trace)
+                }
+            };
+            verdict.map_err(|why| anyhow!("check `{name}`: {why}"))?;
+        }
+        Ok(())
+    }
+}
+
+/// A module that gave up, or a write that failed, of which the step says nothing.
+fn unforeseen(trace: &Trace, step: &Step) -> Option<String> {
+    let events = step.events.iter().flatten().filter_map(|event| expect::labelled(event).ok());
+    let reasons: Vec<&str> = events.map(|(reason, _)| reason).collect();
+    let excused = |by: [&str; 2]| !step.fail.is_empty() || by.iter().any(|it| reasons.contains(it));
+    let ending = trace.bad_endings().into_iter().next();
+    let ending = ending.filter(|_| step.outcome.is_none() && !excused(["Invalid", "Retrying"]));
+    let write = trace.failed_writes().into_iter().next();
+    let write = write.filter(|_| !excused(["WriteFailed", "Conflict"]));
+    let ending = ending.map(|it| (it, "say so with `outcome`"));
+    let write = write.map(|it| (it, "list WriteFailed or Conflict under `events`"));
+    ending.or(write).map(|(what, fix)| format!("{what}\nIf this is meant, {fix} in a step."))
+}
+
+fn each(names: &Names, source: &Document, mut act: impl FnMut(&str) -> Result<()>) -> Result<()> {
+    let mut names = names.all().iter().enumerate();
+    names.try_for_each(|(at, name)| {
+        act(name).map_err(|why| source.part(at).error(format!("{why:#}")))
+    })
+}
+
+/// Reads `403` or `403 MESSAGE`.
+fn refusal(how: &Value) -> Result<ApiError> {
+    let how = how.as_str().map_or_else(|| how.to_string(), String::from);
+    let (code, message) = how.split_once(' ').unwrap_or((&how, "the scenario refuses this write"));
+    let code = code.parse().ok().filter(|code| (400..600).contains(code));
+    let code = code.context("write an HTTP status and a message, such as `403 exceeded quota`")?;
+    let reason = match code {
+        400 => "BadRequest",
+        403 => "Forbidden",
+        404 => "NotFound",
+        409 => "Conflict",
+        422 => "Invalid",
+        429 => "TooManyRequests",
+        _ => "InternalError",
+    };
+    Ok(ApiError::new(code, reason, message))
+}

@@ -1,0 +1,189 @@
+//! The scenario format. `docs/scenarios.md` describes it, and the comments here are the hints of
+//! its JSON Schema.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::files::{self, Document};
+
+pub const VERSION: u64 = 1;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// A kubegraft scenario: some objects, then steps, each with what must hold once the module settles.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Scenario {
+    /// The version of this format.
+    #[schemars(range(min = 1, max = 1))]
+    pub version: u64,
+    /// What the scenario shows.
+    pub name: String,
+    /// The module's settings.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub settings: Map<String, Value>,
+    /// When the scenario starts. Default: 2030-01-01T00:00:00Z.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub now: Option<String>,
+    /// Optional kinds that are not installed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub without: Names,
+    /// Take over objects that have a child's name and no controller, as `load --adopt` does.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub adopt: bool,
+    /// Automatic checks that do not apply to this scenario.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub skip: Vec<Check>,
+    /// The objects that exist at the start, and files or folders of them.
+    pub given: Value,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub steps: Vec<Step>,
+}
+
+/// Actions, in the order listed here, and then what must hold once the module has settled.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Step {
+    /// Changes the module or its settings.
+    #[serde(skip_serializing_if = "is_default")]
+    pub swap: Option<Swap>,
+    /// Moves the clock on, such as `90s`, `2h30m` or `7d`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub advance: Option<String>,
+    /// Objects to create or apply, and files or folders of them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub apply: Value,
+    /// For each KIND/NAME, a merge patch or a list of JSON patch operations. It may change status.
+    #[serde(skip_serializing_if = "is_default")]
+    pub edit: BTreeMap<String, Value>,
+    /// Deletes KIND/NAME, and then its dependents.
+    #[serde(skip_serializing_if = "is_default")]
+    pub delete: Names,
+    /// Deletes KIND/NAME, and leaves its dependents.
+    #[serde(skip_serializing_if = "is_default")]
+    pub orphan: Names,
+    /// Gives KIND/NAME the status of a ready object of its kind.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ready: Names,
+    /// Gives KIND/NAME the status of one that is not ready.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unready: Names,
+    /// For each KIND/NAME, how the module's writes fail during this step: `403 quota exceeded`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub fail: BTreeMap<String, Value>,
+    /// For each KIND/NAME: some of its fields, `present`, `absent`, or how many there are.
+    #[serde(skip_serializing_if = "is_default")]
+    pub expect: BTreeMap<String, Value>,
+    /// How each parent's last pass ended: done, waiting, retry, invalid, ignore, trap or refused.
+    /// `invalid: TEXT` also checks part of the message.
+    #[serde(skip_serializing_if = "is_default")]
+    pub outcome: Option<Value>,
+    /// Events that the step must cause, each as `REASON` or `REASON: TEXT`. `[]` is none at all.
+    #[serde(skip_serializing_if = "is_default")]
+    pub events: Option<Vec<Value>>,
+    /// Every write but those of status and finalizers, in order, each as `VERB KIND/NAME`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub writes: Option<Vec<String>>,
+    /// Compares the planned children and the parents with the file NAME.snap.
+    #[serde(skip_serializing_if = "is_default")]
+    pub snapshot: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Swap {
+    /// Another .wasm file.
+    #[serde(skip_serializing_if = "is_default")]
+    pub module: Option<String>,
+    /// A merge patch of the settings.
+    #[serde(skip_serializing_if = "is_default")]
+    pub settings: Map<String, Value>,
+}
+
+/// One name, or a list of them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a name or a list of names")]
+pub enum Names {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl Default for Names {
+    fn default() -> Self {
+        Self::Many(vec![])
+    }
+}
+
+impl Names {
+    pub fn all(&self) -> &[String] {
+        match self {
+            Self::One(name) => std::slice::from_ref(name),
+            Self::Many(names) => names,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Check {
+    /// A restarted host writes nothing.
+    Quiet,
+    /// The output changes with time only when the module asked for a pass.
+    Clock,
+    /// A crash after any write leads to the same objects.
+    Crash,
+    /// Only expected children are pruned, and none when a read fails.
+    Prune,
+}
+
+impl Step {
+    /// Whether the step changes something before the module runs.
+    pub(super) fn acts(&self) -> bool {
+        let names = [&self.delete, &self.orphan, &self.ready, &self.unready];
+        self.swap.is_some()
+            || self.advance.is_some()
+            || !(self.apply.is_null() && self.edit.is_empty())
+            || names.iter().any(|names| !names.all().is_empty())
+    }
+}
+
+impl Scenario {
+    pub fn read(document: &Document) -> Result<Self> {
+        match &document.value["version"] {
+            version if *version == VERSION => {}
+            Value::Null => {
+                return Err(document.error(format!(
+                    "this is not a scenario, which has `version: {VERSION}`; keep files of objects \
+                     in another folder"
+                )));
+            }
+            version => {
+                let why = format!("version is {version}, and this kubegraft reads {VERSION}");
+                return Err(document.part("version").error(why));
+            }
+        }
+        serde_path_to_error::deserialize(&document.value).map_err(|why| {
+            let path =
+                why.path().iter().map(|it| it.to_string().trim_matches(['[', ']']).to_owned());
+            document.fault(&path.collect::<Vec<_>>(), &why)
+        })
+    }
+
+    pub fn to_yaml(&self) -> String {
+        files::to_yaml(self)
+    }
+
+    /// The format's JSON Schema.
+    pub fn schema() -> Value {
+        schemars::generate::SchemaSettings::draft07()
+            .into_generator()
+            .into_root_schema_for::<Self>()
+            .into()
+    }
+}

@@ -1,0 +1,236 @@
+//! The objects of a run, in memory. Every write goes through a [`Server`], and the store keeps the
+//! answer. Nothing else writes, so it is never stale.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use super::catalog::Catalog;
+use crate::model::json as values;
+use crate::model::{ApiError, Cause, Context, Key, Kind, Object, ObjectId, OwnedKind, ReadError};
+use crate::model::{ReadKind, ReadMode, Reader, Selector, Write, tracking};
+
+/// Who makes the scenario's own changes. No module can have this name.
+pub(super) const USER: &str = "test.user";
+/// Holds a Namespace until it is empty.
+pub(super) const CONTENTS: &str = "kubegraft.dev/contents";
+
+/// Decides what a write does: [`Imitation`](super::Imitation), or a real API server.
+pub trait Server: Send + Sync {
+    /// The object afterwards, or `None` once it is gone. A created object must keep the UID and
+    /// the creation time that its body gives, so that every server leads to the same run.
+    fn write(&self, request: &Request) -> Result<Option<Arc<Object>>, ApiError>;
+}
+
+pub struct Request<'a> {
+    pub id: &'a ObjectId,
+    pub live: Option<&'a Arc<Object>>,
+    pub write: &'a Write,
+    /// The name in the field manager.
+    pub module: &'a str,
+    pub crd: Option<&'a Value>,
+    pub now_unix_ms: u64,
+}
+
+/// Everything that is stored at one moment. A copy shares the objects.
+#[derive(Clone, Default)]
+pub(super) struct State {
+    pub(super) objects: BTreeMap<ObjectId, Arc<Object>>,
+    /// The UIDs of deleted objects. An owner that was merely never given is not among them.
+    pub(super) gone: BTreeSet<Box<str>>,
+    pub(super) catalog: Arc<Catalog>,
+    pub(super) now_unix_ms: u64,
+}
+
+impl State {
+    pub(super) fn of<'a>(&'a self, kind: &'a Arc<Kind>) -> impl Iterator<Item = &'a Arc<Object>> {
+        let first = ObjectId { kind: kind.clone(), key: Key::default() };
+        self.objects.range(first..).map(|(_, it)| it).take_while(move |it| it.id.kind == *kind)
+    }
+
+    /// A UID that depends only on the name, and on how many objects have had it.
+    pub(super) fn uid_for(&self, id: &ObjectId) -> String {
+        let uids = (0..).map(|nth: u64| {
+            let hex = values::sha256(format!("{} {id} {nth}", id.kind.group()).as_bytes());
+            [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..32]].join("-")
+        });
+        uids.into_iter().find(|uid| !self.gone.contains(uid.as_str())).unwrap_or_default()
+    }
+
+    fn admit(&self, id: &ObjectId) -> Result<(), ApiError> {
+        let Some(name) = id.key.namespace() else { return Ok(()) };
+        match self.objects.get(&namespace(name)) {
+            None => Err(ApiError::new(404, "NotFound", format!("namespaces {name:?} not found"))),
+            Some(namespace) if namespace.meta.deleting => Err(ApiError {
+                causes: vec![Cause { reason: "NamespaceTerminating".into(), ..Cause::default() }],
+                ..ApiError::new(403, "Forbidden", format!("namespace {name} is being terminated"))
+            }),
+            Some(_) => Ok(()),
+        }
+    }
+}
+
+pub(super) fn namespace(name: &str) -> ObjectId {
+    ObjectId::new(&Kind::cluster("v1", "Namespace", "namespaces"), "", name)
+}
+
+pub(super) struct Store {
+    pub(super) state: Mutex<State>,
+    server: Arc<dyn Server>,
+}
+
+type Stored = Result<Option<Arc<Object>>, ApiError>;
+
+impl Store {
+    pub(super) fn new(state: State, server: Arc<dyn Server>) -> Arc<Self> {
+        Arc::new(Self { state: state.into(), server })
+    }
+
+    pub(super) fn state(&self) -> State {
+        self.state.lock().clone()
+    }
+
+    pub(super) fn get(&self, id: &ObjectId) -> Option<Arc<Object>> {
+        self.state.lock().objects.get(id).cloned()
+    }
+
+    pub(super) fn list(&self, kind: &Arc<Kind>) -> Vec<Arc<Object>> {
+        self.state.lock().of(kind).cloned().collect()
+    }
+
+    pub(super) fn catalog<T>(&self, edit: impl FnOnce(&mut Catalog) -> T) -> T {
+        edit(Arc::make_mut(&mut self.state.lock().catalog))
+    }
+
+    pub(super) fn write(&self, id: &ObjectId, write: &Write, module: &str) -> Stored {
+        let mut write = write.clone();
+        if let Write::Delete { evict, .. } = &mut write {
+            *evict = false;
+            if let Some(live) =
+                self.get(id).filter(|it| id.kind.is("v1", "Namespace") && !it.meta.deleting)
+            {
+                let finalizers = [&live.meta.finalizers[..], &[CONTENTS.into()]].concat();
+                let held = self.patch(id, json!({ "metadata": { "finalizers": finalizers } }))?;
+                write = deletion(held.as_ref().unwrap_or(&live), false);
+            }
+        }
+        let mut state = self.state.lock();
+        if let Write::Create(body) = &mut write {
+            state.admit(id)?;
+            let created = values::timestamp(state.now_unix_ms);
+            for (key, value) in [("uid", state.uid_for(id)), ("creationTimestamp", created)] {
+                if body["metadata"][key].is_null() {
+                    Arc::make_mut(body)["metadata"][key] = value.into();
+                }
+            }
+        }
+        let (live, crd) = (state.objects.get(id), state.catalog.crd(&id.kind));
+        let request =
+            Request { id, live, write: &write, module, crd, now_unix_ms: state.now_unix_ms };
+        let stored = self.server.write(&request)?;
+        match &stored {
+            _ if matches!(write, Write::Validate(_)) => {}
+            Some(object) => _ = state.objects.insert(id.clone(), object.clone()),
+            None => {
+                let removed = state.objects.remove(id);
+                state.gone.extend(removed.map(|object| object.meta.uid.clone()));
+            }
+        }
+        Ok(stored)
+    }
+
+    /// A merge patch by the user.
+    pub(super) fn patch(&self, id: &ObjectId, patch: Value) -> Stored {
+        self.write(id, &Write::Merge { patch, tracking: true }, USER)
+    }
+
+    /// A deletion by the user.
+    pub(super) fn delete(&self, id: &ObjectId, orphan: bool) -> Result<(), ApiError> {
+        let Some(live) = self.get(id).filter(|live| !live.meta.deleting) else { return Ok(()) };
+        self.write(id, &deletion(&live, orphan), USER).map(drop)
+    }
+
+    /// Replaces a status, as another controller would.
+    pub(super) fn set_status(&self, id: &ObjectId, status: Value) -> Result<(), ApiError> {
+        let Some(live) = self.get(id) else { return Ok(()) };
+        let resource_version = live.meta.resource_version.to_string();
+        self.write(id, &Write::Status { resource_version, status }, USER).map(drop)
+    }
+}
+
+fn deletion(live: &Object, orphan: bool) -> Write {
+    let (uid, resource_version) =
+        (live.meta.uid.to_string(), live.meta.resource_version.to_string());
+    Write::Delete { uid, resource_version, orphan, evict: false }
+}
+
+/// The store as one module's watches would show it.
+pub(super) struct Watches {
+    pub(super) store: Arc<Store>,
+    pub(super) context: Arc<Context>,
+    /// A read kind that has no answer for now.
+    pub(super) unavailable: Option<Arc<Kind>>,
+}
+
+impl Watches {
+    fn select(
+        &self,
+        kind: &Arc<Kind>,
+        keep: impl Fn(&Object) -> bool,
+    ) -> Result<Vec<Arc<Object>>, ReadError> {
+        let state = self.store.state.lock();
+        if state.catalog.not_installed.contains(kind) {
+            return Err(ReadError::NotInstalled);
+        }
+        Ok(state.of(kind).filter(|object| keep(object)).cloned().collect())
+    }
+
+    fn read(
+        &self,
+        of: &ReadKind,
+        whole: bool,
+        keep: impl Fn(&Object) -> bool,
+    ) -> Result<Vec<Arc<Object>>, ReadError> {
+        if self.unavailable.as_ref() == Some(&of.kind) {
+            return Err(ReadError::Unavailable("the API server does not answer".into()));
+        }
+        let found = self.select(&of.kind, |it| keep(it) && of.selector.matches(&it.meta.labels))?;
+        Ok(found.into_iter().map(|it| if whole { it } else { it.metadata_only() }).collect())
+    }
+}
+
+impl Reader for Watches {
+    fn ready(&self, _: &Key) -> Result<(), String> {
+        Ok(())
+    }
+
+    fn parent(&self, key: &Key) -> Option<Arc<Object>> {
+        self.store
+            .get(&ObjectId { kind: self.context.manifest.parent.kind.clone(), key: key.clone() })
+    }
+
+    fn children(&self, of: &OwnedKind, parent: &Object) -> Result<Vec<Arc<Object>>, ReadError> {
+        let module = Some(self.context.module.as_str());
+        self.select(&of.kind, |it| {
+            it.meta.labels.get(tracking::MODULE) == module && tracking::points_to(it, parent)
+        })
+    }
+
+    fn get(&self, of: &ReadKind, key: &Key) -> Result<Option<Arc<Object>>, ReadError> {
+        Ok(self.read(of, of.mode != ReadMode::Metadata, |it| it.id.key == *key)?.pop())
+    }
+
+    fn list(
+        &self,
+        of: &ReadKind,
+        namespace: Option<&str>,
+        selector: &Selector,
+    ) -> Result<Vec<Arc<Object>>, ReadError> {
+        self.read(of, of.mode == ReadMode::Whole, |it| {
+            namespace.is_none_or(|namespace| *namespace == *it.id.key.namespace)
+                && selector.matches(&it.meta.labels)
+        })
+    }
+}

@@ -1,0 +1,269 @@
+//! A module, its objects and a clock: the host's part, with rounds of passes in place of watches.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use ring::digest;
+use serde_json::{Map, Value};
+
+use super::actions::Pattern;
+use super::store::{State, Store, Watches};
+use super::{Imitation, Server, controllers};
+use crate::model::{ApiError, Context, Guest, Kind, Object, ObjectId, Write, Writer};
+use crate::model::{settings, tracking};
+use crate::pass::{Clock, Ending, Memory, Pass, Report, Suspicion};
+use crate::planner::Wanted;
+
+/// The host slows a parent down after as many passes that all write.
+pub(super) const MAX_ROUNDS: usize = 100;
+
+pub struct World {
+    pub(super) store: Arc<Store>,
+    pub(super) context: Arc<Context>,
+    pub(super) guest: Arc<dyn Guest>,
+    /// By the parent's UID.
+    pub(super) memory: BTreeMap<Box<str>, Memory>,
+    /// The writes that are refused for now.
+    pub(super) refusals: Vec<Refusal>,
+    pub(super) seeds: Seeds,
+    /// Each child as the module last asked for it.
+    pub(super) planned: BTreeMap<ObjectId, Value>,
+}
+
+#[derive(Clone)]
+pub(super) struct Refusal {
+    pub(super) of: Pattern,
+    pub(super) error: ApiError,
+}
+
+/// A series of seeds, each the hash of the last.
+#[derive(Clone)]
+pub(super) struct Seeds {
+    next: Cell<[u8; 32]>,
+    pub(super) frozen: bool,
+}
+
+impl Seeds {
+    pub(super) fn branch(&self, name: &str) -> Self {
+        let mut next = [0; 32];
+        next.copy_from_slice(
+            digest::digest(&digest::SHA256, &[&self.next.get(), name.as_bytes()].concat()).as_ref(),
+        );
+        Self { next: next.into(), frozen: self.frozen }
+    }
+}
+
+/// One write that the server accepted.
+pub(super) struct Sent {
+    pub(super) id: ObjectId,
+    pub(super) before: Option<Arc<Object>>,
+    /// Everything that was stored just afterwards.
+    pub(super) state: State,
+}
+
+impl Sent {
+    pub(super) fn after(&self) -> Option<&Arc<Object>> {
+        self.state.objects.get(&self.id)
+    }
+
+    pub(super) fn changed(&self) -> bool {
+        self.before.as_ref().map(|it| it.version()) != self.after().map(|it| it.version())
+    }
+}
+
+/// What some passes did.
+#[derive(Default)]
+pub struct Trace {
+    pub reports: Vec<Report>,
+    /// The last round changed nothing.
+    pub(super) settled: bool,
+    pub(super) sent: Vec<Sent>,
+}
+
+impl Trace {
+    /// Each parent's last pass that reached the module.
+    pub fn last(&self) -> BTreeMap<&ObjectId, &Report> {
+        let called = self.reports.iter().filter(|it| it.decision.ending != Ending::Skipped);
+        called.map(|report| (&report.decision.inputs.parent.id, report)).collect()
+    }
+}
+
+impl World {
+    /// A world that holds only the namespace `default`. Time stands still in it.
+    pub fn new(
+        guest: Arc<dyn Guest>,
+        settings: &Map<String, Value>,
+        server: Arc<dyn Server>,
+        now_unix_ms: u64,
+        seed: [u8; 32],
+    ) -> Result<Self> {
+        let mut world = Self {
+            store: Store::new(State { now_unix_ms, ..State::default() }, server),
+            context: Context::new(guest.manifest().clone()).into(),
+            guest: guest.clone(),
+            memory: BTreeMap::new(),
+            refusals: vec![],
+            seeds: Seeds { next: seed.into(), frozen: false },
+            planned: BTreeMap::new(),
+        };
+        world.swap(guest, settings)?;
+        world.ensure_namespace("default")?;
+        Ok(world)
+    }
+
+    /// Changes the code and settings. The PolicyModule keeps its name.
+    pub(super) fn swap(&mut self, guest: Arc<dyn Guest>, given: &Map<String, Value>) -> Result<()> {
+        let manifest = guest.manifest().clone();
+        anyhow::ensure!(
+            manifest.parent.kind == self.context.manifest.parent.kind,
+            "this module's parent is {}, and a swap cannot change that kind",
+            manifest.parent.kind
+        );
+        let settings =
+            settings::resolve(&manifest, given).map_err(|why| anyhow!("bad settings: {why}"))?;
+        self.store.catalog(|catalog| catalog.add_module(&manifest));
+        let context = self.context_mut();
+        (context.manifest, context.settings) = (manifest, settings.to_string().into());
+        self.guest = guest;
+        self.memory.values_mut().for_each(Memory::change_revision);
+        Ok(())
+    }
+
+    /// The PolicyModule's name, adoption rule and limits. Set them before adding objects.
+    pub fn context_mut(&mut self) -> &mut Context {
+        Arc::make_mut(&mut self.context)
+    }
+
+    pub(super) fn now(&self) -> u64 {
+        self.store.state.lock().now_unix_ms
+    }
+
+    /// A restarted host that finds `state` in an imitated server, and draws other seeds.
+    pub(super) fn fork(&self, state: State, name: &str) -> Self {
+        Self {
+            store: Store::new(state, Arc::new(Imitation)),
+            context: self.context.clone(),
+            guest: self.guest.clone(),
+            memory: BTreeMap::new(),
+            refusals: self.refusals.clone(),
+            seeds: self.seeds.branch(name),
+            planned: BTreeMap::new(),
+        }
+    }
+
+    pub(super) fn pass_without(&self, unavailable: Option<Arc<Kind>>) -> Pass {
+        let (store, context) = (self.store.clone(), self.context.clone());
+        let reader = Arc::new(Watches { store, context: context.clone(), unavailable });
+        Pass { context, guest: self.guest.clone(), reader }
+    }
+
+    /// Every object of the parent's kind, whether or not the manifest's filter selects it.
+    pub(super) fn parents(&self) -> Vec<Arc<Object>> {
+        self.store.list(&self.context.manifest.parent.kind)
+    }
+
+    /// Runs passes until none changes anything, or there have been too many.
+    pub fn settle(&mut self) -> Result<Trace> {
+        let mut trace = Trace::default();
+        for _ in 0..MAX_ROUNDS {
+            trace.settled = !self.round(&mut trace)?;
+            if trace.settled {
+                break;
+            }
+        }
+        Ok(trace)
+    }
+
+    /// One pass for each parent. Returns whether anything changed that a next pass would see.
+    pub(super) fn round(&mut self, trace: &mut Trace) -> Result<bool> {
+        let (pass, mut changed) = (self.pass_without(None), false);
+        for parent in self.parents().iter().filter(|parent| parent.has_finalizer("orphan")) {
+            self.memory.entry(parent.meta.uid.clone()).or_default().orphaning = true;
+        }
+        controllers::collect(&self.store)?;
+        for parent in self.parents() {
+            let mut memory = self.memory.remove(&parent.meta.uid).unwrap_or_default();
+            self.find_strays(&parent, &mut memory);
+            let failures = memory.failures.clone();
+            let host = Host { world: self, sent: RefCell::default() };
+            let report = pass.run(&parent.id.key, &host, self, &mut memory);
+            let sent = host.sent.into_inner();
+            changed |= sent.iter().any(Sent::changed) || failures != memory.failures;
+            trace.sent.extend(sent);
+            report.iter().for_each(|report| self.note_planned(report));
+            trace.reports.extend(report);
+            self.memory.insert(parent.meta.uid.clone(), memory);
+        }
+        Ok(changed)
+    }
+
+    /// A create-only child counts only as it was created. A later plan may hold another password.
+    fn note_planned(&mut self, report: &Report) {
+        let created =
+            |id: &ObjectId| report.written.iter().any(|it| it.id == *id && it.live.is_none());
+        for wanted in &report.decision.checked.entries {
+            if let Wanted::Child(child, _) = wanted
+                && (!child.create_only || created(&child.id))
+            {
+                self.planned.insert(child.id.clone(), child.object.clone());
+            }
+        }
+    }
+
+    /// Points out the objects that are tied to a parent and lack the module's label.
+    fn find_strays(&self, parent: &Object, memory: &mut Memory) {
+        let state = self.store.state.lock();
+        let names = |owner: &crate::model::OwnerRef| {
+            parent.id.kind.is(&owner.api_version, &owner.kind) && *owner.name == *parent.id.key.name
+        };
+        for object in self.context.manifest.owns.iter().flat_map(|owned| state.of(&owned.kind)) {
+            let meta = &object.meta;
+            if meta.labels.get(tracking::MODULE).is_none()
+                && (meta.owners.iter().any(names)
+                    || meta.tracking.parent.as_ref() == Some(&parent.id.key))
+            {
+                memory.suspect(object.id.clone(), Suspicion::of_stray(object));
+            }
+        }
+    }
+}
+
+impl Clock for World {
+    fn now_unix_ms(&self) -> u64 {
+        self.now()
+    }
+
+    fn seed(&self) -> [u8; 32] {
+        match self.seeds.frozen {
+            true => self.seeds.next.get(),
+            false => self.seeds.next.replace(self.seeds.branch("").next.get()),
+        }
+    }
+}
+
+/// Writes as the module, and keeps a list.
+struct Host<'a> {
+    world: &'a World,
+    sent: RefCell<Vec<Sent>>,
+}
+
+impl Writer for Host<'_> {
+    fn fetch(&self, id: &ObjectId) -> Result<Option<Arc<Object>>, ApiError> {
+        Ok(self.world.store.get(id))
+    }
+
+    fn write(&self, id: &ObjectId, write: &Write) -> Result<Option<Arc<Object>>, ApiError> {
+        let World { store, refusals, context, .. } = self.world;
+        if let Some(refusal) = refusals.iter().find(|refusal| refusal.of.matches(id)) {
+            return Err(refusal.error.clone());
+        }
+        let before = store.get(id);
+        let after = store.write(id, write, &context.module)?;
+        if !matches!(write, Write::Validate(_)) {
+            self.sent.borrow_mut().push(Sent { id: id.clone(), before, state: store.state() });
+        }
+        Ok(after)
+    }
+}

@@ -1,0 +1,156 @@
+//! A module as one cluster has configured it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Key, Kind, Manifest, Object, tracking};
+
+/// The namespace of the host, its Leases and stored modules.
+pub const SYSTEM_NAMESPACE: &str = "kubegraft-system";
+/// The namespace of the ServiceAccounts that modules act as.
+pub const MODULES_NAMESPACE: &str = "kubegraft-modules";
+
+/// Everything about a module that is the same for each of its parents.
+#[derive(Clone, Debug)]
+pub struct Context {
+    /// The PolicyModule's name.
+    pub module: String,
+    pub manifest: Arc<Manifest>,
+    /// The resolved settings, as JSON.
+    pub settings: Arc<str>,
+    /// The granted namespaces. Empty grants all but the host's own.
+    pub namespaces: Vec<String>,
+    pub adopt: Adopt,
+    pub limits: Limits,
+    /// False while a rollout is under way.
+    pub prune: bool,
+    /// The revision's id. Empty where there are no revisions.
+    pub revision: String,
+    /// The revision has this parent for a step of its rollout, and may yet be withdrawn.
+    pub on_trial: bool,
+}
+
+/// Which existing objects a module may take over, beyond those that name the parent.
+#[derive(Clone, Debug, Default)]
+pub struct Adopt {
+    /// Also an object that has no controller.
+    pub unowned: bool,
+    /// Field managers whose fields become the module's.
+    pub managers: Vec<String>,
+}
+
+/// What one pass may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// Processor time, from instantiation to the last `diff`.
+    pub time: Duration,
+    /// Bytes, summed over all linear memories and tables.
+    pub memory: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { time: Duration::from_secs(2), memory: 256 << 20 }
+    }
+}
+
+impl Context {
+    /// A module with no settings, every namespace and the default limits.
+    pub fn new(manifest: Arc<Manifest>) -> Self {
+        Self {
+            module: manifest.name.clone(),
+            manifest,
+            settings: "{}".into(),
+            namespaces: vec![],
+            adopt: Adopt::default(),
+            limits: Limits::default(),
+            prune: true,
+            revision: String::new(),
+            on_trial: false,
+        }
+    }
+
+    /// The same while a rollout is under way, for the revision on trial or the one in service.
+    pub fn in_rollout(&self, on_trial: bool) -> Arc<Self> {
+        Arc::new(Self { prune: false, on_trial, ..self.clone() })
+    }
+
+    pub fn manager(&self) -> String {
+        tracking::manager(&self.module)
+    }
+
+    /// The finalizer that the host puts on parents.
+    pub fn finalizer(&self) -> String {
+        self.manifest.parent.finalizer.clone().unwrap_or_else(|| self.default_finalizer())
+    }
+
+    fn default_finalizer(&self) -> String {
+        format!("kubegraft.dev/{}", self.module)
+    }
+
+    /// Whether the host added this finalizer, under this revision or one that did not name it.
+    pub fn is_our_finalizer(&self, name: &str) -> bool {
+        name == self.finalizer() || name == self.default_finalizer()
+    }
+
+    /// Whether finalizing a parent removes this finalizer: ours, or the replaced operator's.
+    pub fn releases(&self, name: &str) -> bool {
+        self.is_our_finalizer(name) || self.manifest.replaces.finalizers.iter().any(|it| it == name)
+    }
+
+    /// Whether the parent is within the manifest's filter and the granted namespaces.
+    pub fn selects(&self, parent: &Object) -> bool {
+        let filter = &self.manifest.parent;
+        filter.name.as_ref().is_none_or(|name| **name == *parent.id.key.name)
+            && filter.selector.matches(&parent.meta.labels)
+            && parent.id.key.namespace().is_none_or(|namespace| self.grants(namespace))
+    }
+
+    /// Whoever can write in the host's namespaces can become the host, so no module gets them.
+    pub fn grants(&self, namespace: &str) -> bool {
+        ![SYSTEM_NAMESPACE, MODULES_NAMESPACE].contains(&namespace)
+            && (self.namespaces.is_empty() || self.namespaces.iter().any(|it| it == namespace))
+    }
+
+    /// Places an object that a guest named. `declared` is the manifest's `namespaces` for the kind.
+    pub fn locate(
+        &self,
+        kind: &Kind,
+        declared: &[String],
+        parent: &Key,
+        namespace: Option<&str>,
+    ) -> Result<Arc<str>, String> {
+        if kind.cluster_scoped {
+            return Ok("".into());
+        }
+        let given = namespace.filter(|namespace| !namespace.is_empty());
+        let Some(namespace) = given.or(parent.namespace()) else {
+            return Err("the parent is cluster-scoped, so give a namespace".into());
+        };
+        let declares = match declared {
+            [] => parent.namespace().is_none_or(|own| own == namespace),
+            _ => declared.iter().any(|each| each == "*" || each == namespace),
+        };
+        if !super::text::is_dns_label(namespace) {
+            Err(format!("{namespace:?} is not a namespace's name"))
+        } else if !declares {
+            Err(format!("the manifest does not list namespace {namespace} for this kind"))
+        } else if !self.grants(namespace) {
+            Err(format!("namespace {namespace} is not granted to this module"))
+        } else {
+            Ok(namespace.into())
+        }
+    }
+
+    /// The namespaces in which a kind must be watched. `None` is the whole cluster.
+    pub fn watched(&self, kind: &Kind, declared: &[String]) -> Vec<Option<String>> {
+        let anywhere = declared.is_empty() || declared.iter().any(|namespace| namespace == "*");
+        if kind.cluster_scoped || (anywhere && self.namespaces.is_empty()) {
+            return vec![None];
+        }
+        let namespaces = if anywhere { &self.namespaces } else { declared };
+        let granted = namespaces.iter().filter(|namespace| self.grants(namespace));
+        let distinct: std::collections::BTreeSet<_> = granted.cloned().map(Some).collect();
+        distinct.into_iter().collect()
+    }
+}

@@ -1,0 +1,72 @@
+//! The two sides of the sandbox boundary, as traits, so that only `sandbox` knows the runtime.
+
+use std::sync::Arc;
+
+use super::{Failure, Limits, Manifest, Object, Outcome, Plan, ReadError, Target, Verdict};
+
+/// The largest `.wasm` file: three times a typical Python component.
+pub const MAX_MODULE_BYTES: usize = 64 << 20;
+
+/// A loaded module.
+pub trait Guest: Send + Sync {
+    fn manifest(&self) -> &Arc<Manifest>;
+
+    /// A fresh instance for one pass.
+    fn start(&self, world: Arc<dyn World>, limits: Limits) -> Result<Box<dyn Instance>, Trap>;
+}
+
+/// One pass's instance of a module.
+pub trait Instance {
+    fn call(&mut self, hook: Hook) -> Result<(Outcome, Plan), Trap>;
+
+    fn diff(&mut self, live: &str, desired: &str) -> Result<Verdict, Trap>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hook {
+    Reconcile,
+    Finalize,
+}
+
+/// Why a guest did not return: a panic, a limit, or a breach of the contract.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Trap(pub String);
+
+/// What a pass depends on, apart from its settings and reads.
+#[derive(Clone)]
+pub struct Inputs {
+    pub parent: Arc<Object>,
+    pub now_unix_ms: u64,
+    pub seed: [u8; 32],
+    pub failures: Vec<Failure>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    Debug,
+    Info,
+    Warn,
+    Error,
+}
+
+/// All that a guest can see and do during a pass.
+pub trait World: Send + Sync {
+    fn inputs(&self) -> &Inputs;
+
+    fn settings(&self) -> &str;
+
+    fn children(&self, api_version: &str, kind: &str) -> Result<Vec<Arc<Object>>, ReadError>;
+
+    fn get(&self, target: &Target) -> Result<Option<Arc<Object>>, ReadError>;
+
+    fn list(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: Option<&str>,
+        selector: &str,
+    ) -> Result<Vec<Arc<Object>>, ReadError>;
+
+    fn log(&self, level: Level, message: &str);
+}

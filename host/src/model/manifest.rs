@@ -1,0 +1,303 @@
+//! What a module declares. `docs/manifest.md` describes the format.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Kind, Selector, settings, text};
+
+const VERSION: u64 = 1;
+const MAX_KINDS: usize = 100;
+const MAX_METRICS: usize = 100;
+const HOST_METRIC_PREFIXES: [&str; 5] =
+    ["kubegraft_", "controller_runtime_", "workqueue_", "process_", "leader_election_"];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Manifest {
+    pub manifest_version: u64,
+    pub name: String,
+    #[serde(default)]
+    pub version: String,
+    #[serde(default)]
+    pub description: String,
+    pub parent: ParentKind,
+    #[serde(default)]
+    pub owns: Vec<OwnedKind>,
+    #[serde(default)]
+    pub reads: Vec<ReadKind>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub settings: Option<Value>,
+    #[serde(default)]
+    pub crds: Vec<Value>,
+    #[serde(default)]
+    pub metrics: Vec<Metric>,
+    #[serde(default)]
+    pub replaces: Replaces,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ParentKind {
+    #[serde(flatten)]
+    pub kind: Arc<Kind>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(default)]
+    pub selector: Selector,
+    #[serde(default)]
+    pub finalize: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finalizer: Option<String>,
+    #[serde(default)]
+    pub patch: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct OwnedKind {
+    #[serde(flatten)]
+    pub kind: Arc<Kind>,
+    #[serde(default)]
+    pub optional: bool,
+    #[serde(default)]
+    pub namespaces: Vec<String>,
+    #[serde(default)]
+    pub custom_diff: bool,
+    #[serde(default)]
+    pub evict: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ReadKind {
+    #[serde(flatten)]
+    pub kind: Arc<Kind>,
+    #[serde(default)]
+    pub optional: bool,
+    #[serde(default)]
+    pub namespaces: Vec<String>,
+    #[serde(default)]
+    pub selector: Selector,
+    #[serde(default)]
+    pub mode: ReadMode,
+    #[serde(default)]
+    pub delete: bool,
+    #[serde(default)]
+    pub evict: bool,
+    #[serde(default)]
+    pub patch: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ReadMode {
+    #[default]
+    Whole,
+    Metadata,
+    OnDemand,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Metric {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub type_: MetricType,
+    #[serde(default)]
+    pub help: String,
+    #[serde(default)]
+    pub labels: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum MetricType {
+    Counter,
+    Gauge,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Replaces {
+    pub managers: Vec<String>,
+    pub finalizers: Vec<String>,
+}
+
+macro_rules! require {
+    ($holds:expr, $($message:tt)+) => { if !$holds { return Err(format!($($message)+)); } };
+}
+
+impl Manifest {
+    /// Reads and checks what `describe` returned.
+    pub fn parse(json: &str) -> Result<Self, String> {
+        let value: Value = serde_json::from_str(json).map_err(|why| format!("not JSON: {why}"))?;
+        let version = &value["manifestVersion"];
+        require!(
+            version.as_u64() == Some(VERSION),
+            "manifestVersion is {version}, and this kubegraft reads {VERSION}; \
+             upgrade kubegraft or rebuild the module with a matching SDK"
+        );
+        let manifest: Self =
+            serde_path_to_error::deserialize(value).map_err(|why| why.to_string())?;
+        manifest.check()?;
+        Ok(manifest)
+    }
+
+    pub fn owned(&self, api_version: &str, kind: &str) -> Option<&OwnedKind> {
+        self.owns.iter().find(|owned| owned.kind.is(api_version, kind))
+    }
+
+    pub fn read(&self, api_version: &str, kind: &str) -> Option<&ReadKind> {
+        self.reads.iter().find(|read| read.kind.is(api_version, kind))
+    }
+
+    /// The parent's kind, then the owned ones, then those that are read.
+    pub fn kinds(&self) -> impl Iterator<Item = &Arc<Kind>> {
+        let owns = self.owns.iter().map(|owned| &owned.kind);
+        let reads = self.reads.iter().map(|read| &read.kind);
+        [&self.parent.kind].into_iter().chain(owns).chain(reads)
+    }
+
+    fn check(&self) -> Result<(), String> {
+        let name = &self.name;
+        require!(
+            text::is_dns_label(name),
+            "name {name:?} must be at most 63 lower-case letters, digits and dashes"
+        );
+        require!(self.kinds().count() <= MAX_KINDS, "it names more than {MAX_KINDS} kinds");
+        for kind in self.kinds() {
+            check_kind(kind)?;
+            let alike = |other: &Arc<Kind>| other != kind || other.api_version == kind.api_version;
+            require!(self.kinds().all(alike), "{} appears in two versions; pick one", kind.kind);
+        }
+        check_list("owns", self.owns.iter().map(|it| (&it.kind, &it.namespaces, it.evict)))?;
+        check_list("reads", self.reads.iter().map(|it| (&it.kind, &it.namespaces, it.evict)))?;
+        if let Some(name) = &self.parent.name {
+            let plain = text::is_object_name(name) && !name.contains([',', '=', '\\']);
+            require!(plain, "parent.name {name:?} is not an object's name");
+        }
+        for finalizer in self.parent.finalizer.iter().chain(&self.replaces.finalizers) {
+            require!(
+                text::is_qualified_name(finalizer) && finalizer.contains('/'),
+                "finalizer {finalizer:?} must look like example.com/name"
+            );
+        }
+        if let Some(schema) = &self.settings {
+            settings::check_schema(schema)?;
+        }
+        self.crds.iter().try_for_each(check_crd)?;
+        self.check_metrics()
+    }
+
+    fn check_metrics(&self) -> Result<(), String> {
+        require!(self.metrics.len() <= MAX_METRICS, "it has more than {MAX_METRICS} metrics");
+        let mut names = HashSet::new();
+        for Metric { name, labels, .. } in &self.metrics {
+            require!(is_metric_name(name), "metric name {name:?} must be letters, digits and _");
+            require!(names.insert(name.trim_end_matches("_total")), "metric {name} appears twice");
+            let reserved = HOST_METRIC_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+            require!(!reserved, "metric {name} has a prefix that the host uses; choose another");
+            let distinct = labels.iter().collect::<HashSet<_>>().len() == labels.len();
+            require!(
+                labels.len() <= 8 && distinct && labels.iter().all(|label| is_metric_name(label)),
+                "metric {name} needs at most 8 distinct labels, of letters, digits and _"
+            );
+        }
+        Ok(())
+    }
+}
+
+fn is_metric_name(name: &str) -> bool {
+    name.len() <= 200
+        && name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+fn check_kind(of: &Kind) -> Result<(), String> {
+    let Kind { api_version, kind, plural, .. } = of;
+    let valid = match api_version.split_once('/') {
+        Some((group, version)) => text::is_dns_subdomain(group) && text::is_dns_label(version),
+        None => text::is_dns_label(api_version),
+    };
+    require!(valid, "apiVersion {api_version:?} must look like v1 or apps/v1");
+    require!(text::is_dns_label(&kind.to_ascii_lowercase()), "{kind:?} is not a kind");
+    require!(text::is_dns_label(plural), "{plural:?} is not the plural of a kind");
+    require!(of.group() != "kubegraft.dev", "{of} belongs to the host, and no module may use it");
+    Ok(())
+}
+
+fn check_list<'a>(
+    list: &str,
+    entries: impl Iterator<Item = (&'a Arc<Kind>, &'a Vec<String>, bool)>,
+) -> Result<(), String> {
+    let mut seen = HashSet::new();
+    for (kind, namespaces, evict) in entries {
+        require!(seen.insert(kind), "{kind} appears twice in `{list}`");
+        require!(!evict || kind.is("v1", "Pod"), "`{list}` sets evict on {kind}, which is no Pod");
+        require!(namespaces.len() <= MAX_KINDS, "{kind} lists more than {MAX_KINDS} namespaces");
+        for namespace in namespaces {
+            let valid = namespace == "*" || text::is_dns_label(namespace);
+            require!(valid, "{namespace:?}, in `{list}` for {kind}, is not a namespace or \"*\"");
+        }
+    }
+    Ok(())
+}
+
+fn check_crd(crd: &Value) -> Result<(), String> {
+    let name = crd["metadata"]["name"].as_str().unwrap_or_default();
+    require!(
+        crd["apiVersion"] == "apiextensions.k8s.io/v1"
+            && crd["kind"] == "CustomResourceDefinition"
+            && crd["spec"].is_object()
+            && text::is_dns_subdomain(name),
+        "each of `crds` must be a named apiextensions.k8s.io/v1 CustomResourceDefinition"
+    );
+    require!(crd["spec"]["group"] != "kubegraft.dev", "CRD {name} is in the host's API group");
+    require!(
+        crd["spec"]["conversion"]["webhook"].is_null(),
+        "CRD {name} has a conversion webhook, which a module cannot serve"
+    );
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn parse(patch: Value) -> Result<Manifest, String> {
+        let mut manifest = json!({
+            "manifestVersion": 1,
+            "name": "m",
+            "parent": { "apiVersion": "a.io/v1", "kind": "A", "plural": "as" },
+        });
+        json_patch::merge(&mut manifest, &patch);
+        Manifest::parse(&manifest.to_string())
+    }
+
+    #[test]
+    fn each_mistake_is_named() {
+        let pod = json!({ "apiVersion": "v1", "kind": "Pod", "plural": "pods" });
+        assert!(parse(json!({ "owns": [pod], "reads": [pod] })).is_ok());
+        for (patch, cause) in [
+            (json!({ "manifestVersion": 2 }), "manifestVersion is 2"),
+            (json!({ "name": "No" }), "name \"No\""),
+            (json!({ "own": [] }), "unknown field `own`"),
+            (json!({ "parent": { "finalise": true } }), "unknown field `finalise`"),
+            (json!({ "parent": { "plural": "../secrets" } }), "not the plural"),
+            (json!({ "parent": { "selector": "a b" } }), "not a label requirement"),
+            (json!({ "parent": { "apiVersion": "kubegraft.dev/v1" } }), "belongs to the host"),
+            (json!({ "owns": [pod, pod] }), "appears twice"),
+            (json!({ "crds": [pod] }), "CustomResourceDefinition"),
+            (json!({ "settings": { "type": 3 } }), "settings"),
+            (json!({ "metrics": [{ "name": "workqueue_depth", "type": "gauge" }] }), "prefix"),
+        ] {
+            let error = parse(patch).unwrap_err();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}

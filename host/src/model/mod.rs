@@ -1,0 +1,26 @@
+//! The values that every other module shares. Nothing here does I/O.
+
+mod context;
+mod guest;
+mod id;
+pub mod json;
+mod managed;
+mod manifest;
+mod object;
+mod plan;
+mod selector;
+pub mod settings;
+mod store;
+pub mod text;
+pub mod tracking;
+
+pub use context::{Adopt, Context, Limits, MODULES_NAMESPACE, SYSTEM_NAMESPACE};
+pub use guest::{Guest, Hook, Inputs, Instance, Level, MAX_MODULE_BYTES, Trap, World};
+pub use id::{Key, Kind, ObjectId};
+pub use manifest::{Manifest, Metric, MetricType, OwnedKind, ParentKind, ReadKind, ReadMode};
+pub use object::{Labels, Meta, Object, Outline, OwnerRef};
+pub use plan::{
+    Child, Deletion, Entry, Event, Failure, Outcome, Owner, Plan, Sample, Target, Verdict,
+};
+pub use selector::Selector;
+pub use store::{ApiError, Cause, ReadError, Reader, Write, Writer};

@@ -1,0 +1,122 @@
+//! The labels and annotations that tie a child to its parent. Format version 1.
+//!
+//! They are stored on users' objects, so every later release must read them. The version is the
+//! prefix of the hash annotation.
+
+use super::managed::ManagedFields;
+use super::object::Fields;
+use super::{Key, Labels, Object};
+
+/// Label: the PolicyModule's name. Owned kinds are watched by it.
+pub const MODULE: &str = "kubegraft.dev/module";
+/// Label: the parent's UID.
+pub const PARENT_UID: &str = "kubegraft.dev/parent-uid";
+/// Annotation: the parent's `namespace/name`, which survives a restore that changes every UID.
+pub const PARENT: &str = "kubegraft.dev/parent";
+/// Annotation: the child's own `namespace/name`, which gives a copy away.
+pub const CHILD: &str = "kubegraft.dev/child";
+/// Annotation: `v1:` and a hash of what was last applied.
+pub const HASH: &str = "kubegraft.dev/hash";
+/// Annotation: a [`Lifetime`] other than the default.
+pub const LIFETIME: &str = "kubegraft.dev/lifetime";
+/// Annotation on a child that was adopted and never planned: its former field manager, if known.
+pub const ADOPTED: &str = "kubegraft.dev/adopted";
+/// Annotation: the revision that created this child in a step of its rollout. No other revision
+/// prunes the child. It goes once a revision in service plans the child.
+pub const TRIAL: &str = "kubegraft.dev/trial";
+
+/// kubectl's annotation with a copy of the whole object, in which a Secret's values are plain.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+pub const LABELS: [&str; 2] = [MODULE, PARENT_UID];
+pub const ANNOTATIONS: [&str; 6] = [PARENT, CHILD, HASH, LIFETIME, ADOPTED, TRIAL];
+
+/// The field manager of a module's applies, updates and statuses.
+pub fn manager(module: &str) -> String {
+    format!("kubegraft/{module}")
+}
+
+/// The label on a parent that a module with a label filter has yet to finalize. The host watches
+/// by it too, and so still sees a parent that has left the filter.
+pub fn pending_label(module: &str) -> String {
+    format!("finalize.kubegraft.dev/{module}")
+}
+
+/// What removes a child once its parent is gone.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Lifetime {
+    /// The garbage collector, through an owner reference.
+    #[default]
+    Owned,
+    /// The host, before it removes its finalizer from the parent.
+    Finalizer,
+    /// Nothing. The child is not pruned either.
+    Retain,
+}
+
+impl Lifetime {
+    pub fn annotation(self) -> Option<&'static str> {
+        match self {
+            Self::Owned => None,
+            Self::Finalizer => Some("finalizer"),
+            Self::Retain => Some("retain"),
+        }
+    }
+}
+
+/// What an object's annotations and field managers say of its ties.
+#[derive(Clone, Debug, Default)]
+pub struct Tracking {
+    pub parent: Option<Key>,
+    pub hash: Option<Box<str>>,
+    pub lifetime: Lifetime,
+    pub adopted_from: Option<Box<str>>,
+    pub trial: Option<Box<str>>,
+    /// The module in the label has written this object, so the label is not just a copy.
+    pub proven: bool,
+    /// The marks were made for another object, so they say nothing of this one.
+    pub copied: bool,
+}
+
+impl Tracking {
+    pub(super) fn read(
+        key: &Key,
+        labels: &Labels,
+        annotations: &Fields,
+        managed_fields: &ManagedFields,
+    ) -> Self {
+        let get = |name: &str| serde_json::from_str::<Box<str>>(annotations.get(name)?.get()).ok();
+        // A copy can bring along even the field managers.
+        if get(CHILD).is_some_and(|original| Key::parse(&original) != *key) {
+            return Self { copied: true, ..Self::default() };
+        }
+        Self {
+            parent: get(PARENT).map(|parent| Key::parse(&parent).sharing(key)),
+            hash: get(HASH),
+            // A value that this release does not know must not make the child deletable.
+            lifetime: match get(LIFETIME).as_deref() {
+                None => Lifetime::Owned,
+                Some("finalizer") => Lifetime::Finalizer,
+                Some(_) => Lifetime::Retain,
+            },
+            adopted_from: get(ADOPTED),
+            trial: get(TRIAL),
+            proven: labels.get(MODULE).is_some_and(|it| managed_fields.has_manager(&manager(it))),
+            copied: false,
+        }
+    }
+}
+
+/// Whether an object's labels or annotations point to this parent, truthfully or not.
+pub fn points_to(object: &Object, parent: &Object) -> bool {
+    object.meta.labels.get(PARENT_UID) == Some(&parent.meta.uid)
+        || object.meta.tracking.parent.as_ref() == Some(&parent.id.key)
+}
+
+/// Whether an object is provably this module's child of this parent.
+pub fn is_child(object: &Object, module: &str, parent: &Object) -> bool {
+    object.meta.tracking.proven
+        && object.meta.labels.get(MODULE) == Some(module)
+        && object.meta.labels.get(PARENT_UID) == Some(&parent.meta.uid)
+        && object.meta.tracking.parent.as_ref().is_none_or(|key| *key == parent.id.key)
+}

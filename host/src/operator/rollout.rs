@@ -1,0 +1,366 @@
+//! Brings the revision that the spec asks for into service: gate, steps, and rollback.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::controller::{Controller, Trouble};
+use super::report::{self, Standing, State};
+use super::revision::SOURCE_MISSING;
+use super::routing::{self, Reach, Routing};
+use super::supervisor::Supervisor;
+use super::{Loaded, gate};
+use crate::api::{Phase, RETRY_ANNOTATION, ROLLBACK_ANNOTATION, Revision, Rollout, Step};
+use crate::model::{Key, Kind, Object, ReadError, Reader, text};
+
+const KEPT_REVISIONS: usize = 5;
+/// Parents beyond these are not excused, which errs on the side of rolling back.
+const MAX_EXCUSED: usize = 5000;
+/// How often a blocked revision is previewed again, since the objection may have gone.
+const REVIEW: Duration = Duration::from_secs(60);
+
+impl Supervisor {
+    pub(super) async fn converge(
+        &mut self,
+        controller: &Controller,
+        wanted: &Revision,
+    ) -> Result<State, State> {
+        let active = self.status.revisions.first().cloned();
+        let retry = self.module.annotation(RETRY_ANNOTATION).map(String::from);
+        let superseded = |it: &mut Rollout| {
+            it.revision.id != wanted.id || (it.phase == Phase::RolledBack && it.retry != retry)
+        };
+        // Until its reference has been looked up, the revision may turn out to be the same one.
+        if !wanted.source.needs_pin() {
+            self.status.rollout.take_if(superseded);
+        }
+        let phase = self.status.rollout.as_ref().map(|rollout| rollout.phase);
+        if phase != Some(Phase::Blocked) {
+            self.status.preview = None;
+        }
+        if let Some(active) = active.as_ref().filter(|active| active.id == wanted.id) {
+            // The spec may name another source for the same code, and that one may be no good.
+            let (loaded, unmoved) = match self.load(controller, wanted).await {
+                Ok(loaded) => (loaded, None),
+                Err(state) if active.source == wanted.source => return Err(state),
+                Err(state) => {
+                    (self.load(controller, active).await.or(Err(state.clone()))?, Some(state))
+                }
+            };
+            self.status.revisions[0] = loaded.revision.clone();
+            self.serve(controller, &loaded).await?;
+            let Some(mut state) = unmoved else { return Ok(Self::serving(controller, &loaded)) };
+            state.message += &format!("; revision {} keeps serving", loaded.id());
+            return Err(state);
+        }
+
+        // Code that can no longer be had or run must not bar its own replacement.
+        let stable = match &active {
+            Some(active) => self.load(controller, active).await.map(Some).or_else(|state| {
+                let lost = state.standing == Standing::Stalled || state.reason == SOURCE_MISSING;
+                if lost { Ok(None) } else { Err(state) }
+            })?,
+            None => None,
+        };
+        if let Some(stable) = &stable {
+            let served = match phase {
+                // Parents on trial stay there over a restart, so they wait for their own revision.
+                Some(Phase::Progressing) => Self::sync(controller, stable).await,
+                _ => self.serve(controller, stable).await,
+            };
+            served
+                .or_else(|it| if it.standing == Standing::Settling { Err(it) } else { Ok(()) })?;
+        }
+        let state = self.advance(controller, stable.as_ref(), wanted).await;
+        state.map_err(|mut state| {
+            if let Some(stable) = stable.filter(|_| state.standing != Standing::Settling) {
+                state.message += &format!("; revision {} keeps serving", stable.id());
+                if controller.routing().stable.is_none() && stable.sources.all_ready().is_ok() {
+                    self.route(controller, Routing { rolling: true, ..Routing::only(&stable) });
+                }
+            }
+            state
+        })
+    }
+
+    async fn advance(
+        &mut self,
+        controller: &Controller,
+        stable: Option<&Arc<Loaded>>,
+        wanted: &Revision,
+    ) -> Result<State, State> {
+        let rollout = self.status.rollout.clone().filter(|it| it.revision.id == wanted.id);
+        if let Some(latched) = rollout.as_ref().filter(|it| it.phase == Phase::RolledBack) {
+            return Err(State::stalled("RolledBack", &latched.message));
+        }
+        let candidate = self.load(controller, wanted).await?;
+        let same_kind = self.module.check_parent_kind(&candidate.pass.context.manifest);
+        same_kind.map_err(|why| State::stalled("ParentKindChanged", why))?;
+        let steps = self.steps(wanted)?;
+        Self::sync(controller, &candidate).await?;
+
+        let under_way = rollout.filter(|rollout| rollout.phase == Phase::Progressing);
+        if under_way.is_none() {
+            self.gate(controller, stable, &candidate).await?;
+        }
+        self.still_current()?;
+        let parents = candidate.sources.parents();
+        let Some(stable) = stable.filter(|_| !steps.is_empty() && !parents.is_empty()) else {
+            return self.promote(controller, stable, &candidate).await;
+        };
+        let rollout = under_way.unwrap_or_else(|| {
+            let troubles = controller.troubles();
+            let ranks = |which: &dyn Fn(&Object) -> bool| -> Vec<String> {
+                let chosen = parents.iter().filter(|parent| which(parent));
+                chosen.take(MAX_EXCUSED).map(|parent| routing::rank(parent)).collect()
+            };
+            let any_ready = parents.iter().any(|parent| parent.is_ready());
+            Rollout {
+                failing_before: ranks(&|parent| troubles.contains_key(&parent.id.key)),
+                unready_before: any_ready.then(|| ranks(&|parent| !parent.is_ready())),
+                ..self.new_rollout(&candidate, Phase::Progressing)
+            }
+        });
+        self.stage(controller, stable, &candidate, rollout, &steps).await
+    }
+
+    fn new_rollout(&self, candidate: &Loaded, phase: Phase) -> Rollout {
+        Rollout {
+            revision: candidate.revision.clone(),
+            phase,
+            message: String::new(),
+            steps: vec![],
+            cutoffs: vec![],
+            switched: 0,
+            failing_before: vec![],
+            unready_before: None,
+            started: report::now(),
+            retry: self.module.annotation(RETRY_ANNOTATION).map(String::from),
+        }
+    }
+
+    fn steps(&self, wanted: &Revision) -> Result<Vec<Step>, State> {
+        let steps = self.module.spec.rollout.steps.clone();
+        for (index, step) in steps.iter().enumerate() {
+            let bad =
+                |why| State::stalled("BadRollout", format!("spec.rollout.steps[{index}]: {why}"));
+            step.labels().map_err(bad)?;
+            if *step == Step::default() {
+                return Err(bad("give a percent or a selector".into()));
+            }
+        }
+        let returning = self.module.annotation(ROLLBACK_ANNOTATION) == Some(&wanted.id)
+            && self.status.revisions.iter().any(|earlier| earlier.id == wanted.id);
+        Ok(if returning { vec![] } else { steps })
+    }
+
+    /// Lets a revision through if its preview is clean or it has been approved.
+    async fn gate(
+        &mut self,
+        controller: &Controller,
+        stable: Option<&Arc<Loaded>>,
+        candidate: &Loaded,
+    ) -> Result<(), State> {
+        let (id, generation) = (candidate.id(), self.module.metadata.generation);
+        if self.module.spec.rollout.approved.as_deref() != Some(id) {
+            let fresh =
+                self.reviewed.is_some_and(|(of, at)| of == generation && at.elapsed() < REVIEW);
+            if let Some(blocked) = self.status.rollout.clone().filter(|_| fresh) {
+                self.set_alarm(REVIEW);
+                return Err(State::stalled("Blocked", blocked.message));
+            }
+            let judged = gate::objections(controller, stable.map(Arc::as_ref), candidate).await;
+            let (objections, preview) =
+                judged.map_err(|why| State::retrying("CannotPreview", why))?;
+            if !objections.is_empty() {
+                let message = format!(
+                    "revision {id} is blocked: {}. To go ahead all the same, set \
+                     spec.rollout.approved to {id}, as `--approve` does",
+                    report::some_of(&objections)
+                );
+                let started = self.status.rollout.take().map(|earlier| earlier.started);
+                let rollout = self.new_rollout(candidate, Phase::Blocked);
+                let started = started.unwrap_or(rollout.started.clone());
+                self.status.rollout =
+                    Some(Rollout { message: message.clone(), started, ..rollout });
+                self.status.preview = Some(preview);
+                self.reviewed = Some((generation, Instant::now()));
+                self.set_alarm(REVIEW);
+                return Err(State::stalled("Blocked", message));
+            }
+        }
+        (self.status.rollout, self.status.preview) = (None, None);
+        Ok(())
+    }
+
+    /// Runs the current step, and moves on once it has stayed healthy for its soak time.
+    async fn stage(
+        &mut self,
+        controller: &Controller,
+        stable: &Arc<Loaded>,
+        candidate: &Arc<Loaded>,
+        mut rollout: Rollout,
+        steps: &[Step],
+    ) -> Result<State, State> {
+        let (id, spec) = (candidate.id(), self.module.spec.rollout.clone());
+        let soak = spec.soak();
+        // A cutoff means nothing under another step, so an edited step begins anew.
+        let unchanged = rollout.steps.iter().zip(steps).take_while(|(a, b)| a == b).count();
+        if unchanged == 0 || unchanged < rollout.steps.len() {
+            rollout.steps.truncate(unchanged);
+            rollout.cutoffs.truncate(unchanged);
+            if let Some(step) = steps.get(unchanged) {
+                begin(&mut rollout, step, &candidate.sources.parents());
+            }
+            self.soak = None;
+        }
+        loop {
+            let parents = candidate.sources.parents();
+            let (step, reach) = (rollout.cutoffs.len(), Reach::of(&rollout, steps));
+            let reached: Vec<_> = parents.iter().filter(|parent| reach.includes(parent)).collect();
+            rollout.switched = u32::try_from(reached.len()).unwrap_or(u32::MAX);
+            let message = format!(
+                "revision {id}, step {step} of {}: {} of {}",
+                steps.len().max(step),
+                reached.len(),
+                text::count(parents.len(), "parent")
+            );
+            let state = State::new(Standing::Progressing, "RollingOut", message);
+            self.status.rollout = Some(rollout.clone());
+            self.commit(&state).await?;
+            let trial = Some((candidate.clone(), reach));
+            self.route(controller, Routing { trial, rolling: true, ..Routing::only(stable) });
+
+            self.soak.take_if(|(of, at, _)| (of.as_str(), *at) != (id, step));
+            if controller.pending() == 0 {
+                self.soak.get_or_insert_with(|| (id.into(), step, Instant::now()));
+            }
+            let left = self.soak.as_ref().map(|(.., since)| soak.saturating_sub(since.elapsed()));
+            let soaked = left == Some(Duration::ZERO);
+            let harmed = harm(&rollout, &reached, &controller.troubles(), soaked);
+            if harmed.len() > spec.max_failures as usize {
+                let message = format!(
+                    "revision {id} was rolled back at step {step}: {}",
+                    report::some_of(&harmed)
+                );
+                return self.roll_back(controller, stable, candidate, message).await;
+            }
+            if !soaked {
+                left.inspect(|left| self.set_alarm(*left));
+                return Ok(state);
+            }
+            match steps.get(step) {
+                Some(next) => begin(&mut rollout, next, &parents),
+                None => return self.promote(controller, Some(stable), candidate).await,
+            }
+        }
+    }
+
+    async fn roll_back(
+        &mut self,
+        controller: &Controller,
+        stable: &Arc<Loaded>,
+        candidate: &Loaded,
+        message: String,
+    ) -> Result<State, State> {
+        let state = State::stalled(
+            "RolledBack",
+            format!("{message}; revision {} keeps serving", stable.id()),
+        );
+        self.status.rollout =
+            Some(Rollout { message, ..self.new_rollout(candidate, Phase::RolledBack) });
+        self.soak = None;
+        self.commit(&state).await?;
+        self.route(controller, Routing::only(stable));
+        Ok(state)
+    }
+
+    async fn promote(
+        &mut self,
+        controller: &Controller,
+        stable: Option<&Arc<Loaded>>,
+        candidate: &Arc<Loaded>,
+    ) -> Result<State, State> {
+        let (status, revision) = (&mut self.status, &candidate.revision);
+        let manifest = &candidate.pass.context.manifest;
+        let owned: Vec<_> =
+            manifest.owns.iter().map(|it| format!("{}:", it.kind.qualified())).collect();
+        status.abandoned.retain(|note| !owned.iter().any(|kind| note.starts_with(kind)));
+        status.abandoned.extend(stable.iter().flat_map(|stable| abandoned(stable, candidate)));
+        status.revisions.retain(|earlier| earlier.id != revision.id);
+        status.revisions.insert(0, revision.clone());
+        status.revisions.truncate(KEPT_REVISIONS);
+        status.active_digest = Some(revision.source.sha256.clone());
+        status.active_revision = Some(revision.id.clone());
+        status.parent_kind = Some(manifest.parent.kind.qualified());
+        (status.rollout, self.soak) = (None, None);
+        let message = format!("revision {} is on its first passes", revision.id);
+        self.commit(&State::new(Standing::Progressing, "Switching", message)).await?;
+        self.route(controller, Routing::only(candidate));
+        Ok(Self::serving(controller, candidate))
+    }
+}
+
+fn begin(rollout: &mut Rollout, step: &Step, parents: &[Arc<Object>]) {
+    rollout.steps.push(step.clone());
+    rollout.cutoffs.push(routing::cutoff(step, parents));
+}
+
+/// How each parent on trial has got worse. Pods take time to roll and a write may fail once, so
+/// readiness and single failures count only when the soak is over.
+fn harm(
+    rollout: &Rollout,
+    reached: &[&Arc<Object>],
+    troubles: &BTreeMap<Key, Trouble>,
+    soaked: bool,
+) -> Vec<String> {
+    let failing: HashSet<_> = rollout.failing_before.iter().collect();
+    let unready: Option<HashSet<_>> = rollout.unready_before.as_ref().map(|it| it.iter().collect());
+    let harmed = reached.iter().filter(|parent| !parent.meta.deleting).filter_map(|parent| {
+        let rank = routing::rank(parent);
+        let trouble = troubles.get(&parent.id.key).filter(|it| it.revision == rollout.revision.id);
+        let was_ready = || {
+            let metadata = parent.field("metadata").unwrap_or_default();
+            metadata["creationTimestamp"].as_str() <= Some(&rollout.started)
+                && unready.as_ref().is_some_and(|unready| !unready.contains(&rank))
+        };
+        match trouble.filter(|_| !failing.contains(&rank)) {
+            Some(Trouble { problem, streak, .. }) if soaked || *streak >= 3 => {
+                let why = text::sentence(&problem.message, 300);
+                Some(format!("{} fails ({}: {why})", parent.id, problem.reason))
+            }
+            _ if soaked && !parent.is_ready() && was_ready() => {
+                Some(format!("{} is no longer ready", parent.id))
+            }
+            _ => None,
+        }
+    });
+    harmed.collect()
+}
+
+/// A note for each kind that has children under `old` and is not owned by `new`.
+fn abandoned(old: &Loaded, new: &Loaded) -> Vec<String> {
+    let (old_context, parents) = (&old.pass.context, old.sources.parents());
+    let kept = |kind: &Arc<Kind>| new.pass.context.manifest.owns.iter().any(|it| it.kind == *kind);
+    let notes =
+        old_context.manifest.owns.iter().filter(|it| !kept(&it.kind)).filter_map(|dropped| {
+            let children = parents.iter().map(|parent| old.sources.children(dropped, parent));
+            let left = match children.map(|found| Ok(found?.len())).sum() {
+                Ok(0) | Err(ReadError::NotInstalled) => None,
+                Ok(count) => Some(text::count(count, "object")),
+                // The rights to the kind may have gone with it.
+                Err(_) => Some("any objects".into()),
+            };
+            left.map(|left| {
+                format!(
+                    "{}: {left} left by revision {}, labelled kubegraft.dev/module={}",
+                    dropped.kind.qualified(),
+                    old.id(),
+                    old_context.module
+                )
+            })
+        });
+    notes.collect()
+}

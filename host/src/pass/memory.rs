@@ -1,0 +1,67 @@
+//! What the host remembers of one parent between passes. A restart loses it and costs no safety.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::pace::Pace;
+use crate::model::{Failure, Object, ObjectId};
+
+#[derive(Default)]
+pub struct Memory {
+    /// The last pass's failed writes.
+    pub failures: Vec<Failure>,
+    /// The parent's intent when the module last called it invalid.
+    pub(super) invalid: Option<u64>,
+    /// The parent was seen with the `orphan` finalizer.
+    pub orphaning: bool,
+    /// Objects that the cache may be wrong about. The next pass asks the API server first.
+    pub(super) suspects: BTreeMap<ObjectId, Suspicion>,
+    /// Objects that hold a name that the module wants, each with why it cannot be adopted.
+    pub(super) foreign: BTreeMap<ObjectId, String>,
+    /// Hashes of writes that changed nothing, which include the version that they were sent to. A
+    /// schema or a webhook may undo a write, and sending it again would never end.
+    pub(super) futile: HashMap<ObjectId, Vec<u64>>,
+    pub(super) pace: Pace,
+}
+
+/// Why the cache may be wrong about an object. A greater one replaces a lesser.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Suspicion {
+    /// A write to it conflicted, or its result is unknown.
+    Stale,
+    /// It names the parent as its owner, and lacks our labels.
+    Stray,
+    /// The child with this UID left the watch. It was deleted, or only lost its label.
+    Lost(Box<str>),
+    /// A create found the name taken.
+    Taken,
+}
+
+impl Suspicion {
+    /// For an object that is tied to a parent and lacks the module's label.
+    pub fn of_stray(object: &Object) -> Self {
+        match object.meta.tracking.parent {
+            Some(_) => Self::Lost(object.meta.uid.clone()),
+            None => Self::Stray,
+        }
+    }
+}
+
+impl Memory {
+    pub fn suspect(&mut self, id: ObjectId, suspicion: Suspicion) {
+        let known = self.suspects.entry(id).or_insert(Suspicion::Stale);
+        if suspicion > *known {
+            *known = suspicion;
+        }
+    }
+
+    /// Notes that a name is held by an object that cannot be adopted.
+    pub fn not_ours(&mut self, id: ObjectId, why: String) {
+        self.foreign.insert(id, why);
+    }
+
+    /// Forgets what held only for the code that ran so far.
+    pub fn change_revision(&mut self) {
+        self.failures.clear();
+        self.pace = Pace::default();
+    }
+}

@@ -1,0 +1,104 @@
+//! A pass that writes nothing, and sees the objects that it would adopt as if it had.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::run::Hitch;
+use super::{Clock, Decision, Ending, Memory, Pass, Suspicion};
+use crate::model::{Inputs, Key, Object, OwnedKind, ReadError, ReadKind, Reader, Selector, Writer};
+use crate::planner::Action;
+
+/// Each round can uncover objects that only the last one's adoptions made the module ask for.
+const ROUNDS: usize = 4;
+
+impl Pass {
+    /// What [`Pass::run`] would decide. Of `writer` it uses only `fetch`.
+    pub fn preview(
+        &self,
+        key: &Key,
+        writer: &dyn Writer,
+        clock: &dyn Clock,
+        mut memory: Memory,
+    ) -> Option<Decision> {
+        let parent = self.reader.parent(key)?;
+        let (now_unix_ms, seed) = (clock.now_unix_ms(), clock.seed());
+        let inputs = Inputs { parent: parent.clone(), now_unix_ms, seed, failures: vec![] };
+        if let Err(why) = self.reader.ready(key) {
+            return Some(Decision::new(inputs, Ending::Blocked(why)));
+        }
+        let (mut pass, mut adopted, mut asked) = (self.clone(), vec![], BTreeSet::new());
+        let mut decision: Option<Decision> = None;
+        for _ in 0..ROUNDS {
+            let known = adopted.len() + memory.foreign.len();
+            let adoptions = match pass.adoptions(&parent, writer, &mut memory) {
+                Ok(adoptions) => adoptions,
+                Err(Hitch::Blocked(why)) => {
+                    return Some(Decision::new(inputs, Ending::Blocked(why)));
+                }
+                Err(Hitch::Failed(failure)) => {
+                    return Some(Decision::new(inputs, Ending::Blocked(failure.to_string())));
+                }
+            };
+            memory.suspects.clear();
+            adopted.extend(adoptions.iter().filter_map(|(it, patch)| self.as_adopted(it, patch)));
+            if decision.is_some() && adopted.len() + memory.foreign.len() == known {
+                break;
+            }
+            pass.reader = Arc::new(Overlay { base: self.reader.clone(), adopted: adopted.clone() });
+            for step in &decision.insert(pass.decide(inputs.clone(), &memory)).steps {
+                if matches!(step.action, Action::Create { .. }) && asked.insert(step.id.clone()) {
+                    memory.suspect(step.id.clone(), Suspicion::Taken);
+                }
+            }
+            if memory.suspects.is_empty() {
+                break;
+            }
+        }
+        decision
+    }
+
+    fn as_adopted(&self, object: &Object, patch: &Value) -> Option<Arc<Object>> {
+        let (mut value, mut managed) = (object.to_value().ok()?, object.managed_fields());
+        json_patch::merge(&mut value, patch);
+        managed.push(json!({ "manager": self.context.manager(), "operation": "Update" }));
+        value["metadata"]["managedFields"] = managed.into();
+        Object::from_value(&object.id.kind, &value).ok()
+    }
+}
+
+struct Overlay {
+    base: Arc<dyn Reader>,
+    adopted: Vec<Arc<Object>>,
+}
+
+impl Reader for Overlay {
+    fn ready(&self, parent: &Key) -> Result<(), String> {
+        self.base.ready(parent)
+    }
+
+    fn parent(&self, key: &Key) -> Option<Arc<Object>> {
+        self.base.parent(key)
+    }
+
+    fn children(&self, of: &OwnedKind, parent: &Object) -> Result<Vec<Arc<Object>>, ReadError> {
+        let mut children = self.base.children(of, parent)?;
+        children.retain(|child| self.adopted.iter().all(|adopted| adopted.id != child.id));
+        children.extend(self.adopted.iter().filter(|it| it.id.kind == of.kind).cloned());
+        Ok(children)
+    }
+
+    fn get(&self, of: &ReadKind, key: &Key) -> Result<Option<Arc<Object>>, ReadError> {
+        self.base.get(of, key)
+    }
+
+    fn list(
+        &self,
+        of: &ReadKind,
+        namespace: Option<&str>,
+        selector: &Selector,
+    ) -> Result<Vec<Arc<Object>>, ReadError> {
+        self.base.list(of, namespace, selector)
+    }
+}

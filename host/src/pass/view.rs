@@ -1,0 +1,142 @@
+//! The cluster as one pass sees it: within the manifest, and the same each time it looks.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::Pass;
+use crate::model::{Inputs, Kind, Level, Object, ObjectId, ReadError, ReadKind, ReadMode};
+use crate::model::{Selector, Target, World, text, tracking};
+
+/// Each of these is a request to the API server.
+const MAX_ON_DEMAND_READS: usize = 500;
+
+/// A question that a pass asked.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Read {
+    Children(Arc<Kind>),
+    Get(ObjectId),
+    List { kind: Arc<Kind>, namespace: Option<Arc<str>>, selector: Selector },
+}
+
+/// The objects found, sorted. A `get` finds one or none.
+pub type Answer = Result<Vec<Arc<Object>>, ReadError>;
+
+#[derive(Default)]
+pub(super) struct Record {
+    pub(super) reads: BTreeMap<Read, Answer>,
+    pub(super) logs: Vec<(Level, String)>,
+    on_demand: usize,
+}
+
+pub(super) struct View {
+    pass: Pass,
+    inputs: Inputs,
+    pub(super) record: Mutex<Record>,
+}
+
+impl View {
+    pub(super) fn new(pass: &Pass, inputs: &Inputs) -> Arc<Self> {
+        Arc::new(Self { pass: pass.clone(), inputs: inputs.clone(), record: Mutex::default() })
+    }
+
+    fn answer(&self, read: Read, ask: impl FnOnce() -> Answer) -> Answer {
+        if let Some(known) = self.record.lock().reads.get(&read) {
+            return known.clone();
+        }
+        let mut answer = ask();
+        answer.iter_mut().for_each(|found| found.sort_by(|a, b| a.id.key.cmp(&b.id.key)));
+        self.record.lock().reads.insert(read, answer.clone());
+        answer
+    }
+
+    fn read_kind(&self, api_version: &str, kind: &str) -> Result<&ReadKind, ReadError> {
+        let declared = self.pass.context.manifest.read(api_version, kind);
+        let declared = declared.filter(|read| read.kind.api_version == api_version);
+        declared.ok_or_else(|| undeclared(api_version, kind, "reads"))
+    }
+
+    fn locate(&self, of: &ReadKind, namespace: Option<&str>) -> Result<Arc<str>, ReadError> {
+        let parent = &self.inputs.parent.id.key;
+        let located = self.pass.context.locate(&of.kind, &of.namespaces, parent, namespace);
+        located.map_err(|why| ReadError::OutOfScope(format!("cannot read {}: {why}", of.kind)))
+    }
+}
+
+fn undeclared(api_version: &str, kind: &str, list: &str) -> ReadError {
+    let kind = text::line(&format!("{kind} ({api_version})"), 200);
+    ReadError::OutOfScope(format!("{kind} is not in the manifest's `{list}`"))
+}
+
+impl World for View {
+    fn inputs(&self) -> &Inputs {
+        &self.inputs
+    }
+
+    fn settings(&self) -> &str {
+        &self.pass.context.settings
+    }
+
+    fn children(&self, api_version: &str, kind: &str) -> Answer {
+        let (context, parent) = (&self.pass.context, &self.inputs.parent);
+        let declared = context.manifest.owned(api_version, kind);
+        let declared = declared.filter(|owned| owned.kind.api_version == api_version);
+        let of = declared.ok_or_else(|| undeclared(api_version, kind, "owns"))?;
+        self.answer(Read::Children(of.kind.clone()), || {
+            let mut found = self.pass.reader.children(of, parent)?;
+            found.retain(|object| tracking::is_child(object, &context.module, parent));
+            Ok(found)
+        })
+    }
+
+    fn get(&self, target: &Target) -> Result<Option<Arc<Object>>, ReadError> {
+        let of = self.read_kind(&target.api_version, &target.kind)?;
+        let namespace = self.locate(of, target.namespace.as_deref())?;
+        if !text::is_object_name(&target.name) {
+            return Ok(None);
+        }
+        let id = ObjectId::new(&of.kind, &namespace, &target.name);
+        let found = self.answer(Read::Get(id.clone()), || {
+            if of.mode == ReadMode::OnDemand {
+                let mut record = self.record.lock();
+                record.on_demand += 1;
+                if record.on_demand > MAX_ON_DEMAND_READS {
+                    let limit = format!("a pass may get {MAX_ON_DEMAND_READS} objects on demand");
+                    return Err(ReadError::Other(limit));
+                }
+            }
+            Ok(self.pass.reader.get(of, &id.key)?.into_iter().collect())
+        });
+        Ok(found?.pop())
+    }
+
+    fn list(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: Option<&str>,
+        selector: &str,
+    ) -> Answer {
+        let of = self.read_kind(api_version, kind)?;
+        if selector.len() > 4096 {
+            return Err(ReadError::Other("a selector may be at most 4096 bytes long".into()));
+        }
+        let selector: Selector = selector.parse().map_err(ReadError::Other)?;
+        let confined = of.namespaces.is_empty() && !self.inputs.parent.id.kind.cluster_scoped;
+        let namespace = match !of.kind.cluster_scoped && (confined || namespace.is_some()) {
+            true => Some(self.locate(of, namespace)?),
+            false => None,
+        };
+        let (kind, within) = (of.kind.clone(), namespace.clone());
+        self.answer(Read::List { kind, namespace, selector: selector.clone() }, || {
+            let mut found = self.pass.reader.list(of, within.as_deref(), &selector)?;
+            found.retain(|object| self.locate(of, object.id.key.namespace()).is_ok());
+            Ok(found)
+        })
+    }
+
+    fn log(&self, level: Level, message: &str) {
+        self.record.lock().logs.push((level, message.into()));
+    }
+}

@@ -1,0 +1,213 @@
+//! Refuses a plan that oversteps the manifest, and resolves the names in one that does not.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Desired, Scene, desired};
+use crate::model::{Deletion, Entry, MetricType, Object, ObjectId, Plan, Sample, Target, Verdict};
+use crate::model::{text, tracking};
+
+/// A plan that is within its module's rights.
+#[derive(Debug, Default)]
+pub struct Checked {
+    pub entries: Vec<Wanted>,
+}
+
+#[derive(Debug)]
+pub enum Wanted {
+    /// The pass fills in the verdict, for a kind with a custom diff.
+    Child(Desired, Verdict),
+    Keep(ObjectId),
+    /// The object is `None` if the pass saw that it is absent.
+    Delete(ObjectId, Option<Arc<Object>>, Deletion),
+    Patch {
+        id: ObjectId,
+        live: Option<Arc<Object>>,
+        patch: Value,
+        independent: bool,
+    },
+    Checkpoint(Value),
+}
+
+/// Checks what a guest returned. If `entries` is false they will not be written, and are ignored.
+pub fn check(scene: &Scene, plan: &mut Plan, entries: bool) -> Result<Checked, String> {
+    plan.statuses.iter().try_for_each(check_status)?;
+    plan.samples.iter().try_for_each(|sample| check_sample(scene, sample))?;
+    let mut checked = Checked::default();
+    let mut claimed = HashMap::new();
+    for entry in std::mem::take(&mut plan.entries).into_iter().filter(|_| entries) {
+        let wanted = match entry {
+            Entry::Apply(child) => {
+                let sibling = child.owned_by.map(|index| match checked.entries.get(index) {
+                    Some(Wanted::Child(sibling, _)) => Ok(&sibling.id),
+                    _ => Err("owned-by must name a child that is earlier in the plan".to_owned()),
+                });
+                Wanted::Child(Desired::new(scene, child, sibling.transpose()?)?, Verdict::Host)
+            }
+            Entry::Keep(target) => Wanted::Keep(child_id(scene, &target)?),
+            Entry::Delete(target, deletion) => {
+                let right = if deletion.evict { Right::Evict } else { Right::Delete };
+                let (id, live) = existing(scene, &target, right)?;
+                Wanted::Delete(id, live, deletion)
+            }
+            Entry::Patch { target, patch, independent } => {
+                let (id, live) = existing(scene, &target, Right::Patch)?;
+                check_patch(&patch).map_err(|why| format!("the patch of {id} {why}"))?;
+                Wanted::Patch { id, live, patch, independent }
+            }
+            Entry::Checkpoint(status) => {
+                check_status(&status).map(|()| Wanted::Checkpoint(status))?
+            }
+        };
+        let claim = match &wanted {
+            Wanted::Child(desired, _) => Some((&desired.id, "applies")),
+            Wanted::Delete(id, ..) => Some((id, "deletes")),
+            _ => None,
+        };
+        if let Some((id, verb)) = claim
+            && let Some(earlier) = claimed.insert(id.clone(), verb)
+        {
+            return Err(match earlier == verb {
+                true => format!("the plan {verb} {id} twice"),
+                false => format!("the plan both applies and deletes {id}"),
+            });
+        }
+        checked.entries.push(wanted);
+    }
+    Ok(checked)
+}
+
+fn describe(target: &Target) -> String {
+    text::line(&format!("{} {}", target.kind, target.name), 300)
+}
+
+/// Where a child of this name is, if the manifest allows one there.
+pub(super) fn child_id(scene: &Scene, target: &Target) -> Result<ObjectId, String> {
+    let refuse = |why: String| format!("{} cannot be a child: {why}", describe(target));
+    let Some(owned) = scene.context.manifest.owned(&target.api_version, &target.kind) else {
+        let kind = text::line(&format!("{} ({})", target.kind, target.api_version), 200);
+        return Err(refuse(format!("{kind} is not in the manifest's `owns`")));
+    };
+    if owned.kind.api_version != target.api_version {
+        return Err(refuse(format!("the manifest declares it as {}", owned.kind)));
+    }
+    if !text::is_object_name(&target.name) {
+        return Err(refuse("it needs a name of 1 to 253 characters, without / or %".into()));
+    }
+    let (parent, namespace) = (&scene.parent.id, target.namespace.as_deref());
+    let namespace = scene.context.locate(&owned.kind, &owned.namespaces, &parent.key, namespace);
+    let id = ObjectId::new(&owned.kind, &namespace.map_err(refuse)?, &target.name);
+    if id == *parent { Err(refuse("it is the parent".into())) } else { Ok(id) }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Right {
+    Delete,
+    Evict,
+    Patch,
+}
+
+/// Finds the object that a delete or a patch means. It must be one that the pass saw.
+fn existing(
+    scene: &Scene,
+    target: &Target,
+    right: Right,
+) -> Result<(ObjectId, Option<Arc<Object>>), String> {
+    let (context, parent) = (scene.context, &scene.parent.id);
+    let (manifest, namespace) = (&context.manifest, target.namespace.as_deref());
+    let verb = ["delete", "evict", "patch"][right as usize];
+    let refuse = |why: &str| format!("the plan may not {verb} {}: {why}", describe(target));
+
+    if parent.kind.is(&target.api_version, &target.kind)
+        && *parent.key.name == target.name
+        && namespace.is_none_or(|namespace| *namespace == *parent.key.namespace)
+    {
+        return match right == Right::Patch && manifest.parent.patch {
+            true => Ok((parent.clone(), Some(scene.parent.clone()))),
+            false => Err(refuse("it is the parent, which only `parent.patch` lets a plan patch")),
+        };
+    }
+    let owned = manifest.owned(&target.api_version, &target.kind);
+    let as_child = child_id(scene, target).and_then(|id| match right {
+        Right::Evict if owned.is_some_and(|owned| !owned.evict) => {
+            Err(refuse("the manifest does not set `evict` on the kind"))
+        }
+        _ => Ok(id),
+    });
+    if let Ok(id) = &as_child
+        && let Some(child) = scene.children.get(id)
+    {
+        return Ok((id.clone(), Some(child.clone())));
+    }
+    let read = manifest.read(&target.api_version, &target.kind);
+    let Some(read) = read.filter(|read| [read.delete, read.evict, read.patch][right as usize])
+    else {
+        return match owned {
+            // Whatever else has the name is not this parent's child, and is left alone.
+            Some(_) => as_child.map(|id| (id, None)),
+            None => Err(refuse(&format!("the manifest does not set `{verb}` on the kind"))),
+        };
+    };
+    let namespace = context.locate(&read.kind, &read.namespaces, &parent.key, namespace);
+    let id = ObjectId::new(&read.kind, &namespace.map_err(|why| refuse(&why))?, &target.name);
+    match scene.read.get(&id) {
+        Some(live) => Ok((id, Some(live.clone()))),
+        None if as_child.is_ok() => Ok((id, None)),
+        None => Err(refuse("this pass did not read it")),
+    }
+}
+
+fn check_patch(patch: &Value) -> Result<(), String> {
+    let Some(fields) = patch.as_object() else { return Err("is not a JSON object".into()) };
+    if let Some(key) = ["apiVersion", "kind"].into_iter().find(|key| fields.contains_key(*key)) {
+        return Err(format!("sets {key}"));
+    }
+    let Some(metadata) = fields.get("metadata") else { return Ok(()) };
+    let Some(metadata) = metadata.as_object() else { return Err("replaces metadata".into()) };
+    for (key, value) in metadata {
+        let reserved: &[&str] = match key.as_str() {
+            "labels" => &tracking::LABELS,
+            "annotations" => &tracking::ANNOTATIONS,
+            "finalizers" => continue,
+            _ => return Err(format!("sets metadata.{}, which is the host's", text::line(key, 80))),
+        };
+        if !value.is_object() {
+            return Err(format!("replaces all {key}; remove single ones by setting each to null"));
+        }
+        if let Some(name) = reserved.iter().find(|name| value.get(name).is_some()) {
+            return Err(format!("sets {name}, which is the host's"));
+        }
+    }
+    desired::check_size(patch)
+}
+
+fn check_status(status: &Value) -> Result<(), String> {
+    if !status.is_object() {
+        return Err("a status must be a JSON object".into());
+    }
+    let typed = |list: &Vec<Value>| list.iter().all(|condition| condition["type"].is_string());
+    if !status["conditions"].is_null() && !status["conditions"].as_array().is_some_and(typed) {
+        return Err("status.conditions must be a list of objects that each have a type".into());
+    }
+    desired::check_size(status).map_err(|why| format!("the status {why}"))
+}
+
+fn check_sample(scene: &Scene, sample: &Sample) -> Result<(), String> {
+    let name = text::line(&sample.name, 200);
+    let Some(metric) = scene.context.manifest.metrics.iter().find(|it| it.name == name) else {
+        return Err(format!("metric {name} is not in the manifest"));
+    };
+    let has = |label: &String| sample.labels.iter().any(|(key, _)| key == label);
+    if sample.labels.len() != metric.labels.len() || !metric.labels.iter().all(has) {
+        return Err(format!("metric {name} needs exactly the labels {:?}", metric.labels));
+    }
+    if sample.labels.iter().any(|(_, value)| value.len() > 256) {
+        return Err(format!("metric {name} has a label value of more than 256 bytes"));
+    }
+    if !sample.value.is_finite() || (metric.type_ == MetricType::Counter && sample.value < 0.0) {
+        return Err(format!("metric {name} cannot take the value {}", sample.value));
+    }
+    Ok(())
+}

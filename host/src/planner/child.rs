@@ -1,0 +1,221 @@
+//! The steps that bring one child to its desired state.
+
+use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{Action, Desired, Drift, Scene, Step, desired, drift};
+use crate::model::{ApiError, Event, Object, ObjectId, ReadError, Verdict};
+use crate::model::{json as values, tracking};
+
+/// Plans the children of one pass, in order.
+pub(super) struct Children<'a> {
+    scene: &'a Scene<'a>,
+    /// Children that an earlier step creates, so that their UIDs are not known yet.
+    creating: HashSet<ObjectId>,
+    /// The UIDs of the parent and its children: the owners that are ours to choose.
+    family: HashSet<&'a str>,
+    pub(super) steps: Vec<Step>,
+    pub(super) holds: Vec<Event>,
+}
+
+impl<'a> Children<'a> {
+    pub(super) fn new(scene: &'a Scene) -> Self {
+        let family = scene.children.values().chain([scene.parent]).map(|it| &*it.meta.uid);
+        let family = family.collect();
+        Self { scene, creating: HashSet::new(), family, steps: vec![], holds: vec![] }
+    }
+
+    pub(super) fn plan(&mut self, desired: &Desired, verdict: &Verdict) -> Result<(), String> {
+        let scene = self.scene;
+        let live = scene.children.get(&desired.id);
+        let actions = match (scene.unknown.iter().find(|it| it.0 == desired.id.kind), live) {
+            (Some((_, ReadError::NotInstalled)), _) => vec![],
+            (Some((_, why)), _) => {
+                vec![Action::Fail(ApiError::new(0, "Unavailable", why.to_string()))]
+            }
+            (None, None) => self.create(desired).into_iter().collect(),
+            // It comes back once it is gone, which the watch will tell.
+            (None, Some(live)) if live.meta.deleting => vec![],
+            (None, Some(live)) => self.converge(desired, verdict, live)?,
+        };
+        // If the parent was just deleted with its dependents orphaned, a stale pass would tie the
+        // child to it again, and the garbage collector would then delete the child.
+        let reties = live.is_some_and(|live| {
+            self.owner_uid(desired).is_some_and(|uid| !uid.is_empty() && !live.is_owned_by(uid))
+        });
+        for action in actions {
+            let recreates = matches!(action, Action::Recreate { .. });
+            if recreates || matches!(action, Action::Create { .. }) {
+                self.creating.insert(desired.id.clone());
+            }
+            let (id, live, independent) = (desired.id.clone(), live.cloned(), desired.independent);
+            self.steps.push(Step { id, live, action, independent, confirm: reties || recreates });
+        }
+        Ok(())
+    }
+
+    /// Empty if the child has no owner, and `None` if the owner is not there yet.
+    fn owner_uid(&self, desired: &Desired) -> Option<&'a str> {
+        match &desired.owner {
+            None => Some(""),
+            Some((owner, _)) if *owner == self.scene.parent.id => Some(&self.scene.parent.meta.uid),
+            Some((owner, _)) if self.creating.contains(owner) => None,
+            Some((owner, _)) => self
+                .scene
+                .children
+                .get(owner)
+                .filter(|it| !it.meta.deleting)
+                .map(|it| &*it.meta.uid),
+        }
+    }
+
+    fn create(&self, desired: &Desired) -> Option<Action> {
+        if let Some(why) = self.scene.foreign.get(&desired.id) {
+            return Some(Action::Fail(ApiError::new(409, "NotOurs", why)));
+        }
+        let uid = self.owner_uid(desired);
+        let owner = desired.owner.clone().map(|(owner, _)| owner).filter(|_| uid.is_none());
+        if owner.as_ref().is_some_and(|owner| !self.creating.contains(owner)) {
+            return None;
+        }
+        Some(Action::Create { object: self.body(desired, None, uid.unwrap_or_default()), owner })
+    }
+
+    /// The trial mark that a child should have. One that was there before the trial gets none.
+    fn trial_mark(&self, live: Option<&Object>) -> Option<String> {
+        let context = self.scene.context;
+        let mark = live.map_or(Some(&*context.revision), |it| it.meta.tracking.trial.as_deref());
+        mark.filter(|_| context.on_trial).map(String::from)
+    }
+
+    fn body(&self, desired: &Desired, live: Option<&Object>, owner: &str) -> Arc<Value> {
+        let mut body = desired.body(self.scene, owner);
+        if let Some(mark) = self.trial_mark(live) {
+            body["metadata"]["annotations"][tracking::TRIAL] = mark.into();
+        }
+        body.into()
+    }
+
+    fn converge(
+        &mut self,
+        desired: &Desired,
+        verdict: &Verdict,
+        live: &Arc<Object>,
+    ) -> Result<Vec<Action>, String> {
+        // The pass that follows the owner's creation ties the child to it.
+        let Some(owner_uid) = self.owner_uid(desired) else { return Ok(vec![]) };
+        let id = &desired.id;
+        Ok(match verdict {
+            Verdict::Host if !desired.create_only => self.apply(desired, live, owner_uid)?,
+            Verdict::Host | Verdict::Unchanged => self.track(desired, live, owner_uid)?,
+            Verdict::Hold(why) => {
+                self.holds.push(Event::warning("Held", format!("{id} is left as it is: {why}")));
+                vec![]
+            }
+            Verdict::Update(object) => self.update(desired, live, owner_uid, object)?,
+            Verdict::Recreate(_) if id.kind.is_protected() => {
+                return Err(format!("diff asks to recreate {id}, which could destroy data"));
+            }
+            Verdict::Recreate(deletion) if deletion.evict => {
+                return Err(format!("diff asks to evict {id}; evict it with `delete` instead"));
+            }
+            Verdict::Recreate(deletion) => {
+                let object = self.body(desired, Some(live), owner_uid);
+                vec![Action::Recreate { object, deletion: *deletion }]
+            }
+        })
+    }
+
+    fn apply(&self, desired: &Desired, live: &Object, owner: &str) -> Result<Vec<Action>, String> {
+        let mut actions = vec![];
+        // An apply cannot remove a reference that another manager wrote.
+        let unwanted = |uid: &str| uid != owner && self.family.contains(uid);
+        if live.meta.owners.iter().any(|reference| unwanted(&reference.uid)) {
+            let owners = self.owners(desired, &live.field("metadata")?, owner);
+            actions.push(Action::Track(json!({ "metadata": { "ownerReferences": owners } })));
+        }
+        if live.meta.tracking.trial.is_some() && !self.scene.context.on_trial {
+            let annotations = json!({ tracking::TRIAL: null });
+            actions.push(Action::Track(json!({ "metadata": { "annotations": annotations } })));
+        }
+        let (tracking, body) = (&live.meta.tracking, || self.body(desired, Some(live), owner));
+        if tracking.hash.as_deref() != Some(desired.hash()) || tracking.adopted_from.is_some() {
+            actions.push(Action::Apply { object: body(), drift: None });
+            return Ok(actions);
+        }
+        // The hash annotation stands for the rest of the body.
+        let mut apply = DefaultHasher::new();
+        (&self.scene.context.module, owner, self.trial_mark(Some(live))).hash(&mut apply);
+        if live.satisfies.get() != Some(&apply.finish()) {
+            let object = body();
+            match drift::find(&object, live, &self.scene.context.manager())? {
+                Some(drift) => actions.push(Action::Apply { object, drift: Some(drift) }),
+                None => _ = live.satisfies.set(apply.finish()),
+            }
+        }
+        Ok(actions)
+    }
+
+    /// The live owner references, with those that are ours to choose replaced by the wanted one.
+    fn owners(&self, desired: &Desired, metadata: &Value, owner: &str) -> Value {
+        let uid = |reference: &Value| values::text(&reference["uid"]).to_owned();
+        let mut owners = values::items(&metadata["ownerReferences"]).to_vec();
+        owners.retain(|it| uid(it) == owner || !self.family.contains(uid(it).as_str()));
+        if !owners.iter().any(|reference| uid(reference) == owner)
+            && let Some(wanted) = desired.owner_reference(self.scene, owner)
+        {
+            // What is left under the owner's name is a reference to its predecessor.
+            let text = |value: &Value, key: &str| value[key].as_str().map(str::to_lowercase);
+            owners.retain(|it| {
+                ["kind", "name"].iter().any(|key| text(it, key) != text(&wanted, key))
+            });
+            owners.push(wanted);
+        }
+        if owners.is_empty() { Value::Null } else { owners.into() }
+    }
+
+    fn ties(&self, desired: &Desired, metadata: &Value, owner: &str) -> Value {
+        let mut ties = desired::ties(self.scene, &desired.id, desired.lifetime);
+        ties["ownerReferences"] = self.owners(desired, metadata, owner);
+        let mark = &metadata["annotations"][tracking::TRIAL];
+        ties["annotations"][tracking::TRIAL] =
+            if self.scene.context.on_trial { mark.clone() } else { Value::Null };
+        ties
+    }
+
+    /// Corrects only the host's own marks on a child whose content is to stay.
+    fn track(&self, desired: &Desired, live: &Object, owner: &str) -> Result<Vec<Action>, String> {
+        let metadata = live.field("metadata")?;
+        let ties = self.ties(desired, &metadata, owner);
+        let mut tied = metadata.clone();
+        json_patch::merge(&mut tied, &ties);
+        Ok(if tied == metadata { vec![] } else { vec![Action::Track(json!({ "metadata": ties }))] })
+    }
+
+    fn update(
+        &self,
+        desired: &Desired,
+        live: &Object,
+        owner: &str,
+        object: &Value,
+    ) -> Result<Vec<Action>, String> {
+        let (id, before, mut object) = (&desired.id, live.to_value()?, object.clone());
+        desired::check_size(&object).map_err(|why| format!("the update of {id} {why}"))?;
+        let fixed = ["/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"];
+        if let Some(path) = fixed.iter().find(|it| object.pointer(it) != before.pointer(it)) {
+            return Err(format!("the update of {id} changes {path}; edit a copy of `live`"));
+        }
+        let metadata = &before["metadata"];
+        let mut ties = self.ties(desired, metadata, owner);
+        for key in ["uid", "resourceVersion", "managedFields"] {
+            ties[key] = metadata[key].clone();
+        }
+        json_patch::merge(&mut object["metadata"], &ties);
+        let Some(field) = values::first_difference(&object, &before) else { return Ok(vec![]) };
+        let manager = drift::last_writer(live, &self.scene.context.manager());
+        Ok(vec![Action::Update { object, drift: Drift { field, manager } }])
+    }
+}

@@ -1,0 +1,224 @@
+//! One child as the module wants it, and as the host writes it.
+
+use std::cell::LazyCell;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Map, Value, json};
+
+use super::Scene;
+use crate::model::tracking::{self, Lifetime};
+use crate::model::{Child, ObjectId, Owner, Target, json as values};
+
+/// The API server's own limit on a request body. etcd's default is half that.
+const MAX_OBJECT_BYTES: usize = 3 << 20;
+/// `managedFields` nests a few levels deeper than the object, and must stay within the parser's 128.
+const MAX_DEPTH: usize = 100;
+
+/// Metadata that only the server sets. A module that copies a live object may leave it in.
+const SERVER_METADATA: [&str; 8] = [
+    "uid",
+    "resourceVersion",
+    "generation",
+    "creationTimestamp",
+    "deletionTimestamp",
+    "deletionGracePeriodSeconds",
+    "managedFields",
+    "selfLink",
+];
+
+#[derive(Clone, Debug)]
+pub struct Desired {
+    pub id: ObjectId,
+    /// The module's object without nulls and status, and without the host's tracking.
+    pub object: Value,
+    pub create_only: bool,
+    pub independent: bool,
+    pub lifetime: Lifetime,
+    /// The owner, and whether it is the controller.
+    pub owner: Option<(ObjectId, bool)>,
+    non_blocking: bool,
+    hash: String,
+}
+
+impl Desired {
+    pub(super) fn new(
+        scene: &Scene,
+        child: Child,
+        sibling: Option<&ObjectId>,
+    ) -> Result<Self, String> {
+        let mut object = child.object;
+        if !object["metadata"].is_object() {
+            return Err("a child must be a JSON object with apiVersion, kind and metadata".into());
+        }
+        let target = Target {
+            api_version: values::text(&object["apiVersion"]).into(),
+            kind: values::text(&object["kind"]).into(),
+            namespace: object["metadata"]["namespace"].as_str().map(String::from),
+            name: values::text(&object["metadata"]["name"]).into(),
+        };
+        let id = super::check::child_id(scene, &target)?;
+        normalise(scene, &id, &mut object).map_err(|why| format!("{id} {why}"))?;
+
+        let owner = sibling.unwrap_or(&scene.parent.id);
+        let legal = owner.kind.cluster_scoped || owner.key.namespace == id.key.namespace;
+        let protected = id.kind.is_protected();
+        let default = if protected && sibling.is_none() { Owner::None } else { Owner::Controller };
+        let (lifetime, owner) = match child.owner.unwrap_or(default) {
+            _ if child.retain => (Lifetime::Retain, None),
+            how if how != Owner::None && legal => {
+                (Lifetime::Owned, Some((owner.clone(), how == Owner::Controller)))
+            }
+            _ if protected => (Lifetime::Retain, None),
+            _ => (Lifetime::Finalizer, None),
+        };
+        // A create-only child is never compared, and a hash of a generated secret has no use.
+        let hash = match child.create_only {
+            true => "v1:create-only".into(),
+            false => {
+                let owner = owner.as_ref().map(|(id, controller)| (id.to_string(), controller));
+                let ties = json!([lifetime.annotation(), owner, child.non_blocking]);
+                let text = values::encode(&object) + &values::encode(&ties);
+                format!("v1:{}", &values::sha256(text.as_bytes())[..32])
+            }
+        };
+        let Child { create_only, independent, non_blocking, .. } = child;
+        Ok(Self { id, object, create_only, independent, lifetime, owner, non_blocking, hash })
+    }
+
+    /// The value of the hash annotation.
+    pub fn hash(&self) -> &str {
+        &self.hash
+    }
+
+    /// The owner reference, given the owner's UID.
+    pub(super) fn owner_reference(&self, scene: &Scene, uid: &str) -> Option<Value> {
+        let (owner @ ObjectId { kind, key }, controller) = self.owner.as_ref()?;
+        let mut reference = json!({
+            "apiVersion": kind.api_version, "kind": kind.kind, "name": *key.name, "uid": uid,
+        });
+        if *controller {
+            reference["controller"] = true.into();
+            // This is what makes a foreground deletion of the parent wait for the child.
+            if *owner == scene.parent.id && !self.non_blocking {
+                reference["blockOwnerDeletion"] = true.into();
+            }
+        }
+        Some(reference)
+    }
+
+    /// The body of the apply: the module's object with the host's tracking added.
+    pub(super) fn body(&self, scene: &Scene, owner_uid: &str) -> Value {
+        let mut ties = ties(scene, &self.id, self.lifetime);
+        ties["annotations"][tracking::HASH] = self.hash.as_str().into();
+        ties["ownerReferences"] = self.owner_reference(scene, owner_uid).map(|it| vec![it]).into();
+        values::drop_nulls(&mut ties);
+        let mut body = self.object.clone();
+        for (key, ours) in ties.as_object_mut().into_iter().flatten() {
+            match (&mut body["metadata"][key], ours.take()) {
+                (Value::Object(theirs), Value::Object(mut ours)) => theirs.append(&mut ours),
+                (absent, ours) => *absent = ours,
+            }
+        }
+        body
+    }
+}
+
+/// A merge patch of metadata that marks an object as a planned child.
+pub(super) fn ties(scene: &Scene, child: &ObjectId, lifetime: Lifetime) -> Value {
+    json!({
+        "labels": {
+            tracking::MODULE: scene.context.module,
+            tracking::PARENT_UID: *scene.parent.meta.uid,
+        },
+        "annotations": {
+            tracking::PARENT: scene.parent.id.key.to_string(),
+            tracking::CHILD: child.key.to_string(),
+            tracking::LIFETIME: lifetime.annotation(),
+            tracking::ADOPTED: null,
+        },
+    })
+}
+
+fn normalise(scene: &Scene, id: &ObjectId, object: &mut Value) -> Result<(), String> {
+    check_size(object)?;
+    values::drop_nulls(object);
+    let Some(fields) = object.as_object_mut() else { return Err("is not an object".into()) };
+    fields.remove("status");
+    if id.kind.is_secret() {
+        fold_string_data(fields)?;
+    }
+    let Some(Value::Object(metadata)) = fields.get_mut("metadata") else {
+        return Err("has no metadata".into());
+    };
+    metadata.retain(|key, _| !SERVER_METADATA.contains(&key.as_str()));
+    match id.key.namespace() {
+        Some(namespace) => metadata.insert("namespace".into(), namespace.into()),
+        None => metadata.remove("namespace"),
+    };
+    let owners = metadata.remove("ownerReferences").unwrap_or_default();
+    if values::items(&owners).iter().any(|owner| owner["uid"] != *scene.parent.meta.uid) {
+        return Err("sets an owner reference; choose the owner with `owner` or `owned-by`".into());
+    }
+    strip_tracking(scene, id, metadata)
+}
+
+/// A copy of a live child carries its own tracking, which is harmless. Any other is a forgery.
+fn strip_tracking(
+    scene: &Scene,
+    id: &ObjectId,
+    metadata: &mut Map<String, Value>,
+) -> Result<(), String> {
+    let ours = LazyCell::new(|| ties(scene, id, Lifetime::Owned));
+    for (map, keys) in [("labels", &tracking::LABELS[..]), ("annotations", &tracking::ANNOTATIONS)]
+    {
+        let Some(value) = metadata.get_mut(map) else { continue };
+        let Some(entries) = value.as_object_mut() else {
+            return Err(format!("has no map of {map}"));
+        };
+        for key in keys {
+            let Some(theirs) = entries.remove(*key) else { continue };
+            let ours = &ours[map][key];
+            if ours.is_string() && *key != tracking::CHILD && theirs != *ours {
+                return Err(format!("sets {key}, which is the host's; leave it out"));
+            }
+        }
+        if entries.is_empty() {
+            metadata.remove(map);
+        }
+    }
+    Ok(())
+}
+
+/// A key that is dropped from `stringData` would stay in `data`, so only `data` is ever sent.
+fn fold_string_data(secret: &mut Map<String, Value>) -> Result<(), String> {
+    let malformed = || "has a stringData or data that is not a map of text".to_owned();
+    let Some(plain) = secret.remove("stringData") else { return Ok(()) };
+    let data = secret.entry("data").or_insert(json!({})).as_object_mut().ok_or_else(malformed)?;
+    for (key, value) in plain.as_object().ok_or_else(malformed)? {
+        let encoded = BASE64_STANDARD.encode(value.as_str().ok_or_else(malformed)?);
+        data.insert(key.clone(), encoded.into());
+    }
+    Ok(())
+}
+
+/// Refuses what the API server would, or what the host could not read back.
+pub(super) fn check_size(value: &Value) -> Result<(), String> {
+    /// The depth, and a lower bound on the bytes.
+    fn measure(value: &Value) -> (usize, usize) {
+        let add = |(depth, bytes): (usize, usize), (key, value): (usize, &Value)| {
+            let inner = measure(value);
+            (depth.max(inner.0 + 1), bytes + key + inner.1 + 1)
+        };
+        match value {
+            Value::Object(map) => map.iter().map(|(k, v)| (k.len() + 3, v)).fold((1, 1), add),
+            Value::Array(items) => items.iter().map(|item| (0, item)).fold((1, 1), add),
+            Value::String(text) => (0, text.len() + 2),
+            _ => (0, 1),
+        }
+    }
+    match measure(value) {
+        (depth, _) if depth > MAX_DEPTH => Err(format!("nests more than {MAX_DEPTH} levels deep")),
+        (_, bytes) if bytes > MAX_OBJECT_BYTES => Err("is larger than the limit of 3 MiB".into()),
+        _ => Ok(()),
+    }
+}

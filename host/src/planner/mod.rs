@@ -1,0 +1,157 @@
+//! Turns a guest's plan and the live objects into writes. Everything here is a pure function.
+//!
+//! [`check`] refuses a plan that oversteps the manifest. [`plan`] then lists the [`Step`]s that make
+//! the cluster match it, and none when it already does.
+
+pub mod adopt;
+mod changes;
+mod check;
+mod child;
+mod defaults;
+mod desired;
+mod drift;
+mod fields;
+pub mod prepare;
+#[cfg(test)]
+mod properties;
+pub mod status;
+mod steps;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+pub use changes::{Change, changes, restarts_pods};
+pub use check::{Checked, Wanted, check};
+pub use desired::Desired;
+pub use fields::FieldSet;
+pub use steps::{finalizer_patch, plan};
+
+use crate::model::{ApiError, Context, Deletion, Hook, Object, ObjectId, ReadError};
+
+/// Everything that the planner knows of the cluster.
+pub struct Scene<'a> {
+    pub context: &'a Context,
+    pub hook: Hook,
+    pub parent: &'a Arc<Object>,
+    /// The parent's proven children.
+    pub children: &'a BTreeMap<ObjectId, Arc<Object>>,
+    /// Owned kinds whose children cannot be known.
+    pub unknown: &'a [(Arc<crate::model::Kind>, ReadError)],
+    /// The objects that the guest read.
+    pub read: &'a BTreeMap<ObjectId, Arc<Object>>,
+    /// Objects that hold a name that the module wants, each with why it cannot be adopted.
+    pub foreign: &'a BTreeMap<ObjectId, String>,
+    /// The user deleted the parent and asked to keep its dependents.
+    pub orphaning: bool,
+}
+
+/// One thing to do to one object.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub id: ObjectId,
+    /// The version of the object that this was planned against. `None` for a create.
+    pub live: Option<Arc<Object>>,
+    pub action: Action,
+    /// A failure does not stop later steps.
+    pub independent: bool,
+    /// Send this only after the API server has confirmed that the parent is as the pass saw it.
+    pub confirm: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    /// `owner` is a sibling that an earlier step creates, whose UID must be filled in.
+    Create {
+        object: Arc<Value>,
+        owner: Option<ObjectId>,
+    },
+    /// `drift` is set when someone else changed the child, and not the module its mind.
+    Apply {
+        object: Arc<Value>,
+        drift: Option<Drift>,
+    },
+    /// A PUT that the guest's `diff` asked for.
+    Update {
+        object: Value,
+        drift: Drift,
+    },
+    Recreate {
+        object: Arc<Value>,
+        deletion: Deletion,
+    },
+    /// A guest's merge patch.
+    Patch(Value),
+    /// A merge patch of a child's tracking labels, annotations or owners.
+    Track(Value),
+    Delete {
+        deletion: Deletion,
+        why: Removal,
+    },
+    /// Merges into the parent's status.
+    Checkpoint(Value),
+    /// Adds the parent's finalizer, or removes it.
+    Finalizer {
+        present: bool,
+    },
+    /// A write that cannot be sent.
+    Fail(ApiError),
+}
+
+/// A field of ours that no longer holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Drift {
+    pub field: String,
+    /// The field manager that most likely changed it.
+    pub manager: Option<String>,
+}
+
+/// Why an object is deleted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Removal {
+    Asked,
+    Pruned,
+    ParentGone,
+}
+
+impl Step {
+    /// The name of this step in failures and reports.
+    pub fn verb(&self) -> &'static str {
+        match self.action {
+            Action::Create { .. } | Action::Fail(_) => "create",
+            Action::Apply { .. } | Action::Update { .. } => "update",
+            Action::Recreate { .. } => "recreate",
+            Action::Patch(_) | Action::Track(_) => "patch",
+            Action::Delete { .. } => "delete",
+            Action::Checkpoint(_) => "status",
+            Action::Finalizer { .. } => "finalizer",
+        }
+    }
+
+    /// Whether the live object does not survive this step.
+    pub fn destroys(&self) -> bool {
+        matches!(self.action, Action::Delete { .. } | Action::Recreate { .. })
+    }
+
+    /// Why this step is needed, for people.
+    pub fn reason(&self) -> String {
+        match &self.action {
+            Action::Create { .. } => "it does not exist".into(),
+            Action::Apply { drift: None, .. } => "the module wants other content".into(),
+            Action::Apply { drift: Some(drift), .. } => format!("{} was changed", drift.field),
+            Action::Update { drift, .. } => format!("the module's diff changes {}", drift.field),
+            Action::Recreate { .. } => "the module's diff asks for it".into(),
+            Action::Patch(_) | Action::Delete { why: Removal::Asked, .. } => {
+                "the module asks for it".into()
+            }
+            Action::Track(_) => "its ties to the parent are out of date".into(),
+            Action::Delete { why: Removal::Pruned, .. } => "the plan leaves it out".into(),
+            Action::Delete { why: Removal::ParentGone, .. } => "its parent is going".into(),
+            Action::Checkpoint(_) => "the module stores a checkpoint".into(),
+            Action::Finalizer { present: true } => "the parent needs cleaning up after".into(),
+            Action::Finalizer { present: false } => "clean-up is complete".into(),
+            Action::Fail(error) => error.message.clone(),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Merges what a module says of its parent into the stored status.
+
+use serde_json::{Map, Value};
+
+use crate::model::json;
+
+/// Times that a module may stamp on every pass. Alone, they are no reason to write.
+const STAMPS: [&str; 4] =
+    ["lastTransitionTime", "lastUpdateTime", "lastHeartbeatTime", "lastProbeTime"];
+
+/// The whole status to store, or `None` if the stored one already says it all.
+///
+/// Each top-level key replaces the stored one and null removes it. Other keys, and conditions of
+/// other types, may be another writer's, and stay.
+pub fn merge(stored: &Value, parts: &[Value], removed: &[String], now_ms: u64) -> Option<Value> {
+    let before = stored.as_object().cloned().unwrap_or_default();
+    let mut status = before.clone();
+    let old = json::items(&stored["conditions"]);
+    let mut conditions = old.to_vec();
+    for (key, value) in parts.iter().filter_map(Value::as_object).flatten() {
+        let mut value = value.clone();
+        json::drop_nulls(&mut value);
+        match (key.as_str(), value) {
+            ("conditions", Value::Array(given)) => {
+                for condition in given {
+                    let same_type = |other: &Value| other["type"] == condition["type"];
+                    let (slot, previous) = (
+                        conditions.iter().position(same_type),
+                        old.iter().find(|it| same_type(it)),
+                    );
+                    let condition = stamped(condition, previous, now_ms);
+                    match slot {
+                        Some(slot) => conditions[slot] = condition,
+                        None => conditions.push(condition),
+                    }
+                }
+            }
+            // Removing them all would remove other writers' too.
+            ("conditions", _) => {}
+            (_, Value::Null) => _ = status.remove(key),
+            (_, value) => _ = status.insert(key.clone(), value),
+        }
+    }
+    conditions.retain(|condition| !removed.iter().any(|type_| condition["type"] == *type_));
+    if conditions != old {
+        status.insert("conditions".into(), conditions.into());
+    }
+    let status = Value::Object(status);
+    (!json::same(&status, &Value::Object(before))).then_some(status)
+}
+
+fn stamped(mut condition: Value, previous: Option<&Value>, now_ms: u64) -> Value {
+    let content = |condition: &Value| -> Map<String, Value> {
+        let fields = condition.as_object().into_iter().flatten();
+        let fields = fields.filter(|(key, value)| !STAMPS.contains(&key.as_str()) && **value != "");
+        fields.map(|(key, value)| (key.clone(), value.clone())).collect()
+    };
+    let since = match previous {
+        Some(previous) if content(previous) == content(&condition) => return previous.clone(),
+        Some(previous) if previous["status"] == condition["status"] => previous.get(STAMPS[0]),
+        _ => None,
+    };
+    condition[STAMPS[0]] = since.cloned().unwrap_or_else(|| json::timestamp(now_ms).into());
+    condition
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn stored() -> Value {
+        json!({ "theirs": 1, "ours": { "a": 1 }, "conditions": [
+            { "type": "Theirs", "status": "True" },
+            { "type": "Ready", "status": "False", "lastTransitionTime": "then" },
+        ] })
+    }
+
+    fn ready(status: &str, message: &str) -> Value {
+        json!({ "conditions": [
+            { "type": "Ready", "status": status, "message": message, "lastTransitionTime": "now" },
+        ] })
+    }
+
+    #[test]
+    fn nothing_new_is_no_write() {
+        let parts = [ready("False", ""), json!({ "ours": { "a": 1.0, "b": null }, "gone": null })];
+        assert_eq!(merge(&stored(), &parts, &["Absent".into()], 0), None);
+        assert_eq!(merge(&Value::Null, &[json!({ "conditions": [] })], &[], 0), None);
+    }
+
+    #[test]
+    fn the_transition_time_moves_only_on_a_transition() {
+        let time = |part| merge(&stored(), &[part], &[], 0).unwrap()["conditions"][1].clone();
+        assert_eq!(time(ready("False", "new"))["lastTransitionTime"], "then");
+        assert_eq!(time(ready("True", ""))["lastTransitionTime"], "1970-01-01T00:00:00Z");
+    }
+
+    #[test]
+    fn other_writers_fields_and_conditions_stay() {
+        let parts = [json!({ "ours": null, "conditions": null })];
+        assert_eq!(
+            merge(&stored(), &parts, &["Ready".into()], 0),
+            Some(json!({ "theirs": 1, "conditions": [{ "type": "Theirs", "status": "True" }] }))
+        );
+    }
+}

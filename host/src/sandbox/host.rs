@@ -1,0 +1,387 @@
+//! The host's side of `wit/policy.wit`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use wasmtime::component::Resource;
+use wasmtime::{Result, bail, format_err};
+
+use super::budget::{Budget, Quota};
+use super::wasi::Wasi;
+use crate::model::{self, Deletion, Entry, Level, Limits, Object, ReadError, Verdict, World};
+
+wasmtime::component::bindgen!({ world: "full-policy", path: "wit", imports: { default: trappable } });
+
+pub(super) use kubegraft::policy::{host as wit, types};
+
+const MAX_LOG_LINES: usize = 100;
+const MAX_LINE_BYTES: usize = 4096;
+/// The handle of the deletion within a `recreate` verdict. Others are indices of plan entries.
+const RECREATION: u32 = u32::MAX;
+
+/// What belongs to one instance.
+pub(super) struct State {
+    /// `None` while `describe` runs, which has no pass.
+    pub(super) world: Option<Arc<dyn World>>,
+    pub(super) budget: Budget,
+    pub(super) wasi: Option<Box<Wasi>>,
+    pub(super) plan: model::Plan,
+    /// The live and the desired object of the `diff` under way.
+    pub(super) compared: (String, String),
+    pub(super) verdict: Verdict,
+    pub(super) panic: Option<String>,
+    logged: usize,
+}
+
+/// Text cut to a length. Unlike a terminal line, it keeps its line breaks.
+pub(super) fn cut(mut text: String, limit: usize) -> String {
+    if text.len() > limit {
+        text.truncate(text.floor_char_boundary(limit));
+        text.push('…');
+        text.shrink_to_fit();
+    }
+    text
+}
+
+impl State {
+    pub(super) fn new(world: Option<Arc<dyn World>>, limits: Limits) -> Self {
+        Self {
+            world,
+            budget: Budget::new(limits),
+            wasi: None,
+            plan: model::Plan::default(),
+            compared: Default::default(),
+            verdict: Verdict::Host,
+            panic: None,
+            logged: 0,
+        }
+    }
+
+    pub(super) fn write_log(&mut self, level: Level, message: String) {
+        self.logged += 1;
+        match &self.world {
+            Some(world) if self.logged <= MAX_LOG_LINES => {
+                world.log(level, &cut(message, MAX_LINE_BYTES));
+            }
+            Some(world) if self.logged == MAX_LOG_LINES + 1 => {
+                let note =
+                    format!("log lines after the first {MAX_LOG_LINES} of a pass are dropped");
+                world.log(Level::Warn, &note);
+            }
+            _ => {}
+        }
+    }
+
+    fn world(&self) -> Result<&dyn World> {
+        self.world.as_deref().ok_or_else(|| format_err!("`describe` has no pass to read"))
+    }
+
+    fn read(
+        &mut self,
+        ask: impl FnOnce(&dyn World) -> Result<Vec<Arc<Object>>, ReadError>,
+    ) -> Result<Result<Vec<String>, types::ReadError>> {
+        self.budget.spend(Quota::Reads, 1)?;
+        Ok(match ask(self.world()?) {
+            Ok(found) => {
+                self.budget
+                    .spend(Quota::BytesRead, found.iter().map(|it| it.json().len()).sum())?;
+                Ok(found.iter().map(|object| object.json().to_owned()).collect())
+            }
+            Err(ReadError::NotInstalled) => Err(types::ReadError::NotInstalled),
+            Err(ReadError::OutOfScope(why)) => Err(types::ReadError::OutOfScope(why)),
+            Err(ReadError::Unavailable(why)) => Err(types::ReadError::Unavailable(why)),
+            Err(ReadError::Other(why)) => Err(types::ReadError::Other(why)),
+        })
+    }
+
+    fn push<T: 'static>(&mut self, entry: Entry) -> Result<Resource<T>> {
+        self.budget.spend(Quota::Entries, 1)?;
+        self.plan.entries.push(entry);
+        Ok(Resource::new_own(u32::try_from(self.plan.entries.len() - 1)?))
+    }
+
+    fn entry<T: 'static>(&mut self, handle: &Resource<T>) -> Option<&mut Entry> {
+        self.plan.entries.get_mut(handle.rep() as usize)
+    }
+
+    fn child(&mut self, handle: &Resource<wit::Child>) -> Result<&mut model::Child> {
+        match self.entry(handle) {
+            Some(Entry::Apply(child)) => Ok(child),
+            _ => bail!("a child's options were set after its hook returned"),
+        }
+    }
+
+    fn deletion(&mut self, handle: &Resource<wit::Deletion>) -> Result<&mut Deletion> {
+        match (self.plan.entries.get_mut(handle.rep() as usize), &mut self.verdict) {
+            (Some(Entry::Delete(_, deletion)), _) => Ok(deletion),
+            (_, Verdict::Recreate(deletion)) if handle.rep() == RECREATION => Ok(deletion),
+            _ => bail!("a deletion's options were set after its hook returned"),
+        }
+    }
+}
+
+/// No valid part is longer than 253 bytes, so the cut changes no meaning.
+impl From<types::ObjectRef> for model::Target {
+    fn from(from: types::ObjectRef) -> Self {
+        Self {
+            api_version: cut(from.api_version, 400),
+            kind: cut(from.kind, 400),
+            namespace: from.namespace.map(|namespace| cut(namespace, 400)),
+            name: cut(from.name, 400),
+        }
+    }
+}
+
+impl types::Host for State {}
+
+impl wit::Host for State {
+    fn log(&mut self, level: types::Level, message: String) -> Result<()> {
+        let level = match level {
+            types::Level::Debug => Level::Debug,
+            types::Level::Info => Level::Info,
+            types::Level::Warn => Level::Warn,
+            types::Level::Error => Level::Error,
+        };
+        self.write_log(level, message);
+        self.budget.spend(Quota::LogLines, 1)
+    }
+
+    fn panicking(&mut self, message: String) -> Result<()> {
+        self.panic = Some(cut(message, MAX_LINE_BYTES));
+        Ok(())
+    }
+}
+
+/// Handles are plain indices, so there is nothing to free.
+macro_rules! nothing_to_drop {
+    ($resource:ty) => {
+        fn drop(&mut self, _: Resource<$resource>) -> Result<()> {
+            Ok(())
+        }
+    };
+}
+
+type Pass = Resource<wit::Pass>;
+type Found<T> = Result<Result<T, types::ReadError>>;
+
+impl wit::HostPass for State {
+    fn parent(&mut self, _: Pass) -> Result<String> {
+        Ok(self.world()?.inputs().parent.json().to_owned())
+    }
+
+    fn settings(&mut self, _: Pass) -> Result<String> {
+        Ok(self.world()?.settings().to_owned())
+    }
+
+    fn now_unix_ms(&mut self, _: Pass) -> Result<u64> {
+        Ok(self.world()?.inputs().now_unix_ms)
+    }
+
+    fn seed(&mut self, _: Pass) -> Result<Vec<u8>> {
+        Ok(self.world()?.inputs().seed.to_vec())
+    }
+
+    fn failures(&mut self, _: Pass) -> Result<Vec<String>> {
+        let failures = self.world()?.inputs().failures.iter();
+        Ok(failures.map(serde_json::to_string).collect::<Result<_, _>>()?)
+    }
+
+    fn children(&mut self, _: Pass, api_version: String, kind: String) -> Found<Vec<String>> {
+        self.read(|world| world.children(&api_version, &kind))
+    }
+
+    fn get(&mut self, _: Pass, target: types::ObjectRef) -> Found<Option<String>> {
+        let found = self.read(|world| Ok(world.get(&target.into())?.into_iter().collect()))?;
+        Ok(found.map(|mut found| found.pop()))
+    }
+
+    fn list(
+        &mut self,
+        _: Pass,
+        api_version: String,
+        kind: String,
+        namespace: Option<String>,
+        selector: String,
+    ) -> Found<Vec<String>> {
+        // The host keeps each selector, parsed, to know when to wake the parent.
+        self.budget.spend(Quota::BytesRead, selector.len().min(4096) * 64)?;
+        let namespace = namespace.map(|namespace| cut(namespace, 400));
+        self.read(|world| world.list(&api_version, &kind, namespace.as_deref(), &selector))
+    }
+
+    nothing_to_drop!(wit::Pass);
+}
+
+type Plan = Resource<wit::Plan>;
+
+impl wit::HostPlan for State {
+    fn apply(&mut self, _: Plan, object: String) -> Result<Resource<wit::Child>> {
+        let object = self.budget.parse("a child", &object)?;
+        self.push(Entry::Apply(model::Child { object, ..model::Child::default() }))
+    }
+
+    fn keep(&mut self, _: Plan, target: types::ObjectRef) -> Result<()> {
+        self.push::<()>(Entry::Keep(target.into())).map(drop)
+    }
+
+    fn delete(&mut self, _: Plan, target: types::ObjectRef) -> Result<Resource<wit::Deletion>> {
+        self.push(Entry::Delete(target.into(), Deletion::default()))
+    }
+
+    fn patch(
+        &mut self,
+        _: Plan,
+        target: types::ObjectRef,
+        patch: String,
+    ) -> Result<Resource<wit::Change>> {
+        let patch = self.budget.parse("a patch", &patch)?;
+        self.push(Entry::Patch { target: target.into(), patch, independent: false })
+    }
+
+    fn checkpoint(&mut self, _: Plan, status: String) -> Result<()> {
+        let status = self.budget.parse("a checkpoint", &status)?;
+        self.push::<()>(Entry::Checkpoint(status)).map(drop)
+    }
+
+    fn status(&mut self, _: Plan, status: String) -> Result<()> {
+        self.budget.spend(Quota::Entries, 1)?;
+        self.plan.statuses.push(self.budget.parse("the status", &status)?);
+        Ok(())
+    }
+
+    fn remove_condition(&mut self, _: Plan, type_: String) -> Result<()> {
+        self.budget.spend(Quota::Entries, 1)?;
+        self.plan.removed_conditions.push(cut(type_, 400));
+        Ok(())
+    }
+
+    fn event(&mut self, _: Plan, warning: bool, reason: String, message: String) -> Result<()> {
+        self.budget.spend(Quota::Events, 1)?;
+        let (reason, message) = (cut(reason, 120), cut(message, MAX_LINE_BYTES));
+        self.plan.events.push(model::Event { warning, reason, message });
+        Ok(())
+    }
+
+    fn metric(
+        &mut self,
+        _: Plan,
+        name: String,
+        labels: Vec<(String, String)>,
+        value: f64,
+    ) -> Result<()> {
+        self.budget.spend(Quota::Samples, 1)?;
+        // What is cut here is still too long or too many, so the planner refuses it by name.
+        let labels =
+            labels.into_iter().take(9).map(|(key, value)| (cut(key, 400), cut(value, 400)));
+        let mut labels: Vec<_> = labels.collect();
+        labels.shrink_to_fit();
+        labels.sort();
+        self.plan.samples.push(model::Sample { name: cut(name, 400), labels, value });
+        Ok(())
+    }
+
+    fn requeue_after(&mut self, _: Plan, ms: u64) -> Result<()> {
+        let delay = Duration::from_millis(ms.clamp(100, 365 * 24 * 3_600_000));
+        self.plan.requeue_after = Some(self.plan.requeue_after.map_or(delay, |it| it.min(delay)));
+        Ok(())
+    }
+
+    nothing_to_drop!(wit::Plan);
+}
+
+type Child = Resource<wit::Child>;
+
+impl wit::HostChild for State {
+    fn create_only(&mut self, child: Child) -> Result<()> {
+        self.child(&child).map(|child| child.create_only = true)
+    }
+
+    fn owner(&mut self, child: Child, how: types::Owner) -> Result<()> {
+        let how = match how {
+            types::Owner::Controller => model::Owner::Controller,
+            types::Owner::Plain => model::Owner::Plain,
+            types::Owner::None => model::Owner::None,
+        };
+        self.child(&child).map(|child| child.owner = Some(how))
+    }
+
+    fn owned_by(&mut self, child: Child, sibling: Child) -> Result<()> {
+        self.child(&child).map(|child| child.owned_by = Some(sibling.rep() as usize))
+    }
+
+    fn non_blocking(&mut self, child: Child) -> Result<()> {
+        self.child(&child).map(|child| child.non_blocking = true)
+    }
+
+    fn retain(&mut self, child: Child) -> Result<()> {
+        self.child(&child).map(|child| child.retain = true)
+    }
+
+    fn independent(&mut self, child: Child) -> Result<()> {
+        self.child(&child).map(|child| child.independent = true)
+    }
+
+    nothing_to_drop!(wit::Child);
+}
+
+impl wit::HostDeletion for State {
+    fn orphan(&mut self, deletion: Resource<wit::Deletion>) -> Result<()> {
+        self.deletion(&deletion).map(|deletion| deletion.orphan = true)
+    }
+
+    fn evict(&mut self, deletion: Resource<wit::Deletion>) -> Result<()> {
+        self.deletion(&deletion).map(|deletion| deletion.evict = true)
+    }
+
+    fn independent(&mut self, deletion: Resource<wit::Deletion>) -> Result<()> {
+        self.deletion(&deletion).map(|deletion| deletion.independent = true)
+    }
+
+    nothing_to_drop!(wit::Deletion);
+}
+
+impl wit::HostChange for State {
+    fn independent(&mut self, change: Resource<wit::Change>) -> Result<()> {
+        let Some(Entry::Patch { independent, .. }) = self.entry(&change) else {
+            bail!("a patch's options were set after its hook returned")
+        };
+        *independent = true;
+        Ok(())
+    }
+
+    nothing_to_drop!(wit::Change);
+}
+
+type Comparison = Resource<wit::Comparison>;
+
+impl wit::HostComparison for State {
+    fn live(&mut self, _: Comparison) -> Result<String> {
+        Ok(self.compared.0.clone())
+    }
+
+    fn desired(&mut self, _: Comparison) -> Result<String> {
+        Ok(self.compared.1.clone())
+    }
+
+    fn unchanged(&mut self, _: Comparison) -> Result<()> {
+        self.verdict = Verdict::Unchanged;
+        Ok(())
+    }
+
+    fn update(&mut self, _: Comparison, object: String) -> Result<()> {
+        self.verdict = Verdict::Update(self.budget.parse("an update", &object)?);
+        Ok(())
+    }
+
+    fn recreate(&mut self, _: Comparison) -> Result<Resource<wit::Deletion>> {
+        self.verdict = Verdict::Recreate(Deletion::default());
+        Ok(Resource::new_own(RECREATION))
+    }
+
+    fn hold(&mut self, _: Comparison, reason: String) -> Result<()> {
+        self.verdict = Verdict::Hold(cut(reason, 900));
+        Ok(())
+    }
+
+    nothing_to_drop!(wit::Comparison);
+}

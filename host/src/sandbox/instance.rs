@@ -1,0 +1,197 @@
+//! A compiled module, and the fresh instance that each pass gets.
+
+use std::sync::Arc;
+
+use wasmtime::component::{self, Component, ComponentExportIndex, InstancePre, Linker, Resource};
+use wasmtime::component::{ComponentNamedList, Lift, Lower};
+use wasmtime::{PoolConcurrencyLimitError, Store, UpdateDeadline};
+
+use super::budget::{Budget, MAX_CALL_BYTES};
+use super::host::{State, cut, types, wit};
+use super::pool::{Occupancy, Vacancies};
+use crate::model::{Guest, Hook, Instance, Level, Limits, Manifest, Outcome, Plan, Trap};
+use crate::model::{Verdict, World, text};
+
+const MAX_MANIFEST_BYTES: usize = 8 << 20;
+
+/// A module that has been compiled and has described itself.
+pub struct Module {
+    /// The SHA-256 of the `.wasm` file, in hex.
+    pub digest: String,
+    manifest: Arc<Manifest>,
+    code: Code,
+}
+
+/// What it takes to start an instance.
+struct Code {
+    pre: InstancePre<State>,
+    hooks: Hooks,
+    vacancies: Arc<Vacancies>,
+}
+
+/// Looked up by name, so that a later contract can add hooks that older modules lack.
+#[derive(Clone, Copy)]
+struct Hooks {
+    reconcile: Option<ComponentExportIndex>,
+    finalize: Option<ComponentExportIndex>,
+    diff: Option<ComponentExportIndex>,
+}
+
+impl Module {
+    pub(super) fn new(
+        linker: &Linker<State>,
+        component: &Component,
+        digest: String,
+        vacancies: Arc<Vacancies>,
+    ) -> Result<Self, String> {
+        let pre = linker.instantiate_pre(component).map_err(|why| {
+            let why = text::line(&format!("{why:#}"), 600);
+            format!("the module imports something that this kubegraft does not offer: {why}")
+        })?;
+        let find = |interface: &str, function: &str| {
+            let interface = format!("kubegraft:policy/{interface}@1.0.0");
+            component
+                .get_export_index(Some(&component.get_export_index(None, interface)?), function)
+        };
+        let hooks = Hooks {
+            reconcile: find("controller", "reconcile"),
+            finalize: find("finalizer", "finalize"),
+            diff: find("differ", "diff"),
+        };
+        let code = Code { pre, hooks, vacancies };
+        let described = Running::start(&code, None, Limits::default())
+            .and_then(|mut running| running.invoke("describe", find("controller", "describe"), ()));
+        let (json,): (String,) =
+            described.map_err(|why| format!("the module cannot describe itself: {why}"))?;
+        if json.len() > MAX_MANIFEST_BYTES {
+            return Err(format!("bad manifest: larger than {} MiB", MAX_MANIFEST_BYTES >> 20));
+        }
+        let manifest = Manifest::parse(&json)
+            .map_err(|why| format!("bad manifest: {}", text::line(&why, 600)))?;
+        for (needed, hook, name) in [
+            (true, hooks.reconcile, "reconcile"),
+            (manifest.parent.finalize, hooks.finalize, "finalize"),
+            (manifest.owns.iter().any(|owned| owned.custom_diff), hooks.diff, "diff"),
+        ] {
+            if needed && hook.is_none() {
+                return Err(format!(
+                    "bad manifest: it needs a `{name}` hook, which is not exported"
+                ));
+            }
+        }
+        Ok(Self { digest, manifest: Arc::new(manifest), code })
+    }
+}
+
+impl Guest for Module {
+    fn manifest(&self) -> &Arc<Manifest> {
+        &self.manifest
+    }
+
+    fn start(&self, world: Arc<dyn World>, limits: Limits) -> Result<Box<dyn Instance>, Trap> {
+        Ok(Box::new(Running::start(&self.code, Some(world), limits)?))
+    }
+}
+
+struct Running {
+    store: Store<State>,
+    instance: component::Instance,
+    hooks: Hooks,
+    /// When the last hook returned. The host's work between hooks is not the guest's.
+    paused: std::time::Duration,
+    /// After `store`, so that it is dropped once the room is free.
+    _occupancy: Occupancy,
+}
+
+impl Running {
+    fn start(code: &Code, world: Option<Arc<dyn World>>, limits: Limits) -> Result<Self, Trap> {
+        loop {
+            let mut store = Store::new(code.pre.engine(), State::new(world.clone(), limits));
+            store.limiter(|state| &mut state.budget);
+            store.set_hostcall_fuel(MAX_CALL_BYTES);
+            store.set_epoch_deadline(1);
+            store.epoch_deadline_callback(|store| {
+                store.data().budget.check_time().map(|()| UpdateDeadline::Continue(1))
+            });
+            match code.pre.instantiate(&mut store) {
+                Ok(instance) => {
+                    let (hooks, _occupancy) = (code.hooks, Occupancy(code.vacancies.clone()));
+                    return Ok(Self { store, instance, hooks, paused: Budget::now(), _occupancy });
+                }
+                Err(error) if error.is::<PoolConcurrencyLimitError>() => {
+                    // Two that each held a part of what they need would wait for each other.
+                    drop(store);
+                    code.vacancies.wait();
+                }
+                Err(error) => return Err(explain("start-up", &error, store.data_mut())),
+            }
+        }
+    }
+
+    fn invoke<P, R>(
+        &mut self,
+        name: &str,
+        hook: Option<ComponentExportIndex>,
+        params: P,
+    ) -> Result<R, Trap>
+    where
+        P: ComponentNamedList + Lower,
+        R: ComponentNamedList + Lift,
+    {
+        let hook = hook.ok_or_else(|| Trap(format!("the module does not export `{name}`")))?;
+        self.store.data_mut().budget.excuse(self.paused);
+        let function = self.instance.get_typed_func::<P, R>(&mut self.store, hook);
+        let result = function.and_then(|function| function.call(&mut self.store, params));
+        self.paused = Budget::now();
+        let state = self.store.data_mut();
+        let output = state.wasi.as_ref().map(|wasi| wasi.take_output()).unwrap_or_default();
+        output.lines().for_each(|line| state.write_log(Level::Info, line.into()));
+        result.map_err(|error| explain(name, &error, state))
+    }
+}
+
+fn explain(during: &str, error: &wasmtime::Error, state: &mut State) -> Trap {
+    let cause = match (error.downcast_ref::<wasmtime::Trap>(), state.panic.take()) {
+        (Some(wasmtime::Trap::StackOverflow), _) => {
+            "the module overflowed its stack of 1 MiB; look for endless recursion".into()
+        }
+        (_, Some(panic)) => panic,
+        _ => match error.root_cause().to_string() {
+            cause if cause.contains("too much data") => {
+                format!(
+                    "the module passed more than the limit of {} MiB in one call",
+                    MAX_CALL_BYTES >> 20
+                )
+            }
+            cause => cause,
+        },
+    };
+    Trap(format!("{during}: {cause}"))
+}
+
+impl Instance for Running {
+    fn call(&mut self, hook: Hook) -> Result<(Outcome, Plan), Trap> {
+        let (name, export) = match hook {
+            Hook::Reconcile => ("reconcile", self.hooks.reconcile),
+            Hook::Finalize => ("finalize", self.hooks.finalize),
+        };
+        let params = (Resource::<wit::Pass>::new_borrow(0), Resource::<wit::Plan>::new_borrow(0));
+        let (outcome,) = self.invoke(name, export, params)?;
+        let outcome = match outcome {
+            types::Outcome::Done => Outcome::Done,
+            types::Outcome::Waiting(why) => Outcome::Waiting(cut(why, 2048)),
+            types::Outcome::Retry(why) => Outcome::Retry(cut(why, 2048)),
+            types::Outcome::Invalid(why) => Outcome::Invalid(cut(why, 2048)),
+            types::Outcome::Ignore => Outcome::Ignore,
+        };
+        Ok((outcome, std::mem::take(&mut self.store.data_mut().plan)))
+    }
+
+    fn diff(&mut self, live: &str, desired: &str) -> Result<Verdict, Trap> {
+        self.store.data_mut().compared = (live.into(), desired.into());
+        let pass = Resource::<wit::Pass>::new_borrow(0);
+        let params = (pass, Resource::<wit::Comparison>::new_borrow(0));
+        let () = self.invoke("diff", self.hooks.diff, params)?;
+        Ok(std::mem::take(&mut self.store.data_mut().verdict))
+    }
+}

@@ -1,0 +1,297 @@
+//! Requests to an OCI registry. All that it sends is checked against a digest here.
+
+use std::error::Error;
+use std::time::Duration;
+
+use futures::StreamExt;
+use oci_client::client::{Certificate, CertificateEncoding, ClientConfig, ClientProtocol};
+use oci_client::errors::{OciDistributionError as Failure, OciErrorCode as Code};
+use oci_client::manifest::{self, ImageIndexEntry};
+use oci_client::{Client, RegistryOperation};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+
+use super::artifact::{self, Artifact, Blob, MANIFEST_TYPE, digest_of};
+use super::credentials::Login;
+use super::{FetchError, Prefix, Reference};
+use crate::model::{Manifest, text};
+
+const CONNECT: Duration = Duration::from_secs(10);
+/// For any request but the transfer of a module, and for each silence within that.
+const ANSWER: Duration = Duration::from_secs(30);
+const TRANSFER: Duration = Duration::from_secs(600);
+/// Images and indexes too, so that the error can say what is wrong with them.
+const ACCEPTED: [&str; 4] = [
+    MANIFEST_TYPE,
+    manifest::OCI_IMAGE_INDEX_MEDIA_TYPE,
+    manifest::IMAGE_MANIFEST_MEDIA_TYPE,
+    manifest::IMAGE_MANIFEST_LIST_MEDIA_TYPE,
+];
+
+/// How registries are reached.
+#[derive(Default)]
+pub struct Access {
+    authorities: Vec<Certificate>,
+    /// The registries, other than those on loopback, that may do without TLS.
+    pub plain_http: Vec<Prefix>,
+}
+
+impl Access {
+    /// Trusts each certificate in a PEM file, beside the system's.
+    pub fn trust(&mut self, pem: &[u8]) -> Result<(), String> {
+        let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem).collect();
+        let all = all.ok().filter(|all| !all.is_empty()).ok_or("it holds no PEM certificate")?;
+        for der in all {
+            let usable = rustls::RootCertStore::empty().add(der.clone());
+            usable.map_err(|why| format!("it holds a malformed certificate: {why}"))?;
+            let (encoding, data) = (CertificateEncoding::Der, der.to_vec());
+            self.authorities.push(Certificate { encoding, data });
+        }
+        Ok(())
+    }
+
+    fn client(
+        &self,
+        at: &Reference,
+        protocol: ClientProtocol,
+        push: bool,
+    ) -> Result<Client, String> {
+        #[allow(deprecated, reason = "ring is the one provider in this build")]
+        let _installed = rustls::crypto::ring::default_provider().install_default();
+        let unusable = |why: Failure| {
+            format!("{}; install the system's CA certificates, or set SSL_CERT_FILE", cause(&why))
+        };
+        if !self.authorities.is_empty() {
+            // With authorities of ours and none of the system's, oci-client would panic.
+            Client::try_from(ClientConfig::default()).map_err(unusable)?;
+        }
+        // Proxies come from the environment. Naming them is the only way to exempt loopback.
+        let proxy = |name: &str| {
+            let found = std::env::var(name).or_else(|_| std::env::var(name.to_lowercase()));
+            found.ok().filter(|url| at.is_loopback() && !url.is_empty())
+        };
+        let config = ClientConfig {
+            protocol,
+            extra_root_certificates: self.authorities.clone(),
+            use_monolithic_push: true,
+            connect_timeout: Some(CONNECT),
+            read_timeout: (!push).then_some(ANSWER),
+            user_agent: concat!("kubegraft/", env!("CARGO_PKG_VERSION")),
+            https_proxy: proxy("HTTPS_PROXY").or_else(|| proxy("ALL_PROXY")),
+            http_proxy: proxy("HTTP_PROXY").or_else(|| proxy("ALL_PROXY")),
+            no_proxy: Some("localhost,127.0.0.0/8".into()),
+            ..ClientConfig::default()
+        };
+        Client::try_from(config).map_err(unusable)
+    }
+}
+
+/// A connection to the repository of one reference.
+pub struct Repository {
+    client: Client,
+    login: Login,
+    pub(super) reference: Reference,
+    verb: &'static str,
+}
+
+impl Repository {
+    pub async fn to_pull(
+        access: &Access,
+        at: &Reference,
+        login: Login,
+    ) -> Result<Self, FetchError> {
+        Self::open(access, at, login, RegistryOperation::Pull).await
+    }
+
+    pub async fn to_push(
+        access: &Access,
+        at: &Reference,
+        login: Login,
+    ) -> Result<Self, FetchError> {
+        Self::open(access, at, login, RegistryOperation::Push).await
+    }
+
+    /// Tries TLS first, even where plain HTTP is allowed.
+    async fn open(
+        access: &Access,
+        at: &Reference,
+        login: Login,
+        operation: RegistryOperation,
+    ) -> Result<Self, FetchError> {
+        let push = matches!(operation, RegistryOperation::Push);
+        let verb = if push { "push to" } else { "pull" };
+        let client = |protocol| {
+            let unusable = |why| FetchError::Missing(format!("cannot {verb} {at}: {why}"));
+            access.client(at, protocol, push).map_err(unusable)
+        };
+        let mut this =
+            Self { client: client(ClientProtocol::Https)?, login, reference: at.clone(), verb };
+        let mut greeted =
+            within(ANSWER, this.client.auth(&at.0, &this.login.auth, operation)).await;
+        // With no port given, plain HTTP is on another than TLS, and nothing may answer on that.
+        let other_port = !at.registry().contains(':');
+        if greeted.as_ref().is_err_and(|it| speaks_no_tls(it) || (other_port && is_silent(it)))
+            && (at.is_loopback() || access.plain_http.iter().any(|it| it.covers(at)))
+        {
+            this.client = client(ClientProtocol::Http)?;
+            greeted = within(ANSWER, this.client.auth(&at.0, &this.login.auth, operation)).await;
+        }
+        greeted.map_err(|why| this.explain(&why))?;
+        Ok(this)
+    }
+
+    /// The manifest that the reference names.
+    pub async fn artifact(&self) -> Result<Artifact, FetchError> {
+        let absent = || {
+            let at = &self.reference;
+            FetchError::Missing(format!("{at} is not in the registry; check the name, or push it"))
+        };
+        let manifest = self.manifest(&self.reference.0).await?.ok_or_else(absent)?;
+        Artifact::parse(&manifest).map_err(|why| self.refuse(&why))
+    }
+
+    pub async fn file(&self, artifact: &Artifact) -> Result<Vec<u8>, FetchError> {
+        self.blob(&artifact.layer).await
+    }
+
+    /// Uploads a module, and returns its manifest's digest.
+    pub async fn push(&self, wasm: &[u8], about: &Manifest) -> Result<String, FetchError> {
+        let (artifact, config) = Artifact::build(wasm, about).map_err(|why| self.refuse(&why))?;
+        let (client, at) = (&self.client, &self.reference.0);
+        let upload = async {
+            for blob in [wasm, &config] {
+                let digest = digest_of(blob);
+                match client.push_blob(at, blob.to_vec(), &digest).await {
+                    // Some registries, such as crane's, do not say where a finished upload went.
+                    Err(Failure::RegistryNoLocationError)
+                        if client.blob_exists(at, &digest).await? => {}
+                    other => _ = other?,
+                }
+            }
+            let media_type = http::HeaderValue::from_static(MANIFEST_TYPE);
+            client.push_manifest_raw(at, artifact.manifest, media_type).await
+        };
+        within(TRANSFER, upload).await.map_err(|why| self.explain(&why))?;
+        Ok(artifact.digest)
+    }
+
+    /// The manifests that name this one as their subject.
+    pub(super) async fn referrers(&self, digest: &str) -> Result<Vec<ImageIndexEntry>, FetchError> {
+        let subject = self.reference.0.clone_with_digest(digest.into());
+        let index = within(ANSWER, self.client.pull_referrers(&subject, None)).await;
+        Ok(index.map_err(|why| self.explain(&why))?.manifests)
+    }
+
+    /// The layers of another manifest here, by tag or digest. One that is absent has none.
+    pub(super) async fn layers(&self, name: &str) -> Result<Vec<Blob>, FetchError> {
+        let mark = if name.contains(':') { '@' } else { ':' };
+        let at = format!("{}{mark}{name}", self.reference.repository()).parse::<Reference>();
+        let manifest = self.manifest(&at.map_err(|why| self.refuse(&why))?.0).await?;
+        Ok(manifest.and_then(|it| artifact::layers(&it).ok()).unwrap_or_default())
+    }
+
+    /// oci-client checks the answer against a digest in `at`.
+    async fn manifest(&self, at: &oci_client::Reference) -> Result<Option<Vec<u8>>, FetchError> {
+        match within(ANSWER, self.client.pull_manifest_raw(at, &self.login.auth, &ACCEPTED)).await {
+            Ok((manifest, _)) => Ok(Some(manifest.into())),
+            Err(why) if status(&why) == Some(404) => Ok(None),
+            Err(why) => Err(self.explain(&why)),
+        }
+    }
+
+    /// Reads no more than the size that the manifest gives, which the caller has checked.
+    pub(super) async fn blob(&self, blob: &Blob) -> Result<Vec<u8>, FetchError> {
+        let mut bytes = vec![];
+        let download = async {
+            let mut stream = self.client.pull_blob_stream(&self.reference.0, &*blob.digest).await?;
+            while bytes.len() <= blob.size
+                && let Some(piece) = stream.next().await
+            {
+                bytes.extend_from_slice(&piece?);
+            }
+            Ok(())
+        };
+        let ended = within(TRANSFER, download).await;
+        if bytes.len() < blob.size {
+            ended.map_err(|why| self.explain(&why))?;
+        }
+        if bytes.len() != blob.size || digest_of(&bytes) != blob.digest {
+            return Err(self.refuse(&format!("{} has been altered or damaged", blob.digest)));
+        }
+        Ok(bytes)
+    }
+
+    fn refuse(&self, why: &str) -> FetchError {
+        FetchError::Refused(format!("cannot use {}: {}", self.reference, text::line(why, 500)))
+    }
+
+    fn explain(&self, failure: &Failure) -> FetchError {
+        let (cause, registry) = (cause(failure), self.reference.registry());
+        let why = match failure {
+            Failure::DigestError(_) => {
+                return self.refuse(&format!("it has been altered or damaged ({cause})"));
+            }
+            _ if matches!(status(failure), Some(401 | 403)) => {
+                format!("the registry denies access; {}", self.login.advice)
+            }
+            _ if speaks_no_tls(failure) => {
+                format!(
+                    "the registry does not speak TLS; to allow that, pass --plain-http {registry}"
+                )
+            }
+            Failure::RequestError(_) if cause.contains("certificate") => {
+                format!("{cause}; a private CA is given with --registry-ca")
+            }
+            Failure::RequestError(_) => format!("no answer from the registry: {cause}"),
+            _ => cause,
+        };
+        FetchError::Missing(format!("cannot {} {}: {why}", self.verb, self.reference))
+    }
+}
+
+async fn within<T>(
+    limit: Duration,
+    request: impl Future<Output = Result<T, Failure>>,
+) -> Result<T, Failure> {
+    let late = format!("the registry did not finish its answer within {} s", limit.as_secs());
+    tokio::time::timeout(limit, request).await.map_err(|_| std::io::Error::other(late))?
+}
+
+/// Leaves out URLs, which after a redirect may hold a token.
+fn cause(failure: &Failure) -> String {
+    let cause = match failure {
+        Failure::ServerError { code, message, .. } => format!("HTTP {code}: {}", message.trim()),
+        Failure::RegistryError { envelope, .. } => envelope.to_string(),
+        other => {
+            let chain = std::iter::successors(Some(other as &dyn Error), |it| (*it).source());
+            chain.last().unwrap_or(other).to_string()
+        }
+    };
+    text::line(&cause, 300)
+}
+
+/// The answer to a TLS greeting was not TLS. A bad certificate is no reason to go without one.
+fn speaks_no_tls(failure: &Failure) -> bool {
+    let garbled = rustls::Error::InvalidMessage(rustls::InvalidMessage::InvalidContentType);
+    matches!(failure, Failure::RequestError(_)) && cause(failure).contains(&garbled.to_string())
+}
+
+/// Whether no connection came about, for another reason than a bad certificate.
+fn is_silent(failure: &Failure) -> bool {
+    matches!(failure, Failure::RequestError(error)
+        if error.is_connect() && (error.is_timeout() || cause(failure).contains("refused")))
+}
+
+/// The HTTP status, which oci-client drops from most refusals.
+fn status(failure: &Failure) -> Option<u16> {
+    match failure {
+        Failure::AuthenticationFailure(_) | Failure::UnauthorizedError { .. } => Some(401),
+        Failure::ServerError { code, .. } => Some(*code),
+        Failure::RegistryError { envelope, .. } => match envelope.errors.first()?.code {
+            Code::ManifestUnknown | Code::NameUnknown | Code::NotFound => Some(404),
+            Code::Unauthorized | Code::Denied => Some(403),
+            _ => None,
+        },
+        _ => None,
+    }
+}
