@@ -1,0 +1,32 @@
+//! The user's word that a pod's data may go.
+
+use k8s::api::core::v1::Pod;
+use kubegraft_sdk::prelude::*;
+
+use crate::AerospikeCluster;
+use crate::live::LiveRack;
+
+pub const APPROVE: &str = "kubegraft.dev/approve-removal";
+
+/// The names in the parent's annotation.
+pub fn given(parent: &AerospikeCluster) -> Vec<&str> {
+    let names = parent.annotation(APPROVE).unwrap_or_default().split(',');
+    names.map(str::trim).filter(|name| !name.is_empty()).collect()
+}
+
+/// Names one incarnation of a member, so that an approval never covers a later one.
+pub fn name(rack: &LiveRack, ordinal: u32) -> String {
+    let identity = rack.pod(ordinal).map(Pod::uid).map(str::to_owned).unwrap_or_else(|| {
+        let claims: Vec<_> = rack.claims_of(ordinal).map(Object::uid).collect();
+        digest(&claims)
+    });
+    format!("{}@{}", rack.pod_name(ordinal), identity.chars().take(8).collect::<String>())
+}
+
+pub fn command(parent: &AerospikeCluster, name: &str) -> String {
+    format!(
+        "kubectl annotate aerospikecluster {} -n {} --overwrite {APPROVE}={name}",
+        parent.name(),
+        parent.namespace()
+    )
+}

@@ -1,0 +1,140 @@
+//! Edits that a running cluster cannot follow.
+
+use kubegraft_sdk::prelude::*;
+
+use crate::cluster::{Cluster, Rack, in_rack};
+use crate::config::SECTIONS;
+use crate::json::{items, named, text};
+use crate::live::Live;
+use crate::record::Record;
+use crate::revision::canonical;
+use crate::workload::{SERVER, claim_template};
+
+/// Checks a spec against what its racks were last given, and against the last completed spec, which
+/// some pods may still run.
+pub fn edit(live: &Live) -> Result<()> {
+    let cluster = live.cluster;
+    let wanted: Vec<_> = cluster.racks.iter().map(|it| (it.id, Record::of(cluster, it))).collect();
+    let given = live.racks.iter().filter_map(|rack| Some((rack.id, rack.record.clone()?)));
+    let completed = live
+        .racks
+        .iter()
+        .filter_map(|it| Some((it.id, Record::find(None, live.completed, it.id)?)));
+    for (old_id, old) in given.chain(completed) {
+        for (id, new) in &wanted {
+            shared(&old, new)?;
+            if *id == old_id {
+                own(&old, new).map_err(in_rack(*id))?;
+            }
+        }
+        // A rollout that turns security on may be taken back until it has reached a pod.
+        let reached = live.completed.is_none_or(Cluster::is_secure)
+            || live.entries.values().any(|entry| entry["isSecurityEnabled"] == true);
+        require!(
+            cluster.is_secure() || !old.secure || !reached,
+            "security cannot be turned off in a running cluster; restore aerospikeConfig.security"
+        );
+    }
+    for running in &live.racks {
+        if let Some((rack, set)) = cluster.rack(running.id).zip(running.set.as_ref()) {
+            claims(cluster, rack, set).map_err(in_rack(rack.id))?;
+        }
+    }
+    Ok(())
+}
+
+fn unchanged<T: PartialEq + Serialize>(field: &str, old: &T, new: &T) -> Result<()> {
+    require!(old == new, "{field} cannot change; set it back to {}", json!(old));
+    Ok(())
+}
+
+/// What all the servers of a cluster must agree on, whichever racks they are in.
+fn shared(old: &Record, new: &Record) -> Result<()> {
+    unchanged("podSpec.multiPodPerHost", &old.multi_pod_per_host, &new.multi_pod_per_host)?;
+    unchanged("the fabric of aerospikeNetworkPolicy", &old.fabric, &new.fabric)?;
+    for (name, port) in &old.ports {
+        unchanged(&format!("the {name} port"), port, new.ports.get(name).unwrap_or(port))?;
+    }
+    for section in SECTIONS {
+        let names = [section.to_owned(), format!("tls-{section}")];
+        let had: Vec<_> = names.iter().filter(|name| old.ports.contains_key(*name)).collect();
+        require!(
+            had.is_empty() || had.iter().any(|name| new.ports.contains_key(*name)),
+            "network.{section} must keep a port in common with the running pods; add the new one, \
+             and remove the old one after the restart"
+        );
+    }
+    for (section, name) in &old.tls_names {
+        let field = format!("network.{section}.tls-name");
+        unchanged(&field, name, new.tls_names.get(section).unwrap_or(name))?;
+    }
+    for (name, was) in &old.namespaces {
+        if let Some(is) = new.namespaces.get(name) {
+            unchanged(&format!("the replication-factor of {name}"), &was.factor, &is.factor)?;
+            unchanged(&format!("the strong-consistency of {name}"), &was.strong, &is.strong)?;
+        }
+    }
+    Ok(())
+}
+
+fn own(old: &Record, new: &Record) -> Result<()> {
+    unchanged("zone, region, rackLabel and nodeName", &old.placement, &new.placement)?;
+    let sources = |record: &Record| -> BTreeMap<_, _> {
+        let all = record.storage.persistent();
+        all.map(|(volume, source)| (volume.name.clone(), canonical(&json!(source)))).collect()
+    };
+    same_volumes(&sources(old), &sources(new))?;
+    for (name, is) in &new.namespaces {
+        let mut others = old.namespaces.iter().filter(|(other, _)| *other != name);
+        if let Some((other, _)) = others.find(|(_, was)| !was.stores.is_disjoint(&is.stores)) {
+            return Err(invalid(format!(
+                "a device or file cannot pass from namespace {other} to {name} in one rollout; \
+                 take it out of {other} first"
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// The StatefulSet itself is the evidence that survives a lost status.
+fn claims(cluster: &Cluster, rack: &Rack, set: &Value) -> Result<()> {
+    let essence = |template: &Value| {
+        (text(&template["metadata"]["name"]).to_owned(), canonical(&template["spec"]))
+    };
+    let wanted = rack.storage.persistent();
+    let wanted = wanted.map(|(volume, source)| essence(&claim_template(cluster, volume, source)));
+    let templates = items(&set["spec"]["volumeClaimTemplates"]);
+    same_volumes(&templates.iter().map(essence).collect(), &wanted.collect())?;
+
+    let server = named(&set["spec"]["template"]["spec"]["containers"], &json!(SERVER));
+    for (volume, _) in rack.storage.persistent() {
+        let mount = server.and_then(|server| named(&server["volumeMounts"], &json!(volume.name)));
+        let (Some(mount), Some(attachment)) = (mount, &volume.aerospike) else { continue };
+        let options = json!(attachment.mount_options);
+        for key in ["subPath", "subPathExpr"] {
+            require!(
+                text(&mount[key]) == text(&options[key]),
+                "storage.volumes[{}]: another {key} would hide the server's data; it runs with {:?}",
+                volume.name,
+                text(&mount[key])
+            );
+        }
+    }
+    Ok(())
+}
+
+fn same_volumes(old: &BTreeMap<String, Value>, new: &BTreeMap<String, Value>) -> Result<()> {
+    for name in old.keys().chain(new.keys()) {
+        let verb = match (old.get(name), new.get(name)) {
+            (None, _) => "added",
+            (_, None) => "removed",
+            (old, new) if old != new => "changed",
+            _ => continue,
+        };
+        return Err(invalid(format!(
+            "the persistent volume {name} cannot be {verb}; undo that, or move to a new rack that \
+             has the storage you want"
+        )));
+    }
+    Ok(())
+}

@@ -1,0 +1,173 @@
+//! Rules that a spec must meet before any child changes.
+
+use kubegraft_sdk::prelude::*;
+
+/// Makes the spec invalid unless the condition holds.
+macro_rules! require {
+    ($holds:expr, $($message:tt)+) => {
+        if !$holds {
+            return Err(invalid(format!($($message)+)));
+        }
+    };
+}
+
+mod edit;
+mod pod;
+mod server;
+mod storage;
+
+pub use edit::edit;
+
+use crate::cluster::{Cluster, in_rack};
+use crate::config::{namespaces, replication_factor};
+use crate::json::{repeated, text};
+
+/// Checks a spec by itself.
+pub fn spec(cluster: &Cluster) -> Result<()> {
+    basics(cluster)?;
+    racks(cluster)?;
+    pod::check(cluster)?;
+    storage::check(cluster, &cluster.spec.storage)?;
+    server::network(cluster)?;
+    for rack in &cluster.racks {
+        let checked = storage::check(cluster, &rack.storage);
+        checked.and_then(|()| server::rack(cluster, rack)).map_err(in_rack(rack.id))?;
+    }
+    disruption(cluster)?;
+    batches(cluster)
+}
+
+fn is_dns_label(name: &str) -> bool {
+    (1..=63).contains(&name.len())
+        && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
+        && !name.starts_with('-')
+        && !name.ends_with('-')
+}
+
+fn basics(cluster: &Cluster) -> Result<()> {
+    let (name, image) = (&cluster.name, &cluster.spec.image);
+    require!(
+        is_dns_label(name) && name.starts_with(|c: char| c.is_ascii_lowercase()),
+        "the name {name:?} cannot name a Service; start with a letter and use a-z, 0-9 and '-'"
+    );
+    require!(
+        image.to_ascii_lowercase().contains("enterprise"),
+        "image {image:?} must be an enterprise edition"
+    );
+    require!(!image.contains(char::is_whitespace), "image {image:?} must not hold spaces");
+    require!(cluster.version >= [4, 9, 0, 3], "image {image:?} must be version 4.9.0.3 or later");
+    let most = if cluster.version < [5, 0, 0, 0] { 128 } else { 256 };
+    require!(cluster.size <= most, "size must be at most {most} for this server version");
+
+    let control = cluster.spec.aerospike_access_control.is_some();
+    require!(
+        control || !cluster.is_secure(),
+        "security is on, so aerospikeAccessControl is required"
+    );
+    require!(
+        !control || cluster.is_secure(),
+        "aerospikeAccessControl needs security to be on in aerospikeConfig.security"
+    );
+    Ok(())
+}
+
+fn racks(cluster: &Cluster) -> Result<()> {
+    if let Some(id) = repeated(cluster.racks.iter().map(|rack| rack.id)) {
+        return Err(invalid(format!("rackConfig.racks has id {id} twice")));
+    }
+    let delay = |config: &Value| match &config["service"]["migrate-fill-delay"] {
+        Value::Null => json!(0),
+        delay => delay.clone(),
+    };
+    let strong = |config: &Value| -> std::collections::BTreeSet<String> {
+        let strong = namespaces(config).iter().filter(|it| crate::config::is_strong(it));
+        strong.map(|it| text(&it["name"]).to_owned()).collect()
+    };
+    let first = &cluster.racks[0].config;
+    for rack in &cluster.racks {
+        let (id, own) = (rack.id, &rack.spec);
+        require!((0..=1_000_000).contains(&id), "rack id {id} must be between 0 and 1000000");
+        // A pod's revision label is the StatefulSet's name and 11 more characters.
+        require!(
+            rack.name.len() <= 52,
+            "{:?} is over 52 characters; use a shorter name",
+            rack.name
+        );
+        let plain = rack.placement().next().is_none()
+            && own.aerospike_config.is_none()
+            && own.storage.is_none()
+            && own.pod_spec.is_none();
+        require!(
+            id != 0 || (plain && cluster.racks.len() == 1),
+            "rack id 0 is reserved: it must be the only rack, with no other field"
+        );
+        for key in ["network", "security"] {
+            require!(
+                !own.aerospike_config.as_ref().is_some_and(|config| config.contains_key(key)),
+                "rack {id}: aerospikeConfig.{key} must be the same for all; set it on the cluster"
+            );
+        }
+        require!(
+            delay(&rack.config) == delay(first),
+            "rack {id}: service.migrate-fill-delay must be the same in all racks"
+        );
+        require!(
+            strong(&rack.config) == strong(first),
+            "rack {id}: the same namespaces must have strong-consistency in all racks"
+        );
+    }
+    Ok(())
+}
+
+fn all_namespaces(cluster: &Cluster) -> impl Iterator<Item = &Value> {
+    cluster.racks.iter().flat_map(|rack| namespaces(&rack.config))
+}
+
+fn disruption(cluster: &Cluster) -> Result<()> {
+    let (spec, racks) = (&cluster.spec, &cluster.spec.rack_config);
+    for (field, amount) in [
+        ("maxUnavailable", &spec.max_unavailable),
+        ("rackConfig.rollingUpdateBatchSize", &racks.rolling_update_batch_size),
+        ("rackConfig.maxIgnorablePods", &racks.max_ignorable_pods),
+    ] {
+        require!(
+            amount.as_ref().is_none_or(|amount| amount.hundredths_of(1).is_some()),
+            "{field} must be a number from 0 up, or a percentage from 0% to 100%"
+        );
+    }
+    // A disruption budget rounds a percentage up.
+    let given = spec.max_unavailable.as_ref().and_then(|it| it.hundredths_of(cluster.size));
+    let unavailable = given.map_or(1, |hundredths| hundredths.div_ceil(100));
+    let copies = all_namespaces(cluster).map(replication_factor).filter(|factor| *factor > 1);
+    let limit = copies.map(i64::unsigned_abs).fold(cluster.size.into(), u64::min);
+    require!(
+        cluster.size == 1 || unavailable < limit,
+        "maxUnavailable allows {unavailable} pods down, which could lose data; keep it below {limit}"
+    );
+    Ok(())
+}
+
+fn batches(cluster: &Cluster) -> Result<()> {
+    let racks = &cluster.spec.rack_config;
+    if racks.rolling_update_batch_size.is_none() {
+        return Ok(());
+    }
+    let field = "rackConfig.rollingUpdateBatchSize";
+    require!(cluster.racks.len() >= 2, "{field} needs at least two racks");
+    for namespace in all_namespaces(cluster) {
+        let name = text(&namespace["name"]);
+        require!(
+            racks.namespaces.iter().any(|aware| aware == name),
+            "{field} needs namespace {name:?} to be in rackConfig.namespaces"
+        );
+        require!(
+            all_namespaces(cluster).filter(|other| other["name"] == name).count() >= 2,
+            "{field} needs namespace {name:?} to be in at least two racks"
+        );
+        require!(
+            replication_factor(namespace) > 1,
+            "{field} needs namespace {name:?} to have a replication-factor above 1"
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,84 @@
+//! Rules for volumes.
+
+use k8s::api::core::v1::Volume as PodVolume;
+use k8s::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kubegraft_sdk::prelude::*;
+
+use super::is_dns_label;
+use super::pod::fits;
+use crate::cluster::Cluster;
+use crate::json::repeated;
+use crate::quantity::nanos;
+use crate::spec::{Method, Storage, Volume};
+use crate::workload::{CONF_DIR, CONF_VOLUME, INIT_DIR, INIT_VOLUME, SERVER};
+
+pub fn check(cluster: &Cluster, storage: &Storage) -> Result<()> {
+    let names = storage.volumes.iter().map(|volume| volume.name.as_str());
+    if let Some(name) = repeated([CONF_VOLUME, INIT_VOLUME].into_iter().chain(names)) {
+        return Err(invalid(format!("storage: the volume name {name:?} is reserved or repeated")));
+    }
+    let pod = &cluster.spec.pod_spec;
+    let mut paths = vec![(SERVER, CONF_DIR), (SERVER, INIT_DIR)];
+    for volume in &storage.volumes {
+        require!(is_dns_label(&volume.name), "storage: {:?} is not a DNS label", volume.name);
+        let field = format!("storage.volumes[{}]", volume.name);
+        source(&field, storage, volume)?;
+
+        let mut attached: Vec<_> = volume.aerospike.iter().map(|it| (SERVER, &it.path)).collect();
+        for (list, attachments, declared) in [
+            ("sidecars", &volume.sidecars, &pod.sidecars),
+            ("initContainers", &volume.init_containers, &pod.init_containers),
+        ] {
+            for attachment in attachments {
+                let name = attachment.container_name.as_deref().unwrap_or_default();
+                require!(
+                    declared.iter().any(|it| it.get("name").is_some_and(|it| it == name)),
+                    "{field}.{list} names {name:?}, which is not in podSpec.{list}"
+                );
+                attached.push((name, &attachment.path));
+            }
+        }
+        require!(!attached.is_empty(), "{field} needs aerospike, sidecars or initContainers");
+        if let Some(name) = repeated(attached.iter().map(|(container, _)| container)) {
+            return Err(invalid(format!("{field} is attached to {name} twice")));
+        }
+        for (container, path) in attached {
+            require!(path.starts_with('/'), "{field}: the path {path:?} must be absolute");
+            paths.push((container, path.trim_end_matches('/')));
+        }
+    }
+    match repeated(paths) {
+        Some((container, path)) => Err(invalid(format!(
+            "storage: the path {path:?} of {container} is reserved or repeated"
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn source(field: &str, storage: &Storage, volume: &Volume) -> Result<()> {
+    let source = &volume.source;
+    let others = [&source.empty_dir, &source.secret, &source.config_map];
+    require!(
+        others.into_iter().flatten().count() + source.persistent_volume.iter().count() == 1,
+        "{field}.source needs exactly one of persistentVolume, emptyDir, secret and configMap"
+    );
+    let Some(persistent) = &source.persistent_volume else {
+        return fits::<PodVolume>(field, source);
+    };
+    require!(nanos(&persistent.size) > Some(0), "{field}: size must be a quantity such as 5Gi");
+    fits::<Option<LabelSelector>>(field, &persistent.selector)?;
+    let policy = storage.policy(volume);
+    let (erase, names): (&[Method], _) = match volume.is_block() {
+        true => (&[Method::Dd, Method::Blkdiscard], "dd or blkdiscard"),
+        false => (&[Method::DeleteFiles], "deleteFiles"),
+    };
+    require!(
+        policy.init == Method::None || erase.contains(&policy.init),
+        "{field}: in this volumeMode, initMethod must be none or {names}"
+    );
+    require!(
+        erase.contains(&policy.wipe),
+        "{field}: in this volumeMode, wipeMethod must be {names}"
+    );
+    Ok(())
+}

@@ -1,0 +1,234 @@
+//! A spec with its defaults resolved and its pods shared out among racks.
+
+use kubegraft_sdk::prelude::*;
+
+use crate::image::{self, Version};
+use crate::json::without_nulls;
+use crate::spec::{Access, RackSpec, Scheduling, Spec, Storage};
+use crate::{AerospikeCluster, config};
+
+pub const APP_LABEL: &str = "app";
+pub const APP: &str = "aerospike-cluster";
+pub const CLUSTER_LABEL: &str = "aerospike.com/cr";
+pub const RACK_LABEL: &str = "aerospike.com/rack-id";
+
+pub struct Cluster {
+    pub name: String,
+    pub namespace: String,
+    pub spec: Spec,
+    pub size: u32,
+    pub version: Version,
+    /// The cluster-wide configuration, with defaults.
+    pub config: Value,
+    /// Access, alternate access, the same under TLS, then fabric and TLS fabric.
+    pub networks: [Network; 6],
+    pub racks: Vec<Rack>,
+}
+
+pub struct Rack {
+    pub id: i32,
+    /// The name of its StatefulSet and ConfigMap.
+    pub name: String,
+    /// Its share of the pods.
+    pub size: u32,
+    pub spec: RackSpec,
+    pub config: Value,
+    pub storage: Storage,
+    pub scheduling: Scheduling,
+}
+
+/// One kind of address in the network policy.
+pub struct Network {
+    pub key: &'static str,
+    pub access: Option<Access>,
+    pub names_key: &'static str,
+    /// Custom networks, each as `namespace/name`.
+    pub names: Vec<String>,
+}
+
+impl Cluster {
+    /// What the parent asks for.
+    pub fn wanted(parent: &AerospikeCluster, pass: &Pass) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Typed {
+            spec: Spec,
+        }
+        Self::resolve(parent, pass.parent::<Typed>()?.spec)
+    }
+
+    /// What was last rolled out in full, by this module or by the original operator.
+    pub fn completed(parent: &AerospikeCluster) -> Option<Self> {
+        let mut status = parent.status.as_ref()?.as_object()?.clone();
+        status.retain(|_, value| !value.is_null());
+        Self::resolve(parent, serde_json::from_value(status.into()).ok()?).ok()
+    }
+
+    fn resolve(parent: &AerospikeCluster, mut spec: Spec) -> Result<Self> {
+        let name = parent.name();
+        let size = u32::try_from(spec.size).ok().filter(|size| *size > 0);
+        let size = size.ok_or_else(|| invalid("size must be at least 1"))?;
+        let version = image::version(&spec.image).ok_or_else(|| {
+            invalid(format!("image {:?} needs a version in its tag, such as 7.0.0.0", spec.image))
+        })?;
+
+        let pod = &mut spec.pod_spec;
+        let dns = if pod.host_network { "ClusterFirstWithHostNet" } else { "ClusterFirst" };
+        pod.dns_policy.get_or_insert_with(|| dns.into());
+        pod.security_context.entry("fsGroup").or_insert(json!(0));
+        if spec.rack_config.racks.is_empty() {
+            spec.rack_config.racks.push(RackSpec::default());
+        }
+
+        let config = config::with_defaults(&json!(spec.aerospike_config), &spec, name, None)?;
+        let count = u32::try_from(spec.rack_config.racks.len())?;
+        let racks = spec.rack_config.racks.iter().zip(0..).map(|(rack, index)| {
+            let over = json!(rack.aerospike_config.clone().unwrap_or_default());
+            let merged = config::merge(&config, &over);
+            Ok(Rack {
+                id: rack.id,
+                name: format!("{name}-{}", rack.id),
+                size: size / count + u32::from(index < size % count),
+                spec: rack.clone(),
+                config: config::with_defaults(&merged, &spec, name, Some(rack.id))
+                    .map_err(in_rack(rack.id))?,
+                storage: rack.storage.as_ref().unwrap_or(&spec.storage).clone(),
+                scheduling: scheduling(&spec, rack),
+            })
+        });
+        let racks = racks.collect::<Result<_>>()?;
+        let networks = networks(&spec, parent.namespace());
+        let (name, namespace) = (name.to_owned(), parent.namespace().to_owned());
+        Ok(Self { name, namespace, spec, size, version, config, networks, racks })
+    }
+
+    pub fn rack(&self, id: i32) -> Option<&Rack> {
+        self.racks.iter().find(|rack| rack.id == id)
+    }
+
+    pub fn labels(&self) -> BTreeMap<String, String> {
+        labels(&self.name)
+    }
+
+    pub fn rack_labels(&self, id: i32) -> BTreeMap<String, String> {
+        self.labels().into_iter().chain([(RACK_LABEL.into(), id.to_string())]).collect()
+    }
+
+    pub fn is_secure(&self) -> bool {
+        config::is_secure(&self.config, self.version)
+    }
+
+    /// Whether clients reach pods through their nodes, which then need a port for each pod.
+    pub fn needs_pod_services(&self) -> bool {
+        let by_node =
+            |it: &Network| !matches!(it.access, Some(Access::Pod | Access::CustomInterface));
+        self.spec.pod_spec.multi_pod_per_host && self.networks[..4].iter().any(by_node)
+    }
+
+    /// The fields of the network policy that are set, in their declared order.
+    pub fn policy_fields(&self) -> Vec<(&'static str, Value)> {
+        let fields = self.networks.iter().flat_map(|network| {
+            [
+                (network.key, json!(network.access)),
+                (network.names_key, crate::json::some(&network.names)),
+            ]
+        });
+        fields.filter(|(_, value)| !value.is_null()).collect()
+    }
+
+    /// The user's sidecars, then the user's init containers.
+    pub fn extra_containers(&self) -> impl Iterator<Item = Value> {
+        let pod = &self.spec.pod_spec;
+        pod.sidecars.iter().chain(&pod.init_containers).map(|it| without_nulls(&json!(it)))
+    }
+}
+
+impl Rack {
+    /// The node labels that pin the rack, each with the field that sets it and its value.
+    pub fn placement(&self) -> impl Iterator<Item = (&'static str, &'static str, &str)> {
+        let all = [
+            ("zone", "topology.kubernetes.io/zone", &self.spec.zone),
+            ("region", "topology.kubernetes.io/region", &self.spec.region),
+            ("rackLabel", "aerospike.com/rack-label", &self.spec.rack_label),
+            ("nodeName", "kubernetes.io/hostname", &self.spec.node_name),
+        ];
+        all.into_iter().filter_map(|(field, label, value)| {
+            Some((field, label, value.as_deref().filter(|value| !value.is_empty())?))
+        })
+    }
+}
+
+pub fn labels(name: &str) -> BTreeMap<String, String> {
+    [(APP_LABEL, APP), (CLUSTER_LABEL, name)].map(|(key, value)| (key.into(), value.into())).into()
+}
+
+/// The rack that a StatefulSet, pod or claim belongs to.
+pub fn rack_of(object: &impl Object) -> Option<i32> {
+    object.label(RACK_LABEL)?.parse().ok()
+}
+
+/// Says which rack an error is about, unless it is the implicit one.
+pub fn in_rack(id: i32) -> impl Fn(Error) -> Error {
+    move |error| if id == 0 { error } else { invalid(format!("rack {id}: {error}")) }
+}
+
+/// A network's name with its namespace.
+pub fn qualified(network: &str, namespace: &str) -> String {
+    let network = network.trim();
+    if network.contains('/') { network.into() } else { format!("{namespace}/{network}") }
+}
+
+fn scheduling(spec: &Spec, rack: &RackSpec) -> Scheduling {
+    let (mut own, cluster) = (rack.pod_spec.clone().unwrap_or_default(), &spec.pod_spec);
+    own.affinity = own.affinity.or_else(|| cluster.affinity.clone());
+    if own.tolerations.is_empty() {
+        own.tolerations.clone_from(&cluster.tolerations);
+    }
+    if own.node_selector.is_empty() {
+        own.node_selector.clone_from(&cluster.node_selector);
+    }
+    own
+}
+
+fn networks(spec: &Spec, namespace: &str) -> [Network; 6] {
+    let it = &spec.aerospike_network_policy;
+    let (internal, external) = (Some(Access::HostInternal), Some(Access::HostExternal));
+    let network = |key, access, names_key, names: &[String]| Network {
+        key,
+        access,
+        names_key,
+        names: names.iter().map(|name| qualified(name, namespace)).collect(),
+    };
+    [
+        network(
+            "access",
+            it.access.or(internal),
+            "customAccessNetworkNames",
+            &it.custom_access_network_names,
+        ),
+        network(
+            "alternateAccess",
+            it.alternate_access.or(external),
+            "customAlternateAccessNetworkNames",
+            &it.custom_alternate_access_network_names,
+        ),
+        network(
+            "tlsAccess",
+            it.tls_access.or(internal),
+            "customTLSAccessNetworkNames",
+            &it.custom_tls_access_network_names,
+        ),
+        network(
+            "tlsAlternateAccess",
+            it.tls_alternate_access.or(external),
+            "customTLSAlternateAccessNetworkNames",
+            &it.custom_tls_alternate_access_network_names,
+        ),
+        network("fabric", it.fabric, "customFabricNetworkNames", &it.custom_fabric_network_names),
+        network(
+            "tlsFabric",
+            it.tls_fabric,
+            "customTLSFabricNetworkNames",
+            &it.custom_tls_fabric_network_names,
+        ),
+    ]
+}

@@ -1,0 +1,241 @@
+//! What runs now, rack by rack, beside what should.
+
+use std::collections::BTreeSet;
+
+use k8s::api::apps::v1::StatefulSet;
+use k8s::api::core::v1::{PersistentVolumeClaim, Pod};
+use kubegraft_sdk::prelude::*;
+use serde_json::Map;
+
+use crate::cluster::{Cluster, rack_of};
+use crate::diff::Ours;
+use crate::json::text;
+use crate::record::{Record, SCALE, Scale, load};
+use crate::revision::{REVISION, Revision};
+use crate::workload::{INIT, SERVER, Workload, container};
+use crate::{AerospikeCluster, Settings, config, health, image};
+
+pub struct Live<'a> {
+    pub cluster: &'a Cluster,
+    pub completed: Option<&'a Cluster>,
+    /// `status.pods`, which the pods' init containers write.
+    pub entries: Map<String, Value>,
+    /// Steady and growing racks, then shrinking ones, then removed ones.
+    pub racks: Vec<LiveRack<'a>>,
+    /// The DNS names of every existing and every planned pod.
+    pub peers: BTreeSet<String>,
+    pub all_have_probes: bool,
+}
+
+pub struct LiveRack<'a> {
+    pub id: i32,
+    pub name: String,
+    /// The pods that it should have.
+    pub size: u32,
+    /// `None` for a rack that is being removed.
+    pub workload: Option<Workload<'a>>,
+    pub set: Option<Value>,
+    pub record: Option<Record>,
+    pub scale: Scale,
+    pub replicas: u32,
+    /// By ordinal.
+    pub members: BTreeMap<u32, Member>,
+    pub claims: Vec<PersistentVolumeClaim>,
+}
+
+pub struct Member {
+    pub pod: Pod,
+    pub stale: Option<Stale>,
+}
+
+/// Why a pod must be replaced.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stale {
+    BlockedNode,
+    Image,
+    Other,
+}
+
+impl<'a> Live<'a> {
+    pub fn read(
+        parent: &AerospikeCluster,
+        cluster: &'a Cluster,
+        completed: Option<&'a Cluster>,
+        settings: &Settings,
+        pass: &Pass,
+    ) -> Result<Self> {
+        let selector = Selector::from(&cluster.labels());
+        let pods: Vec<Pod> = pass.list(&selector)?;
+        let claims: Vec<PersistentVolumeClaim> = pass.list(&selector)?;
+        let sets = sets(parent, pass)?;
+        let entries = parent.status.as_ref().and_then(|status| status["pods"].as_object());
+        let entries = entries.cloned().unwrap_or_default();
+
+        let wanted = cluster.racks.iter().filter(|rack| rack.size > 0).map(|rack| rack.id);
+        let mut ids: Vec<i32> = wanted.collect();
+        ids.extend(sets.keys().filter(|id| cluster.rack(**id).is_none_or(|rack| rack.size == 0)));
+
+        let mut racks = vec![];
+        for id in ids {
+            let name = format!("{}-{id}", cluster.name);
+            let rack = cluster.rack(id).filter(|rack| rack.size > 0);
+            let set = sets.get(&id).cloned();
+            let own: BTreeMap<u32, &Pod> =
+                pods.iter().filter_map(|pod| Some((ordinal(pod.name(), &name)?, pod))).collect();
+            // A StatefulSet that is made again must not drop the pods that the last one left.
+            let orphans = own.iter().filter(|(_, pod)| !pod.is_deleting()).map(|(n, _)| n + 1);
+            let replicas = match &set {
+                Some(set) => u32::try_from(set["spec"]["replicas"].as_u64().unwrap_or(1))?,
+                None => orphans.max().unwrap_or(0),
+            };
+            let scale = set.as_ref().and_then(|set| load(set, SCALE));
+            let workload = rack.map(|rack| Workload::new(cluster, rack, settings)).transpose()?;
+            let previous = completed.and_then(|it| Revision::of(it, it.rack(id)?).ok());
+            let members = own.into_iter().map(|(ordinal, pod)| {
+                let stale = workload.as_ref().and_then(|workload| {
+                    staleness(
+                        pod,
+                        workload,
+                        set.as_ref(),
+                        entries.get(pod.name()),
+                        previous.as_ref(),
+                    )
+                });
+                (ordinal, Member { pod: pod.clone(), stale })
+            });
+            racks.push(LiveRack {
+                id,
+                name,
+                size: rack.map_or(0, |rack| rack.size),
+                members: members.collect(),
+                workload,
+                record: Record::find(set.as_ref(), completed, id),
+                scale: scale.unwrap_or(Scale { members: replicas, leaving: None }),
+                set,
+                replicas,
+                claims: claims.iter().filter(|it| rack_of(*it) == Some(id)).cloned().collect(),
+            });
+        }
+        racks.sort_by_key(|rack| (rack.size == 0, rack.replicas > rack.size));
+
+        let planned = racks.iter().flat_map(|rack| (0..rack.size).map(|it| rack.pod_name(it)));
+        let names = planned.chain(pods.iter().map(|pod| pod.name().to_owned()));
+        let peers = names.map(|pod| format!("{pod}.{}.{}", cluster.name, cluster.namespace));
+        let servers = pods.iter().flat_map(|pod| &pod.spec).flat_map(|spec| &spec.containers);
+        let all_have_probes =
+            servers.filter(|it| it.name == SERVER).all(|it| it.readiness_probe.is_some());
+        Ok(Self { cluster, completed, entries, peers: peers.collect(), racks, all_have_probes })
+    }
+}
+
+/// The cluster's StatefulSets by rack.
+pub fn sets(parent: &AerospikeCluster, pass: &Pass) -> Result<BTreeMap<i32, Value>> {
+    let all = pass.children::<StatefulSet>()?.into_iter();
+    let racks = all.filter_map(|set| {
+        let id = set.name().strip_prefix(parent.name())?.strip_prefix('-')?.parse().ok()?;
+        Some((id, json!(set)))
+    });
+    Ok(racks.collect())
+}
+
+/// The number at the end of a name that is `prefix-NUMBER`.
+pub fn ordinal(name: &str, prefix: &str) -> Option<u32> {
+    name.strip_prefix(prefix)?.strip_prefix('-')?.parse::<u16>().ok().map(Into::into)
+}
+
+impl LiveRack<'_> {
+    pub fn pod_name(&self, ordinal: u32) -> String {
+        format!("{}-{ordinal}", self.name)
+    }
+
+    pub fn pod(&self, ordinal: u32) -> Option<&Pod> {
+        self.members.get(&ordinal).map(|member| &member.pod)
+    }
+
+    pub fn claims_of(&self, ordinal: u32) -> impl Iterator<Item = &PersistentVolumeClaim> {
+        let suffix = format!("-{}", self.pod_name(ordinal));
+        self.claims.iter().filter(move |claim| claim.name().ends_with(&suffix))
+    }
+
+    /// The pods to replace, highest ordinal first.
+    pub fn stale(&self) -> impl Iterator<Item = (u32, &Member)> {
+        let members = self.members.range(..self.replicas).rev().map(|(n, member)| (*n, member));
+        members.filter(|(_, member)| member.stale.is_some() && !member.pod.is_deleting())
+    }
+
+    /// Whether someone else scaled away pods that should be there.
+    pub fn lacks_members(&self) -> bool {
+        self.replicas < self.scale.members.min(self.size)
+    }
+
+    pub fn is_deleting(&self) -> bool {
+        self.set.as_ref().is_some_and(|set| !set["metadata"]["deletionTimestamp"].is_null())
+    }
+
+    /// Whether a pod that is made now will be the wanted one.
+    pub fn is_synced(&self) -> bool {
+        let Some(set) = self.set.as_ref().filter(|_| !self.is_deleting()) else { return false };
+        let observed = set["status"]["observedGeneration"].as_i64();
+        let seen = observed.is_none_or(|it| Some(it) >= set["metadata"]["generation"].as_i64());
+        let Some(workload) = &self.workload else { return seen };
+        seen && set["spec"]["template"]["metadata"]["annotations"][REVISION] == workload.revision.id
+            && self.record.as_ref().is_some_and(|record| {
+                record.template == digest(&workload.template)
+                    && Ours::new(set, &workload.template, record).is_tidy()
+            })
+    }
+}
+
+fn staleness(
+    pod: &Pod,
+    workload: &Workload,
+    set: Option<&Value>,
+    entry: Option<&Value>,
+    completed: Option<&Revision>,
+) -> Option<Stale> {
+    let (cluster, wanted) = (workload.cluster, &workload.revision);
+    let outdated = match pod.annotation(REVISION) {
+        Some(revision) => revision != wanted.id,
+        // The original operator started this pod. Its init container noted two hashes that can be
+        // recomputed; for the rest, the pod runs what the status says was rolled out.
+        None => {
+            let noted =
+                |key: &str| entry.map(|entry| text(&entry[key])).filter(|it| !it.is_empty());
+            let was = completed.unwrap_or(wanted);
+            noted("aerospikeConfigHash").unwrap_or(&was.conf_hash) != wanted.conf_hash
+                || noted("networkPolicyHash").unwrap_or(&was.network_hash) != wanted.network_hash
+                || was.pod_hash != wanted.pod_hash
+                || was.storage_hash != wanted.storage_hash
+        }
+    };
+
+    // A pod from the latest template would come back the same, whatever a webhook made of it.
+    let latest = set.and_then(|set| set["status"]["updateRevision"].as_str());
+    let from_latest = pod.label("controller-revision-hash").zip(latest).map(|(own, it)| own == it);
+    if !outdated && from_latest == Some(true) {
+        return None;
+    }
+    let spec = json!(pod.spec);
+    let other_image = |name: &str| {
+        let image = |spec| container(spec, name).map(|it| image::canonical(text(&it["image"])));
+        image(&spec).zip(image(&workload.template["spec"])).is_some_and(|(is, should)| is != should)
+    };
+    let containers = pod
+        .spec
+        .iter()
+        .flat_map(|spec| spec.containers.iter().chain(spec.init_containers.iter().flatten()));
+    let probe = container(&spec, SERVER).map(|it| &it["readinessProbe"]["tcpSocket"]["port"]);
+    let other_probe =
+        probe.is_some_and(|it| !it.is_null() && *it != json!(config::probe_port(&cluster.config)));
+    let blocked = &cluster.spec.k8s_node_block_list;
+
+    if blocked.iter().any(|node| Some(node.as_str()) == health::node(pod)) {
+        Some(Stale::BlockedNode)
+    } else if containers.filter(|it| it.name != INIT).any(|it| other_image(&it.name)) {
+        Some(Stale::Image)
+    } else {
+        // A change that restarts no healthy pod, such as another init image, may mend a failed one.
+        let mendable = from_latest == Some(false) && health::failure(pod).is_some();
+        (outdated || other_probe || mendable).then_some(Stale::Other)
+    }
+}

@@ -1,0 +1,70 @@
+//! The Services and the disruption budget.
+
+use kubegraft_sdk::prelude::*;
+
+use crate::cluster::Cluster;
+use crate::config;
+use crate::json::{some, some_map};
+use crate::spec::Amount;
+
+fn ports(cluster: &Cluster) -> Value {
+    let ports = config::service_ports(&cluster.config);
+    ports.map(|(name, port)| json!({ "name": name, "port": port, "protocol": "TCP" })).collect()
+}
+
+/// Gives each pod its DNS name, before it is ready, so that the servers find each other.
+pub fn headless(cluster: &Cluster) -> Value {
+    json!({
+        "metadata": {
+            "labels": cluster.labels(),
+            "annotations": { "service.alpha.kubernetes.io/tolerate-unready-endpoints": "true" },
+        },
+        "spec": {
+            "clusterIP": "None",
+            "publishNotReadyAddresses": true,
+            "selector": cluster.labels(),
+            "ports": ports(cluster),
+        },
+    })
+}
+
+pub fn for_pod(cluster: &Cluster, pod: &str) -> Value {
+    json!({ "spec": {
+        "type": "NodePort",
+        "externalTrafficPolicy": "Local",
+        "selector": { "statefulset.kubernetes.io/pod-name": pod },
+        "ports": ports(cluster),
+    } })
+}
+
+pub fn load_balancer(cluster: &Cluster) -> Option<Value> {
+    let it = cluster.spec.seeds_finder_services.load_balancer.as_ref()?;
+    let target = it.target_port.or(config::probe_port(&cluster.config));
+    Some(json!({
+        "metadata": { "labels": cluster.labels(), "annotations": some_map(&it.annotations) },
+        "spec": {
+            "type": "LoadBalancer",
+            "selector": cluster.labels(),
+            "loadBalancerSourceRanges": some(&it.load_balancer_source_ranges),
+            "externalTrafficPolicy": it.external_traffic_policy,
+            "ports": [{
+                "name": it.port_name, "port": it.port.or(target), "targetPort": target,
+                "protocol": "TCP",
+            }],
+        },
+    }))
+}
+
+pub fn max_unavailable(cluster: &Cluster) -> Amount {
+    cluster.spec.max_unavailable.clone().unwrap_or(Amount::Count(1))
+}
+
+pub fn budget(cluster: &Cluster) -> Value {
+    json!({
+        "metadata": { "labels": cluster.labels() },
+        "spec": {
+            "maxUnavailable": max_unavailable(cluster),
+            "selector": { "matchLabels": cluster.labels() },
+        },
+    })
+}

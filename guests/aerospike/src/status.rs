@@ -1,0 +1,203 @@
+//! The parent's status, and the events that go with its changes.
+//!
+//! The original CRD drops every status field that it does not know, `conditions` among them, and
+//! writing such a field on each pass would never settle.
+
+use kubegraft_sdk::prelude::*;
+use serde_json::Map;
+
+use crate::cluster::Cluster;
+use crate::json::{items, text, without_nulls};
+use crate::live::{Live, LiveRack};
+use crate::revision::Revision;
+use crate::spec::Method;
+use crate::{AerospikeCluster, config, effective, health, image, services, step};
+
+/// The phase, with the reason and message of the `Ready` condition.
+#[derive(Clone)]
+pub struct State {
+    pub phase: &'static str,
+    pub reason: &'static str,
+    pub message: String,
+}
+
+pub const COMPLETED: &str = "Completed";
+pub const HELD: &str = "ApprovalRequired";
+
+impl State {
+    pub fn progress(reason: &'static str, message: impl Into<String>) -> Self {
+        Self { phase: "InProgress", reason, message: message.into() }
+    }
+
+    pub fn error(reason: &'static str, message: impl Into<String>) -> Self {
+        Self { phase: "Error", reason, message: message.into() }
+    }
+}
+
+/// Follows the status through the checkpoints of one plan.
+pub struct Status<'a> {
+    parent: &'a AerospikeCluster,
+    stored: &'a Value,
+    phase: &'a str,
+}
+
+impl<'a> Status<'a> {
+    pub fn of(parent: &'a AerospikeCluster) -> Self {
+        let stored = parent.status.as_ref().unwrap_or(&Value::Null);
+        Self { parent, stored, phase: text(&stored["phase"]) }
+    }
+
+    /// The status that shows a state. Conditions are offered when the phase changes, which needs a
+    /// write anyway, and are kept up only if the CRD turned out to store them.
+    pub fn showing(&mut self, state: &State, cluster: Option<&Cluster>) -> Value {
+        let mut status = json!({ "phase": state.phase });
+        if self.phase != state.phase || !items(&self.stored["conditions"]).is_empty() {
+            let explained = |type_, holds, reason: &str, message: &str| {
+                let mut it = Condition::new(type_, holds).reason(reason).message(message);
+                it.observed_generation = self.parent.metadata.generation;
+                it
+            };
+            let flag = |type_, reason, message: Option<&str>| match message {
+                Some(message) => explained(type_, true, reason, message),
+                None => Condition::new(type_, false).reason("None"),
+            };
+            let held = (state.reason == HELD).then_some(state.message.as_str());
+            let mut conditions = vec![
+                explained("Ready", state.phase == COMPLETED, state.reason, &state.message),
+                flag("RemovalHeld", HELD, held),
+            ];
+            conditions.extend(
+                cluster.map(|it| flag("Unmanaged", "NeedsDatabase", unmanaged(it).as_deref())),
+            );
+            status["conditions"] = json!(conditions);
+        }
+        self.phase = state.phase;
+        // Each init container patches its entry into this map, which must exist by then.
+        if cluster.is_some() && !self.stored["pods"].is_object() {
+            status["pods"] = json!({});
+        }
+        status
+    }
+
+    /// Adds the spec that is now fully rolled out, and announces what that finished.
+    pub fn complete(&self, status: &mut Value, live: &Live, plan: &mut Plan) {
+        let (cluster, spec) = (live.cluster, &self.parent.spec);
+        let mut copy = json!({
+            "aerospikeConfig": cluster.config,
+            "aerospikeNetworkPolicy": effective::network_policy(cluster),
+            "maxUnavailable": services::max_unavailable(cluster),
+            "operatorClientCertSpec": spec["operatorClientCert"],
+            "storage": effective::storage(&cluster.spec.storage),
+        });
+        for key in [
+            "aerospikeAccessControl",
+            "image",
+            "k8sNodeBlockList",
+            "podSpec",
+            "rackConfig",
+            "rosterNodeBlockList",
+            "seedsFinderServices",
+            "size",
+            "validationPolicy",
+        ] {
+            copy[key] = spec[key].clone();
+        }
+        copy["rackConfig"]["racks"] = effective::racks(cluster, spec);
+
+        let mut changed = false;
+        for (key, value) in copy.as_object().into_iter().flatten() {
+            if without_nulls(value) != without_nulls(&self.stored[key]) {
+                status[key] = value.clone();
+                changed = true;
+            }
+        }
+        if changed {
+            live.racks.iter().for_each(|rack| announce(live, rack, plan));
+            if let Some(message) = unmanaged(cluster) {
+                plan.warn("NeedsDatabase", message);
+            }
+        }
+    }
+}
+
+fn announce(live: &Live, rack: &LiveRack, plan: &mut Plan) {
+    let (id, size) = (rack.id, rack.size);
+    let before = live.completed.and_then(|cluster| Some((cluster, cluster.rack(id)?)));
+    if before.is_none_or(|(_, before)| before.size < size) {
+        plan.event("RackScaledUp", format!("[rack-{id}] Scaled up to {size} pods"));
+    }
+    let (Some((old, before)), Some(now)) = (before, &rack.workload) else { return };
+    let image = &live.cluster.spec.image;
+    if image::canonical(&old.spec.image) != image::canonical(image) {
+        plan.event("PodImageUpdated", format!("[rack-{id}] All pods run {image}"));
+    } else if Revision::of(old, before).is_ok_and(|it| it.id != now.revision.id) {
+        plan.event("RackRollingRestarted", format!("[rack-{id}] Restarted all pods"));
+    }
+}
+
+/// What the spec asks for that takes a connection to the database.
+fn unmanaged(cluster: &Cluster) -> Option<String> {
+    let mut namespaces = cluster.racks.iter().flat_map(|rack| config::namespaces(&rack.config));
+    let parts = [
+        cluster.is_secure().then_some(
+            "aerospikeAccessControl is not applied: set users, roles and the admin password with asadm",
+        ),
+        namespaces.any(config::is_strong).then_some(
+            "the strong-consistency roster and rosterNodeBlockList are not applied: set the roster \
+             with asadm",
+        ),
+    ];
+    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    (!parts.is_empty()).then(|| parts.join("; "))
+}
+
+/// Sends a warning for each write that failed in the last pass, and returns the state to show.
+pub fn report_failures(pass: &Pass, plan: &mut Plan, racks: &[LiveRack]) -> Option<State> {
+    let mut first = None;
+    for failure in pass.failures() {
+        let rack = racks.iter().find(|it| failure.kind == "StatefulSet" && it.name == failure.name);
+        let reason = match (failure.verb.as_str(), rack) {
+            ("delete", _) => "DeleteFailed",
+            ("create", _) if failure.kind == "Service" => "ServiceCreateFailed",
+            (_, Some(it)) if it.is_synced() && it.replicas < it.size => "RackScaleUpFailed",
+            (_, Some(it)) if it.is_synced() && it.replicas > it.size => "RackScaleDownFailed",
+            _ => "UpdateFailed",
+        };
+        let prefix = rack.map(|rack| format!("[rack-{}] ", rack.id)).unwrap_or_default();
+        let (verb, kind, name) = (&failure.verb, &failure.kind, &failure.name);
+        let message = format!("{prefix}cannot {verb} {kind} {name}: {}", failure.message);
+        plan.warn(reason, &message);
+        first.get_or_insert(State::error(reason, message));
+    }
+    first
+}
+
+/// `status.pods` with an entry for each of these running pods that has none, if that matters.
+///
+/// The init container applies `initMethod` to each volume that its entry does not list. After the
+/// status was lost, as in a restore, a restart would thus erase the pod's data.
+pub fn protected(live: &Live, rack: &LiveRack, ordinals: &[u32]) -> Option<Map<String, Value>> {
+    let storage = &rack.workload.as_ref()?.rack.storage;
+    if storage.persistent().all(|(volume, _)| storage.policy(volume).init == Method::None) {
+        return None;
+    }
+    let mut entries = live.entries.clone();
+    for ordinal in ordinals {
+        let Some(pod) = rack.pod(*ordinal).filter(|pod| health::is_running(pod)) else { continue };
+        let suffix = format!("-{}", pod.name());
+        let volumes = rack.claims_of(*ordinal).filter_map(|claim| {
+            Some(format!("{}@{}", claim.name().strip_suffix(&suffix)?, claim.uid()))
+        });
+        entries.entry(pod.name()).or_insert(json!({
+            "initializedVolumes": volumes.collect::<Vec<_>>(),
+            "image": step::server_image(pod).unwrap_or_default(),
+            "podIP": pod.status.as_ref().and_then(|it| it.pod_ip.as_deref()).unwrap_or_default(),
+            "podPort": config::probe_port(&live.cluster.config),
+            "isSecurityEnabled": live.completed.unwrap_or(live.cluster).is_secure(),
+            "aerospikeConfigHash": "",
+            "networkPolicyHash": "",
+            "podSpecHash": "",
+        }));
+    }
+    (entries != live.entries).then_some(entries)
+}

@@ -1,0 +1,234 @@
+use kubegraft_sdk::Entry;
+
+use super::*;
+
+fn shared() -> Value {
+    json!({ "podSpec": { "multiPodPerHost": true } })
+}
+
+fn kinds(run: &Run) -> Vec<String> {
+    let kinds = run.entries.iter().map(|entry| match entry {
+        Entry::Apply(it) => {
+            format!("{} {}", text(&it.object["kind"]), text(&it.object["metadata"]["name"]))
+        }
+        Entry::Checkpoint(status) => text(&status["phase"]).into(),
+        Entry::Patch(it) => format!("patch {}", it.target.kind),
+        other => panic!("{other:?}"),
+    });
+    kinds.collect()
+}
+
+fn failure(verb: &str, kind: &str, name: &str) -> Value {
+    json!({ "verb": verb, "kind": kind, "name": name, "code": 403, "message": "denied" })
+}
+
+#[test]
+fn aer_44_the_headless_service() {
+    let run = first(tls());
+    let service = run.applied::<Service>("db");
+    assert_eq!(
+        service["metadata"]["annotations"]["service.alpha.kubernetes.io/tolerate-unready-endpoints"],
+        "true"
+    );
+    assert_eq!(
+        service["spec"],
+        json!({
+            "clusterIP": "None", "publishNotReadyAddresses": true, "selector": service["metadata"]["labels"],
+            "ports": [
+                { "name": "service", "port": 3000, "protocol": "TCP" },
+                { "name": "tls-service", "port": 4333, "protocol": "TCP" },
+            ],
+        })
+    );
+}
+
+#[test]
+fn aer_45_a_service_for_each_pod_while_it_is_needed() {
+    assert_eq!(World::running(json!({})).names("Service"), ["db"]);
+    let mut world = World::running(shared());
+    let service = world.get("Service", "db-0-2");
+    assert_eq!(service["metadata"], json!({ "name": "db-0-2" }));
+    assert_eq!(
+        service["spec"],
+        json!({
+            "type": "NodePort", "externalTrafficPolicy": "Local",
+            "selector": { "statefulset.kubernetes.io/pod-name": "db-0-2" },
+            "ports": [{ "name": "service", "port": 3000, "protocol": "TCP" }],
+        })
+    );
+    world.edit(json!({ "size": 2 })).settle();
+    assert_eq!(world.names("Service").len(), 4);
+    world.approve_all();
+    assert_eq!(world.names("Service"), ["db", "db-0-0", "db-0-1"]);
+
+    let by_pod = json!({ "access": "pod", "alternateAccess": "pod", "tlsAccess": "pod", "tlsAlternateAccess": "pod" });
+    world.edit(json!({ "aerospikeNetworkPolicy": by_pod })).pass();
+    assert_eq!(world.names("Service").len(), 3, "running pods still advertise theirs");
+    world.settle();
+    assert_eq!(world.names("Service"), ["db"]);
+}
+
+#[test]
+fn aer_46_q11_load_balancer() {
+    let balancer = |it| json!({ "seedsFinderServices": { "loadBalancer": it } });
+    let mut world = World::running(with(tls(), balancer(json!({}))));
+    let spec = &world.get("Service", "db-lb")["spec"];
+    assert_eq!(spec["ports"], json!([{ "port": 4333, "targetPort": 4333, "protocol": "TCP" }]));
+    assert_eq!((&spec["type"], spec.get("externalTrafficPolicy")), (&json!("LoadBalancer"), None));
+
+    world.edit(balancer(json!({
+        "annotations": { "a": "b" }, "loadBalancerSourceRanges": ["192.0.2.0/24"],
+        "externalTrafficPolicy": "Local", "portName": "seeds", "port": 5000, "targetPort": 3000,
+    })));
+    world.settle();
+    let service = world.get("Service", "db-lb");
+    assert_eq!(service["metadata"]["annotations"], json!({ "a": "b" }));
+    assert_eq!(service["spec"]["loadBalancerSourceRanges"], json!(["192.0.2.0/24"]));
+    assert_eq!(service["spec"]["externalTrafficPolicy"], "Local");
+    assert_eq!(
+        service["spec"]["ports"],
+        json!([{ "name": "seeds", "port": 5000, "targetPort": 3000, "protocol": "TCP" }])
+    );
+    assert_eq!(world.edit(balancer(Value::Null)).pass().deleted::<Service>(), ["db-lb"]);
+}
+
+#[test]
+fn aer_46_the_budget_waits_for_probes() {
+    let mut world = World::running(json!({}));
+    let budget = world.get("PodDisruptionBudget", "db");
+    assert_eq!(
+        budget["spec"],
+        json!({ "maxUnavailable": 1, "selector": { "matchLabels": budget["metadata"]["labels"] } })
+    );
+    world.get("Pod", "db-0-1")["spec"]["containers"][0]["readinessProbe"] = Value::Null;
+    assert!(world.pass().entries.contains(&Entry::Keep(Target::of::<PodDisruptionBudget>("db"))));
+}
+
+#[test]
+fn aer_47_the_order_of_a_pass_and_its_status() {
+    let mut world = World::new(with(
+        shared(),
+        json!({ "size": 1, "seedsFinderServices": { "loadBalancer": {} } }),
+    ));
+    assert_eq!(
+        kinds(&world.pass()),
+        [
+            "patch AerospikeCluster",
+            "InProgress",
+            "Service db",
+            "Service db-0-0",
+            "ConfigMap db-0",
+            "StatefulSet db-0",
+            "PodDisruptionBudget db",
+            "Service db-lb",
+        ]
+    );
+    assert_eq!(
+        (&world.parent["status"]["pods"], &world.parent["status"]["size"]),
+        (&json!({}), &Value::Null)
+    );
+    let run = world.settle();
+    assert_eq!(kinds(&run).last().unwrap(), "Completed");
+    assert_eq!(
+        run.entries
+            .last()
+            .map(|it| matches!(it, Entry::Checkpoint(it) if it.get("pods").is_none())),
+        Some(true)
+    );
+    assert_eq!([&run.status["size"], &run.status["image"]], [&json!(1), &json!(IMAGE)]);
+    assert!(run.condition("Ready").unwrap().is_true());
+    assert_eq!(
+        crate::module().manifest()["parent"]["finalizer"],
+        "asdb.aerospike.com/storage-finalizer"
+    );
+}
+
+#[test]
+fn conditions_are_not_written_again_where_the_crd_drops_them() {
+    let mut world = World::new(json!({}));
+    world.prunes = true;
+    assert_eq!(world.settle().status, world.parent["status"]);
+    let run = world.edit(json!({ "size": 2 })).settle();
+    assert_eq!((run.status, run.events), (world.parent["status"].clone(), vec![]));
+    assert!(world.blocked().contains("kubectl annotate"));
+    let run = world.edit(json!({ "size": 0 })).settle();
+    assert_eq!((&run.status, world.phase()), (&world.parent["status"], "Error"));
+}
+
+#[test]
+fn the_defaults_that_the_init_image_reads_are_stored_before_any_pod_starts() {
+    let mut world = World::running(json!({}));
+    let rack = &world.parent["spec"]["rackConfig"]["racks"][0];
+    assert_eq!(rack["effectiveStorage"]["cleanupThreads"], 1);
+    assert_eq!(rack["effectiveStorage"]["volumes"][0]["effectiveInitMethod"], "none");
+    assert_eq!(rack["effectiveAerospikeConfig"]["namespaces"], json!([memory("test")]));
+    assert_eq!(world.parent["spec"]["aerospikeNetworkPolicy"]["access"], "hostInternal");
+
+    let run = world.edit(json!({ "size": 4, "rackConfig": null })).pass();
+    assert!(
+        matches!(&run.entries[0], Entry::Patch(it) if it.patch["spec"]["rackConfig"]["racks"][0]["id"] == 0)
+    );
+    assert_eq!(run.applied::<StatefulSet>("db-0")["spec"]["replicas"], 3);
+
+    let mut world = World::new(json!({}));
+    world.settings = json!({ "storeDefaults": false });
+    assert_eq!(world.settle().result, Ok(Outcome::Done));
+    assert_eq!(world.parent["spec"], spec(json!({})));
+}
+
+#[test]
+fn what_needs_the_database_is_named() {
+    let mut world = World::new(secure());
+    let unmanaged = world.settle().condition("Unmanaged").unwrap();
+    assert!(unmanaged.is_true() && unmanaged.message.unwrap().contains("admin password"));
+    assert_eq!(world.events.iter().filter(|it| it.starts_with("NeedsDatabase")).count(), 1);
+    assert!(!World::running(json!({})).pass().condition("Unmanaged").unwrap().is_true());
+}
+
+#[test]
+fn aer_54_events() {
+    let mut world = World::new(racks(json!([{ "id": 1 }, { "id": 2 }])));
+    world.settle();
+    world.edit(json!({ "image": NEWER })).settle();
+    world.edit(config(json!({ "service": { "proto-fd-max": 9 } }))).settle();
+    world.edit(racks(json!([{ "id": 1 }]))).approve_all();
+    for reason in [
+        "RackCreated",
+        "RackScaleUp",
+        "RackScaledUp",
+        "PodImageUpdate",
+        "PodImageUpdated",
+        "RackRollingRestart",
+        "RackRollingRestarted",
+        "RackScaleDown",
+        "PodDeleted",
+        "RackScaledDown",
+        "RackDeleted",
+    ] {
+        assert!(world.saw(&format!("{reason} [rack-2] ")), "no {reason} in {:#?}", world.events);
+    }
+    assert_eq!(world.pass().events, []);
+    assert_eq!(world.test().finalize().events[0].reason, "Deleted");
+}
+
+#[test]
+fn aer_54_q8_a_failed_write_is_a_warning_and_is_tried_again() {
+    for (size, failure, reason) in [
+        (3, failure("create", "Service", "db"), "ServiceCreateFailed"),
+        (3, failure("delete", "Pod", "db-0-0"), "DeleteFailed"),
+        (3, failure("create", "StatefulSet", "db-0"), "UpdateFailed"),
+        (4, failure("update", "StatefulSet", "db-0"), "RackScaleUpFailed"),
+        (2, failure("update", "StatefulSet", "db-0"), "RackScaleDownFailed"),
+    ] {
+        let run = World::running(json!({}))
+            .edit(json!({ "size": size }))
+            .test()
+            .failure(failure)
+            .reconcile();
+        assert!(run.events.iter().any(|it| it.warning && it.reason == reason), "{:?}", run.events);
+        let kinds = kinds(&run);
+        let at = |kind: &str| kinds.iter().position(|it| it == kind).unwrap();
+        assert!(at("Error") < at("StatefulSet db-0"));
+        assert_eq!(kinds.last().unwrap(), if size == 3 { "Completed" } else { "InProgress" });
+    }
+}

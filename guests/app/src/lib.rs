@@ -1,0 +1,78 @@
+//! Runs an image behind a Service, with its configuration in a ConfigMap.
+
+use k8s::api::apps::v1::Deployment;
+use k8s::api::core::v1::{ConfigMap, Service};
+use kubegraft_sdk::prelude::*;
+
+resource!(App, "examples.kubegraft.dev", "v1", "apps", Namespaced, spec: Spec, status: Status);
+
+/// An image to run.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Spec {
+    /// The container image.
+    image: String,
+    /// The number of pods. Leave it out to let an autoscaler choose.
+    replicas: Option<u16>,
+    /// The port that the container and the Service listen on. Default: 8080.
+    port: Option<std::num::NonZeroU16>,
+    /// Environment variables. A change restarts the pods.
+    #[serde(default)]
+    config: BTreeMap<String, String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    observed_generation: Option<i64>,
+    ready_replicas: Option<i32>,
+    #[serde(default)]
+    conditions: Vec<Condition>,
+}
+
+export!(
+    Module::new(reconcile)
+        .crd(Crd::of::<App>().ready_column())
+        .owns::<ConfigMap>()
+        .owns::<Service>()
+        .owns::<Deployment>()
+);
+
+fn reconcile(app: &App, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
+    let (name, spec) = (app.name(), &app.spec);
+    let labels = json!({ "app.kubernetes.io/name": name });
+    let port = spec.port.map_or(8080, u16::from);
+
+    plan.child::<ConfigMap>(name, json!({ "data": spec.config }));
+    let ports = json!([{ "name": "http", "port": port, "targetPort": "http" }]);
+    plan.child::<Service>(name, json!({ "spec": { "selector": labels, "ports": ports } }));
+    let pod = json!({
+        "metadata": {
+            "labels": labels,
+            "annotations": { "examples.kubegraft.dev/config": digest(&spec.config) },
+        },
+        "spec": { "containers": [{
+            "name": "app",
+            "image": spec.image,
+            "ports": [{ "name": "http", "containerPort": port }],
+            "envFrom": [{ "configMapRef": { "name": name } }],
+        }] },
+    });
+    let deployment = json!({ "spec": {
+        "replicas": spec.replicas, "selector": { "matchLabels": labels }, "template": pod,
+    } });
+    plan.child::<Deployment>(name, deployment);
+
+    let rollout = Rollout::of(pass.child::<Deployment>(name)?.as_ref());
+    let ready = Condition::new("Ready", rollout.complete)
+        .reason(if rollout.complete { "Available" } else { "Progressing" })
+        .message(format!("{} of {} pods are ready", rollout.ready, rollout.wanted));
+    plan.status(Status {
+        observed_generation: app.metadata.generation,
+        ready_replicas: Some(rollout.ready),
+        conditions: vec![ready],
+    });
+    Ok(Outcome::Done)
+}
+
+#[cfg(test)]
+mod tests;

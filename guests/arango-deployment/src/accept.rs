@@ -1,0 +1,193 @@
+//! Decides which spec is in force: the user's if it passes every check, or else the accepted one.
+
+use k8s::api::core::v1::PodTemplate;
+use kubegraft_sdk::Failure;
+use kubegraft_sdk::prelude::*;
+
+use crate::deployment::Deployment;
+use crate::group::Group;
+use crate::members::{self, Member};
+use crate::observed::Observed;
+use crate::report::{self, EDIT_REVERTED, SPEC_ACCEPTED};
+use crate::spec::Spec;
+use crate::{ArangoDeployment, claims, defaults, template};
+
+/// In the status: the digest of a spec whose pods the API server refused.
+const REFUSED: &str = "refusedSpecVersion";
+
+pub enum Decision<'a> {
+    /// The user's spec is the accepted one.
+    Current(Deployment<'a>),
+    /// The user's spec is accepted by this pass.
+    New(Deployment<'a>),
+    /// The user's spec is refused or still being checked, and this is the accepted one.
+    Previous(Deployment<'a>),
+}
+
+/// `existing` are the members that the status or the claims tell of.
+pub fn decide<'a>(
+    parent: &'a ArangoDeployment,
+    existing: &[Member],
+    observed: &Observed,
+    pass: &Pass,
+    plan: &mut Plan,
+) -> Result<Decision<'a>> {
+    let count = |group: Group| members::of_group(existing, group).count();
+    let completed = |json: &Value, accepted: Option<&Deployment>| {
+        let mut json = defaults::without_nulls(json);
+        Spec::parse(&json)?;
+        let reverted = accepted.map_or(vec![], |accepted| {
+            defaults::remember(&mut json, &accepted.json);
+            defaults::revert(&mut json, &accepted.json)
+        });
+        defaults::complete(&mut json, parent.name(), count);
+        Ok::<_, String>((Deployment::new(parent, json)?, reverted))
+    };
+    // kube-arangodb may have accepted an invalid spec. The claims then stand in for it.
+    let stored = report::status(parent).get("accepted-spec");
+    let accepted = stored.and_then(|json| completed(json, None).ok()).map(|(it, _)| it);
+    let wanted = completed(&parent.spec, accepted.as_ref());
+
+    let Some(accepted) = accepted else {
+        let wanted = wanted.and_then(|(it, _)| fits(&it, existing, observed).map(|()| it));
+        let wanted = wanted.map_err(|fault| refuse_first(plan, &fault))?;
+        write_back(&wanted, plan);
+        return Ok(Decision::New(wanted));
+    };
+    let (wanted, reverted) = match wanted {
+        Ok(wanted) => wanted,
+        Err(fault) => {
+            refuse(parent, plan, &explain(&fault));
+            plan.status(json!({ REFUSED: null }));
+            return Ok(Decision::Previous(accepted));
+        }
+    };
+    let changed = wanted.json != accepted.json;
+    if changed && !pods_are_valid(&wanted, &accepted, pass, plan)? {
+        return Ok(Decision::Previous(accepted));
+    }
+    if let Some(fields) = report::listed(&reverted) {
+        let message = format!("These fields cannot change, and were set back: {fields}");
+        plan.warn("ImmutableFieldChange", &message);
+        let condition =
+            Condition::new(EDIT_REVERTED, true).reason("ImmutableFieldChange").message(message);
+        // Once the spec is set back, nothing else shows that there was an edit.
+        plan.checkpoint(json!({ "conditions": [condition] }));
+    } else if changed {
+        plan.remove_condition(EDIT_REVERTED);
+    }
+    write_back(&wanted, plan);
+    Ok(if changed { Decision::New(wanted) } else { Decision::Current(wanted) })
+}
+
+/// Stores the defaults and the reverted fields in the user's spec.
+fn write_back(wanted: &Deployment, plan: &mut Plan) {
+    let given = defaults::without_nulls(&wanted.parent.spec);
+    if given != wanted.json {
+        let patch = json!({ "spec": defaults::merge_patch(&given, &wanted.json) });
+        plan.patch(wanted.parent.target(), patch).independent();
+    }
+    plan.status(json!({ REFUSED: null }));
+    plan.condition(Condition::new(SPEC_ACCEPTED, true).reason("Accepted"));
+}
+
+fn explain(fault: &str) -> String {
+    format!(
+        "invalid deployment spec. please fix the following problem with the deployment spec: {fault}"
+    )
+}
+
+fn refuse_first(plan: &mut Plan, fault: &str) -> Error {
+    let message = explain(fault);
+    for type_ in [SPEC_ACCEPTED, report::READY] {
+        plan.condition(Condition::new(type_, false).reason("InvalidSpec").message(&message));
+    }
+    invalid(message)
+}
+
+fn refuse(parent: &ArangoDeployment, plan: &mut Plan, message: &str) {
+    report::alert(parent, plan, Condition::new(SPEC_ACCEPTED, false), "InvalidSpec", message);
+}
+
+/// With no accepted spec to compare with, the data that exists says what cannot change.
+fn fits(wanted: &Deployment, existing: &[Member], observed: &Observed) -> Result<(), String> {
+    let spec = &wanted.spec;
+    let layout = claims::layout(spec);
+    for member in existing {
+        let Some(name) = &member.claim else { continue };
+        let made_for = observed.claim_of(member).and_then(|claim| claim.annotation(claims::LAYOUT));
+        let (role, count) =
+            (member.group.role(), members::of_group(existing, member.group).count());
+        let fault = match made_for {
+            Some(made_for) if made_for != layout => {
+                format!("was made for {made_for}, not {layout}")
+            }
+            _ if !member.group.is_used(spec.mode()) => {
+                format!("has role {role}, which mode {} does not use", spec.mode)
+            }
+            _ if member.group.is_fixed(spec.mode()) && count > spec.count(member.group) => {
+                format!("is one of {count} with role {role}, more than the spec has room for")
+            }
+            _ => continue,
+        };
+        return Err(format!(
+            "the existing claim {name} {fault}. Make the spec match, choose another name, \
+             or delete the old claims if their data is not needed"
+        ));
+    }
+    Ok(())
+}
+
+/// Has the API server validate each changed pod as a PodTemplate, before a running pod is deleted
+/// for one that could not be created. The templates are pruned afterwards.
+fn pods_are_valid(
+    wanted: &Deployment,
+    accepted: &Deployment,
+    pass: &Pass,
+    plan: &mut Plan,
+) -> Result<bool> {
+    let (parent, version) = (wanted.parent, digest(&wanted.json));
+    if report::status(parent)[REFUSED] == version
+        && report::stored(parent, SPEC_ACCEPTED, "status") == Some("False")
+    {
+        return Ok(false);
+    }
+    let sample = |deployment: &Deployment, group: Group| {
+        let member = Member::new(deployment.name(), group, "sample");
+        json!({
+            "metadata": deployment.metadata(Some(group)),
+            "spec": template::pod_spec(deployment, &member, &[], None),
+        })
+    };
+    let trials: Vec<(String, Value)> = (wanted.spec.groups())
+        .map(|group| (group, sample(wanted, group)))
+        .filter(|(group, pod)| *pod != sample(accepted, *group))
+        .map(|(group, pod)| (format!("{}-{}-{version}", wanted.name(), group.role()), pod))
+        .collect();
+
+    let is_trial =
+        |it: &Failure| it.kind == "PodTemplate" && trials.iter().any(|(name, _)| *name == it.name);
+    // An apply that does not fit the schema is answered with 500.
+    let is_refusal =
+        |it: &Failure| matches!(it.code, 400 | 422) || it.message.contains("typed patch object");
+    if let Some(failure) = pass.failures().iter().find(|it| is_trial(it) && is_refusal(it)) {
+        refuse(
+            parent,
+            plan,
+            &explain(&format!("the API server refuses its pods: {}", failure.message)),
+        );
+        plan.status(json!({ REFUSED: version }));
+        return Ok(false);
+    }
+    let stored = pass.children::<PodTemplate>()?;
+    if trials.iter().all(|(name, _)| stored.iter().any(|template| template.name() == name)) {
+        return Ok(true);
+    }
+    for (name, pod) in trials {
+        let object = json!({ "metadata": { "labels": wanted.selector(None) }, "template": pod });
+        plan.child::<PodTemplate>(&name, object).create_only().independent();
+    }
+    let message = "The API server is checking the pods of the new spec";
+    plan.condition(Condition::unknown(SPEC_ACCEPTED).reason("Checking").message(message));
+    Ok(false)
+}

@@ -1,0 +1,227 @@
+//! The steps that stop a server: removing a member and replacing a pod. A pass takes at most one.
+
+use kubegraft_sdk::prelude::*;
+
+use crate::claims;
+use crate::deployment::{DEPLOYMENT_LABEL, Deployment};
+use crate::observed::{self, Observed};
+use crate::pods::{self, Server};
+use crate::report::{self, FULL_RESTART_NEEDED, REMOVAL_HELD};
+use crate::spec::Mode;
+
+pub const APPROVAL: &str = "kubegraft.dev/approve-removal";
+
+/// Why the deployment is not as its spec says yet: a reason and a message.
+pub type Pending = Option<(&'static str, String)>;
+
+/// A member that is due to go, or to lose its volume.
+struct Removal {
+    index: usize,
+    has_lost_claim: bool,
+    is_approved: bool,
+}
+
+/// `is_current` is false while the user's spec is not the one in force. No member is removed then,
+/// because the edit may be one that takes the removal back.
+pub fn plan(
+    deployment: &Deployment,
+    is_current: bool,
+    servers: &mut Vec<Server>,
+    observed: &Observed,
+    plan: &mut Plan,
+) -> Pending {
+    let approved: Vec<&str> = (deployment.parent.annotation(APPROVAL).into_iter())
+        .flat_map(|names| names.split(','))
+        .map(str::trim)
+        .collect();
+    let removals = removals(deployment, servers, observed, &approved);
+    let held = report_held(deployment, servers, &removals, plan);
+    let split = report_split(deployment, servers, plan);
+
+    let is_quiet = observed.pods.iter().all(|pod| {
+        let members = servers.iter().map(|server| &server.member);
+        !pod.is_deleting()
+            && !observed::has_ended(pod)
+            && !pods::is_stray(deployment, members, observed, pod)
+    });
+    let leaving: Vec<usize> =
+        removals.iter().filter(|it| it.is_approved).map(|it| it.index).collect();
+    let removal = removals.iter().find(|removal| {
+        is_current && is_quiet && removal.is_approved && may_stop(servers, removal.index, &leaving)
+    });
+    let mut outdated: Vec<usize> = (0..servers.len()).filter(|i| servers[*i].is_outdated).collect();
+    // Pods that serve nobody go first, which in active failover leaves the leader for last.
+    outdated.sort_by_key(|i| {
+        (
+            servers[*i].is_up,
+            servers[*i].member.group,
+            servers[*i].pod.is_some_and(observed::is_ready),
+        )
+    });
+    let replacement = outdated.iter().find(|index| {
+        is_quiet && !split && servers[**index].can_restart && may_stop(servers, **index, &[])
+    });
+
+    let names =
+        |indices: &[usize]| report::listed(indices.iter().map(|index| &servers[*index].name));
+    let down: Vec<usize> = (0..servers.len()).filter(|index| !servers[*index].is_up).collect();
+    let waiting = names(&down).map_or(String::new(), |names| format!(". Not ready: {names}"));
+    let podless: Vec<usize> =
+        (0..servers.len()).filter(|index| servers[*index].pod.is_none()).collect();
+    let pending = (held.then(|| (REMOVAL_HELD, "A removal needs approval".into())))
+        .or(split.then(|| (FULL_RESTART_NEEDED, "All pods must be restarted together".into())))
+        .or(names(&leaving).map(|names| ("Removing", format!("To be removed: {names}{waiting}"))))
+        .or(names(&outdated)
+            .map(|_| ("Replacing", format!("Pods to be replaced: {}{waiting}", outdated.len()))))
+        .or(names(&podless).map(|names| ("Progressing", format!("Without a pod: {names}"))));
+
+    let still_due: Vec<String> = leaving.iter().map(|index| servers[*index].name.clone()).collect();
+    if let Some(removal) = removal {
+        remove(deployment, servers, removal, observed, plan);
+    } else if let Some(server) = replacement.map(|index| &servers[*index])
+        && let Some(pod) = server.pod
+    {
+        pods::delete(pod, plan);
+        plan.event("ReplacingPod", format!("Replacing pod {}", pod.name()));
+    }
+    if is_current {
+        drop_spent_approvals(deployment, &approved, &still_due, plan);
+    }
+    pending
+}
+
+fn removals(
+    deployment: &Deployment,
+    servers: &[Server],
+    observed: &Observed,
+    approved: &[&str],
+) -> Vec<Removal> {
+    let mut all = vec![];
+    for group in deployment.spec.groups() {
+        let newest_first =
+            servers.iter().enumerate().rev().filter(|(_, it)| it.member.group == group);
+        let mut candidates: Vec<Removal> = newest_first
+            .map(|(index, server)| Removal {
+                index,
+                has_lost_claim: observed.has_lost_claim(&server.member),
+                is_approved: !group.has_volume() || approved.contains(&server.name.as_str()),
+            })
+            .collect();
+        // The user may have emptied another member than the newest, so an approved one comes first.
+        candidates.sort_by_key(|it| {
+            (!it.has_lost_claim, !it.is_approved, group.has_volume() || servers[it.index].is_up)
+        });
+        let surplus = candidates.len().saturating_sub(deployment.spec.count(group));
+        let lost = candidates.iter().filter(|it| it.has_lost_claim).count();
+        candidates.truncate(surplus.max(lost));
+        all.extend(candidates);
+    }
+    all
+}
+
+/// A server may be stopped while all others are up, or if stopping it takes nothing away. The
+/// second lets a corrected spec repair pods that all failed to start.
+fn may_stop(servers: &[Server], index: usize, leaving: &[usize]) -> bool {
+    let server = &servers[index];
+    let mut others = servers.iter().enumerate().filter(|(other, _)| *other != index);
+    server.pod.is_none_or(observed::is_idle)
+        || (!server.member.initialized && !server.is_up)
+        || others.all(|(other, it)| {
+            it.is_up || (leaving.contains(&other) && it.pod.is_none_or(observed::is_idle))
+        })
+}
+
+/// Its pod goes in the next pass, once this decision is stored.
+fn remove(
+    deployment: &Deployment,
+    servers: &mut Vec<Server>,
+    removal: &Removal,
+    observed: &Observed,
+    plan: &mut Plan,
+) {
+    let server = &mut servers[removal.index];
+    let (name, group) = (server.name.clone(), server.member.group);
+    if removal.has_lost_claim && group.is_fixed(deployment.spec.mode()) {
+        // The agency knows its agents by id, and takes an empty one back under the same id.
+        server.member.initialized = false;
+        plan.event("VolumeReplaced", format!("Member {name} gets an empty volume"));
+        return;
+    }
+    match observed.claim_of(&server.member) {
+        Some(claim) => claims::retire(claim, plan),
+        None => _ = servers.remove(removal.index),
+    }
+    plan.event("MemberRemoved", format!("Removing member {name}"));
+}
+
+/// Returns whether a removal is held.
+fn report_held(
+    deployment: &Deployment,
+    servers: &[Server],
+    removals: &[Removal],
+    plan: &mut Plan,
+) -> bool {
+    let name = |removal: &Removal| servers[removal.index].name.as_str();
+    let held = |lost: bool| {
+        report::listed(
+            removals.iter().filter(|it| !it.is_approved && it.has_lost_claim == lost).map(name),
+        )
+    };
+    let causes = [
+        held(false).map(|names| {
+            format!("Scaling down removes {names}. Move all data off first; each claim is kept.")
+        }),
+        held(true).map(|names| {
+            format!(
+                "The claim of {names} is missing or being deleted. Restore it with its name and \
+                 labels, or approve an empty replacement."
+            )
+        }),
+    ];
+    let causes: Vec<String> = causes.into_iter().flatten().collect();
+    let message = (!causes.is_empty()).then(|| {
+        let with_data = removals.iter().filter(|it| servers[it.index].member.claim.is_some());
+        format!(
+            "{} To approve: kubectl annotate arangodeployment {} -n {} --overwrite {APPROVAL}={}",
+            causes.join(" "),
+            deployment.name(),
+            deployment.parent.namespace(),
+            with_data.map(name).collect::<Vec<_>>().join(","),
+        )
+    });
+    report::notice(deployment.parent, plan, REMOVAL_HELD, "ApprovalRequired", message);
+    !causes.is_empty()
+}
+
+/// Returns whether a replaced pod would be cut off from the running ones.
+fn report_split(deployment: &Deployment, servers: &[Server], plan: &mut Plan) -> bool {
+    let is_old = |it: &Server| it.has_old_link && it.pod.is_some_and(|pod| !pod.is_deleting());
+    let split = deployment.spec.mode() != Mode::Single && servers.iter().any(is_old);
+    let message = split.then(|| {
+        format!(
+            "The JWT secret changed, or TLS was turned on or off, so new pods cannot talk to the \
+             running ones. Undo the change, or restart all pods at once: \
+             kubectl delete pod -n {} -l app=arangodb,{DEPLOYMENT_LABEL}={}",
+            deployment.parent.namespace(),
+            deployment.name(),
+        )
+    });
+    report::notice(deployment.parent, plan, FULL_RESTART_NEEDED, "SecretsChanged", message);
+    split
+}
+
+/// An approval lasts only while its removal is due, so it cannot approve a later one.
+fn drop_spent_approvals(
+    deployment: &Deployment,
+    approved: &[&str],
+    due: &[String],
+    plan: &mut Plan,
+) {
+    let kept: Vec<&str> =
+        approved.iter().copied().filter(|name| due.iter().any(|it| it == name)).collect();
+    if kept.len() < approved.len() {
+        let value = (!kept.is_empty()).then(|| kept.join(","));
+        let patch = json!({ "metadata": { "annotations": { APPROVAL: value } } });
+        plan.patch(deployment.parent.target(), patch).independent();
+    }
+}

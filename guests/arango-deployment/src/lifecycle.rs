@@ -1,0 +1,141 @@
+//! The hooks: a deployment from its first spec to its deletion.
+
+use std::time::Duration;
+
+use kubegraft_sdk::prelude::*;
+
+use crate::accept::{self, Decision};
+use crate::deployment::Deployment;
+use crate::members::{self, Member};
+use crate::observed::Observed;
+use crate::pods::{self, Server};
+use crate::report::{self, READY, UNSUPPORTED_FIELDS, UP_TO_DATE};
+use crate::{ArangoDeployment, claims, disruption, secrets, services};
+
+pub const CREATED: &str = "arangodb_operator_controller_deployments_created";
+pub const MODIFIED: &str = "arangodb_operator_controller_deployments_modified";
+pub const FAILED: &str = "arangodb_operator_controller_deployments_failed";
+pub const DELETED: &str = "arangodb_operator_controller_deployments_deleted";
+pub const CURRENT: &str = "arangodb_operator_controller_deployments";
+
+fn phase(parent: &ArangoDeployment) -> &str {
+    report::status(parent)["phase"].as_str().unwrap_or_default()
+}
+
+pub fn reconcile(parent: &ArangoDeployment, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
+    plan.metric(CURRENT, &[], if phase(parent).is_empty() { 0.0 } else { 1.0 });
+    if phase(parent) == "Failed" {
+        return Ok(ignore_failed(parent, plan));
+    }
+    let observed = Observed::read(parent, pass)?;
+    let recorded = members::recorded(parent, &observed);
+    let forgotten = members::forgotten(parent.name(), &recorded, &observed);
+    let existing = [recorded.as_slice(), &forgotten].concat();
+
+    let (deployment, is_current) = match accept::decide(parent, &existing, &observed, pass, plan)? {
+        Decision::Current(deployment) if !phase(parent).is_empty() => (deployment, true),
+        Decision::Previous(deployment) => (deployment, false),
+        Decision::Current(deployment) | Decision::New(deployment) => {
+            return Ok(store_accepted(&deployment, plan));
+        }
+    };
+    let members = members::enrol(&deployment, &recorded, &forgotten, &observed, pass);
+    if members != recorded {
+        plan.checkpoint(json!({ "members": members::status(&members) }));
+    }
+    run(&deployment, is_current, members, &observed, pass, plan)?;
+    Ok(Outcome::Done)
+}
+
+fn ignore_failed(parent: &ArangoDeployment, plan: &mut Plan) -> Outcome {
+    if report::stored(parent, READY, "reason") != Some("Failed") {
+        plan.metric(FAILED, &[], 1.0);
+    }
+    let message = format!("ignore failed deployment ({}). Please delete its CR", parent.name());
+    report::alert(parent, plan, Condition::new(READY, false), "Failed", &message);
+    Outcome::Waiting(message)
+}
+
+/// A pass of its own, so that no child's failed write can lose the count of this change.
+fn store_accepted(deployment: &Deployment, plan: &mut Plan) -> Outcome {
+    plan.metric(if phase(deployment.parent).is_empty() { CREATED } else { MODIFIED }, &[], 1.0);
+    plan.status(json!({
+        "phase": "Running",
+        "accepted-spec": deployment.json,
+        "acceptedSpecVersion": digest(&deployment.json),
+    }));
+    let message = "The spec is accepted, and its members are being planned";
+    plan.condition(Condition::new(UP_TO_DATE, false).reason("Progressing").message(message));
+    plan.requeue_after(Duration::from_millis(1));
+    Outcome::Waiting(message.into())
+}
+
+/// Children are written independently, so that one that fails never keeps a lost pod away.
+fn run(
+    deployment: &Deployment,
+    is_current: bool,
+    members: Vec<Member>,
+    observed: &Observed,
+    pass: &Pass,
+    plan: &mut Plan,
+) -> Result<()> {
+    services::plan(deployment, &members, pass, plan)?;
+    let secrets = secrets::plan(deployment, &members, observed, pass, plan)?;
+    claims::plan(deployment, &members, observed, plan);
+    let mut servers = pods::plan(deployment, &members, observed, &secrets, pass, plan);
+    let pending = disruption::plan(deployment, is_current, &mut servers, observed, plan);
+
+    let fields = report::listed(
+        deployment.unsupported.union(&claims::unmet(deployment, &members, observed)),
+    );
+    let message =
+        fields.map(|it| format!("These fields are not implemented, and have no effect: {it}"));
+    report::notice(deployment.parent, plan, UNSUPPORTED_FIELDS, "NotImplemented", message);
+
+    let failure = pass.failures().into_iter().find(|it| it.code != 409 || it.reason == "NotOurs");
+    let failure = failure.map(|it| format!("{} {}: {}", it.kind, it.name, it.message));
+    let obstacle = [("SecretUnusable", secrets.fault), ("WriteFailed", failure)]
+        .into_iter()
+        .find_map(|(reason, message)| Some((reason, message?)));
+    let refused =
+        (!is_current).then(|| ("SpecNotAccepted", "The last accepted spec is running".into()));
+    plan.condition(match obstacle.or(refused).or(pending) {
+        Some((reason, message)) => {
+            Condition::new(UP_TO_DATE, false).reason(reason).message(message)
+        }
+        None => Condition::new(UP_TO_DATE, true).reason("UpToDate"),
+    });
+    plan.condition(readiness(&servers));
+
+    let members: Vec<Member> = servers.into_iter().map(|server| server.member).collect();
+    let exporter = deployment.spec.metrics.enabled.then(|| services::exporter_name(deployment));
+    plan.status(json!({
+        "members": members::status(&members),
+        "serviceName": deployment.name(),
+        "exporterServiceName": exporter,
+    }));
+    Ok(())
+}
+
+fn readiness(servers: &[Server]) -> Condition {
+    let (up, all) = (servers.iter().filter(|server| server.is_up).count(), servers.len());
+    Condition::new(READY, up == all)
+        .reason(if up == all { "MembersReady" } else { "MembersNotReady" })
+        .message(format!("{up} of {all} members are ready"))
+}
+
+/// Lets go of pods and claims by what exists, so that no spec or phase can block a deletion.
+pub fn finalize(parent: &ArangoDeployment, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
+    let observed = Observed::read(parent, pass)?;
+    for claim in &observed.claims {
+        claims::release(claim, plan);
+    }
+    for pod in &observed.pods {
+        pods::release(pod, plan);
+    }
+    plan.metric(CURRENT, &[], 0.0);
+    if !phase(parent).is_empty() {
+        plan.metric(DELETED, &[], 1.0);
+    }
+    Ok(Outcome::Done)
+}

@@ -1,0 +1,194 @@
+//! Gives each member a pod, and tells how each one is doing.
+
+use std::time::Duration;
+
+use k8s::api::core::v1::Pod;
+use kubegraft_sdk::prelude::*;
+
+use crate::deployment::{Deployment, MEMBER_LABEL};
+use crate::group::Group;
+use crate::members::Member;
+use crate::observed::{self, Observed};
+use crate::secrets::{Keyfile, Secrets};
+use crate::spec::{Mode, Strings};
+use crate::{claims, template};
+
+/// On a pod: a digest of what members must agree on to talk to each other.
+const LINK: &str = "kubegraft.dev/link";
+/// On a pod: the keys of its labels and annotations that came from the spec.
+const USER_KEYS: &str = "kubegraft.dev/user-keys";
+
+/// A pod that fails as soon as it is made is made again no more often than this.
+const LEAST_LIFE: Duration = Duration::from_secs(10);
+
+/// A member with the state of its pod.
+pub struct Server<'a> {
+    pub member: Member,
+    pub name: String,
+    pub pod: Option<&'a Pod>,
+    pub is_up: bool,
+    /// Its pod differs from the one that it would get now.
+    pub is_outdated: bool,
+    /// All that a new pod needs is there, or can be made.
+    pub can_restart: bool,
+    /// A new pod could not talk to this one.
+    pub has_old_link: bool,
+}
+
+pub fn plan<'a>(
+    deployment: &Deployment,
+    members: &[Member],
+    observed: &'a Observed,
+    secrets: &Secrets,
+    pass: &Pass,
+    plan: &mut Plan,
+) -> Vec<Server<'a>> {
+    let spec = &deployment.spec;
+    let link = digest(&(&secrets.jwt, spec.ca_secret().is_some()));
+    let has_leader = (observed.pods.iter())
+        .any(|pod| observed::group_of(pod) == Some(Group::Single) && observed::is_ready(pod));
+
+    let mut servers = vec![];
+    for member in members {
+        let name = deployment.member_name(member);
+        let version = digest(&template::pod_spec(deployment, member, members, None));
+        let pod_name = format!("{name}-{}", &version[..6]);
+        let has_volume = member.claim.is_none() || observed.usable_claim(member).is_some();
+        let keyfile = secrets.keyfile(member);
+        let can_restart = secrets.complete && has_volume && keyfile != Keyfile::Missing;
+
+        // Two servers on one volume would ruin it, so even a terminating pod keeps a new one away.
+        let pods = observed.pods_of(member);
+        if pods.is_empty() && can_restart && keyfile == Keyfile::Usable {
+            let mut metadata = deployment.metadata(Some(member.group));
+            metadata["labels"][MEMBER_LABEL] = json!(member.id);
+            metadata["annotations"][LINK] = json!(link);
+            metadata["annotations"][USER_KEYS] =
+                json!(user_keys(&deployment.user_metadata(Some(member.group))));
+            let spec = template::pod_spec(deployment, member, members, secrets.jwt.as_deref());
+            plan.child::<Pod>(&pod_name, json!({ "metadata": metadata, "spec": spec }))
+                .create_only()
+                .independent();
+        }
+        for &pod in &pods {
+            // The user deleted a claim that held no data, and it goes only once no pod has it.
+            let blocks_claim =
+                !member.initialized && observed.claim_of(member).is_some_and(Object::is_deleting);
+            let is_spent = observed::has_ended(pod)
+                && (pod.name() != pod_name || observed::has_lived(pod, LEAST_LIFE, pass, plan));
+            if is_spent || blocks_claim {
+                delete(pod, plan);
+            } else {
+                maintain(deployment, member, pod, plan);
+            }
+        }
+
+        let pod = pods.first().copied();
+        // In active failover only the leader is ever ready, which is how the Service finds it.
+        let follows =
+            spec.mode() == Mode::ActiveFailover && member.group == Group::Single && has_leader;
+        let is_up = pod
+            .is_some_and(|pod| observed::is_ready(pod) || (follows && observed::has_started(pod)));
+        let has_old_link = secrets.complete
+            && pod.and_then(|pod| pod.annotation(LINK)).is_some_and(|it| it != link);
+        let mut member = member.clone();
+        member.initialized |= is_up && has_volume;
+        member.pod = pod.map(|pod| pod.name().into());
+        servers.push(Server {
+            is_outdated: pod.is_some_and(|pod| pod.name() != pod_name || keyfile == Keyfile::Stale)
+                || has_old_link,
+            member,
+            name,
+            pod,
+            is_up,
+            can_restart,
+            has_old_link,
+        });
+    }
+
+    for pod in &observed.pods {
+        // No pod is ever pruned: only an explicit deletion stops a server.
+        if observed.is_child(pod) {
+            plan.keep(pod.target());
+        }
+        if is_stray(deployment, members.iter(), observed, pod) {
+            delete(pod, plan);
+        }
+        if pod.is_deleting() {
+            release(pod, plan);
+        }
+    }
+    servers
+}
+
+/// Whether the pod is this deployment's, and its member has been removed. Being left out of the
+/// status is not enough for one with data: a removal retires the claim.
+pub fn is_stray<'a>(
+    deployment: &Deployment,
+    mut members: impl Iterator<Item = &'a Member>,
+    observed: &Observed,
+    pod: &Pod,
+) -> bool {
+    let mut owners = pod.metadata.owner_references.iter().flatten();
+    let volumes = pod.spec.iter().flat_map(|spec| spec.volumes.iter().flatten());
+    let data = volumes
+        .filter(|it| it.name == template::DATA_VOLUME)
+        .find_map(|it| it.persistent_volume_claim.as_ref());
+    let claim =
+        data.and_then(|data| observed.claims.iter().find(|it| it.name() == data.claim_name));
+    (observed.is_child(pod) || owners.any(|owner| owner.uid == deployment.parent.uid()))
+        && observed::group_of(pod).is_some()
+        && pod.label(MEMBER_LABEL).is_some()
+        && !claim.is_some_and(claims::is_live)
+        && !members.any(|member| observed::belongs_to(pod, member))
+}
+
+pub fn delete(pod: &Pod, plan: &mut Plan) {
+    if !pod.is_deleting() {
+        plan.delete(pod.target()).independent();
+    }
+}
+
+/// Removes the finalizers that kube-arangodb puts on pods, which nothing else would remove now.
+pub fn release(pod: &Pod, plan: &mut Plan) {
+    let all = pod.metadata.finalizers.as_deref().unwrap_or_default();
+    let is_theirs =
+        |name: &str| name.split('/').next().is_some_and(|it| it.ends_with("database.arangodb.com"));
+    let others: Vec<_> = all.iter().filter(|name| !is_theirs(name)).collect();
+    if others.len() < all.len() {
+        plan.patch(pod.target(), json!({ "metadata": { "finalizers": others } }));
+    }
+}
+
+fn user_keys(metadata: &[Strings; 2]) -> Option<String> {
+    let keys = metadata.each_ref().map(|pairs| pairs.keys().collect::<Vec<_>>());
+    keys.iter().any(|keys| !keys.is_empty()).then(|| json!(keys).to_string())
+}
+
+/// Brings labels and annotations up to date, which needs no restart.
+fn maintain(deployment: &Deployment, member: &Member, pod: &Pod, plan: &mut Plan) {
+    let wanted = deployment.user_metadata(Some(member.group));
+    let earlier = pod.annotation(USER_KEYS).and_then(|keys| serde_json::from_str(keys).ok());
+    let earlier: [Vec<String>; 2] = earlier.unwrap_or_default();
+    let live = json!(pod.metadata);
+    let mut patch = Value::Null;
+    let mut set = |field: &str, key: &str, value: Value| {
+        if live[field][key] != value {
+            patch["metadata"][field][key] = value;
+        }
+    };
+    for ((field, wanted), earlier) in
+        ["labels", "annotations"].into_iter().zip(&wanted).zip(&earlier)
+    {
+        for key in earlier.iter().chain(wanted.keys()) {
+            set(field, key, json!(wanted.get(key)));
+        }
+    }
+    for (key, value) in deployment.member_selector(member) {
+        set("labels", &key, value.into());
+    }
+    set("annotations", USER_KEYS, json!(user_keys(&wanted)));
+    if !patch.is_null() && !pod.is_deleting() {
+        plan.patch(pod.target(), patch).independent();
+    }
+}

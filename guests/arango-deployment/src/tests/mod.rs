@@ -1,0 +1,13 @@
+//! Each test is named after the behaviour of kube-arangodb that it covers, or after a safety rule.
+
+mod children;
+mod lifecycle;
+mod safety;
+mod secrets;
+mod spec;
+mod world;
+
+use k8s::api::core::v1::Secret;
+use kubegraft_sdk::prelude::*;
+
+use self::world::*;

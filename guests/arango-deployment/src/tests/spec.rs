@@ -1,0 +1,308 @@
+use super::*;
+
+fn accepted(spec: Value) -> Value {
+    let run = World::new(spec).pass();
+    assert!(run.result.is_ok(), "{:?}", run.result);
+    run.status["accepted-spec"].clone()
+}
+
+#[track_caller]
+fn refused(spec: Value, fault: &str) {
+    let run = World::new(spec).pass();
+    let Err(Error::Invalid(message)) = &run.result else { panic!("{:?}", run.result) };
+    assert!(message.contains(fault), "{message}");
+    assert_eq!(run.entries, []);
+}
+
+#[test]
+fn adp_11_mode() {
+    assert_eq!(accepted(json!({}))["mode"], "Cluster");
+    refused(
+        json!({ "mode": "Many", "environment": "Also bad" }),
+        "Unknown deployment mode: 'Many'",
+    );
+}
+
+#[test]
+fn adp_12_environment() {
+    assert_eq!(accepted(json!({}))["environment"], "Development");
+    refused(json!({ "environment": "Test", "storageEngine": "x" }), "Unknown environment: 'Test'");
+}
+
+#[test]
+fn adp_13_storage_engine() {
+    assert_eq!(accepted(json!({}))["storageEngine"], "RocksDB");
+    assert_eq!(accepted(json!({ "storageEngine": "MMFiles" }))["storageEngine"], "MMFiles");
+    refused(json!({ "storageEngine": "Tape" }), "Unknown storage engine: 'Tape'");
+}
+
+#[test]
+fn adp_14_pull_policy() {
+    assert_eq!(accepted(json!({}))["imagePullPolicy"], "IfNotPresent");
+    refused(json!({ "imagePullPolicy": "Often" }), "Unknown pull policy: 'Often'");
+}
+
+#[test]
+fn adp_15_image() {
+    assert_eq!(accepted(json!({}))["image"], "arangodb/arangodb:latest");
+    refused(json!({ "image": "" }), "spec.image must be set");
+}
+
+#[test]
+fn adp_q5_production_needs_an_image() {
+    refused(json!({ "environment": "Production" }), "spec.image must be set");
+}
+
+#[test]
+fn adp_16_external_access() {
+    let access = |access: Value| json!({ "externalAccess": access });
+    for endpoint in ["ssl://db.example.com:8529", "tcp://[::1]:1", "https://10.0.0.1/x"] {
+        accepted(access(
+            json!({ "advertisedEndpoint": endpoint, "loadBalancerSourceRanges": ["10.0.0.0/8", "::/0"] }),
+        ));
+    }
+    refused(access(json!({ "type": "Door" })), "Unknown external access type: 'Door'");
+    for endpoint in ["://x", "ssl://a b", "ssl://a:port"] {
+        refused(access(json!({ "advertisedEndpoint": endpoint })), "advertised endpoint");
+    }
+    for range in ["10.0.0.0", "10.0.0.0/33"] {
+        refused(access(json!({ "loadBalancerSourceRanges": [range] })), "source range");
+    }
+}
+
+#[test]
+fn adp_17_encryption_key_name() {
+    let key = |name: &str| json!({ "rocksdb": { "encryption": { "keySecretName": name } } });
+    assert_eq!(accepted(json!({}))["rocksdb"], Value::Null);
+    refused(key("My_Key"), "Name 'My_Key' is not a valid resource name");
+    refused(key(&"k".repeat(254)), "is too long");
+}
+
+#[test]
+fn adp_18_authentication() {
+    assert_eq!(accepted(json!({}))["auth"]["jwtSecretName"], "db-jwt");
+    accepted(json!({ "auth": { "jwtSecretName": "None" } }));
+    refused(json!({ "auth": { "jwtSecretName": "NONE" } }), "spec.auth");
+}
+
+#[test]
+fn adp_19_tls() {
+    assert_eq!(accepted(json!({}))["tls"], json!({ "caSecretName": "db-ca", "ttl": "2610h" }));
+    accepted(json!({ "tls": { "ttl": "1h30.5m", "altNames": ["::1", "*.a.b", "me@a.b"] } }));
+    accepted(json!({ "tls": { "caSecretName": "None", "ttl": "not looked at" } }));
+    for ttl in ["90d", "5", "h", "-1h", "9999999999h"] {
+        refused(json!({ "tls": { "ttl": ttl } }), "Invalid duration");
+    }
+    refused(json!({ "tls": { "altNames": ["a b"] } }), "'a b' is not a valid alternate name");
+}
+
+#[test]
+fn adp_20_sync() {
+    let sync = &accepted(json!({}))["sync"];
+    assert_eq!(
+        sync["auth"],
+        json!({ "jwtSecretName": "db-sync-jwt", "clientCASecretName": "db-sync-client-auth-ca" })
+    );
+    assert_eq!(sync["tls"]["caSecretName"], "db-sync-ca");
+    assert_eq!(sync["monitoring"]["tokenSecretName"], "db-sync-mt");
+    refused(
+        json!({ "mode": "Single", "sync": { "enabled": true } }),
+        "Cannot enable sync with mode: 'Single'",
+    );
+}
+
+#[test]
+fn adp_21_groups_by_mode() {
+    let counts = |spec: Value| {
+        let spec = accepted(spec);
+        ["single", "agents", "dbservers", "coordinators", "syncmasters", "syncworkers"]
+            .map(|group| spec[group]["count"].as_i64().unwrap_or(0))
+    };
+    assert_eq!(counts(json!({ "mode": "Single" })), [1, 0, 0, 0, 0, 0]);
+    assert_eq!(counts(json!({ "mode": "ActiveFailover" })), [2, 3, 0, 0, 0, 0]);
+    assert_eq!(counts(json!({})), [0, 3, 3, 3, 0, 0]);
+    assert_eq!(counts(json!({ "sync": { "enabled": true } })), [0, 3, 3, 3, 3, 3]);
+}
+
+#[test]
+fn adp_22_metrics_chaos_license() {
+    let spec = accepted(json!({}));
+    assert_eq!(spec["metrics"]["authentication"]["jwtTokenSecretName"], "db-exporter-jwt-token");
+    assert_eq!(
+        spec["chaos"],
+        json!({ "interval": 60_000_000_000_i64, "kill-pod-probability": 50 })
+    );
+    refused(
+        json!({ "metrics": { "authentication": { "jwtTokenSecretName": "A" } } }),
+        "spec.metrics",
+    );
+    refused(json!({ "chaos": { "enabled": true, "interval": -1 } }), "Interval must be > 0");
+    refused(json!({ "chaos": { "enabled": true, "kill-pod-probability": 101 } }), "got 101");
+    refused(json!({ "license": { "secretName": "A" } }), "spec.license");
+}
+
+#[test]
+fn adp_23_bootstrap_and_architecture() {
+    let passwords = |names: Value| json!({ "bootstrap": { "passwordSecretNames": names } });
+    let root = |spec| accepted(spec)["bootstrap"]["passwordSecretNames"]["root"].clone();
+    assert_eq!(root(json!({})), "None");
+    assert_eq!(root(passwords(json!({ "root": "Auto" }))), "db-root-password");
+    refused(passwords(json!({ "guest": "x" })), "only username `root`");
+    refused(json!({ "architecture": ["amd64", "z80"] }), "Unknown architecture type");
+}
+
+#[test]
+fn adp_24_counts_of_used_and_unused_groups() {
+    let spec = accepted(
+        json!({ "dbservers": { "count": 0 }, "single": { "count": 2, "minCount": 1, "maxCount": 4 } }),
+    );
+    assert_eq!(spec["dbservers"]["count"], 3);
+    assert_eq!(spec["single"], json!({}));
+    refused(
+        json!({ "single": { "count": -1 } }),
+        "Invalid count value -1 for un-used group. Expected 0",
+    );
+}
+
+#[test]
+fn adp_25_count_limits() {
+    for (dbservers, fault) in [
+        (
+            json!({ "minCount": 5, "maxCount": 4 }),
+            "Invalid min/maxCount. Min (5) bigger than Max (4)",
+        ),
+        (json!({ "minCount": 5 }), "Invalid count value 3. Expected >= 5"),
+        (json!({ "maxCount": 2 }), "Invalid count value 3. Expected <= 2"),
+        (json!({ "count": 1 }), "Expected >= 2 (implicit minimum; by deployment mode)"),
+        (json!({ "count": 2147483647 }), "Expected <= 256"),
+    ] {
+        refused(json!({ "dbservers": dbservers }), fault);
+    }
+    refused(
+        json!({ "mode": "Single", "single": { "count": 2 } }),
+        "Invalid count value 2. Expected 1",
+    );
+    refused(json!({ "mode": "ActiveFailover", "single": { "count": 1 } }), "Expected >= 2");
+    for (group, least) in [("agents", 3), ("coordinators", 2)] {
+        accepted(json!({ group: { "count": 1 } }));
+        let spec = json!({ "environment": "Production", "image": "i", group: { "count": 1 } });
+        refused(spec, &format!("Expected >= {least}"));
+    }
+}
+
+#[test]
+fn adp_26_names_mounts_ports_and_volumes() {
+    refused(json!({ "agents": { "serviceAccountName": "A" } }), "Invalid serviceAccountName");
+    refused(json!({ "agents": { "storageClassName": "A" } }), "Invalid storageClassName");
+    refused(json!({ "agents": { "volumeMounts": [{ "name": "x" }] } }), "Volume x is not defined");
+    refused(json!({ "agents": { "internalPort": 8529 } }), "Port 8529 already in use");
+    refused(
+        json!({ "agents": { "resources": { "requests": { "storage": "8GB" } } } }),
+        "not a quantity",
+    );
+    let spec = accepted(json!({ "agents": {
+        "resources": { "requests": { "storage": "1Gi" } },
+        "volumes": [{ "name": "x", "emptyDir": {} }],
+        "volumeMounts": [{ "name": "x" }, { "name": "arangod-data" }],
+    } }));
+    assert_eq!(spec["agents"]["volumeClaimTemplate"], Value::Null);
+    assert_eq!(spec["coordinators"]["volumeClaimTemplate"], Value::Null);
+    let template = json!({ "spec": {
+        "accessModes": ["ReadWriteOnce"], "volumeMode": "Filesystem", "resources": { "requests": { "storage": "8Gi" } },
+    } });
+    assert_eq!(spec["dbservers"]["volumeClaimTemplate"], template);
+}
+
+#[test]
+fn adp_27_critical_options() {
+    accepted(json!({ "agents": { "args": ["--log.level=server.endpoint", "--mq.type=x"] } }));
+    refused(
+        json!({ "agents": { "args": [" --agency.size = 5"] } }),
+        "Critical option '--agency.size' cannot be overriden",
+    );
+    refused(json!({ "dbservers": { "args": ["database.directory"] } }), "Critical option");
+    refused(
+        json!({ "sync": { "enabled": true }, "syncworkers": { "args": ["--mq.type=x"] } }),
+        "Critical option",
+    );
+}
+
+#[test]
+fn adp_28_defaults_are_written_back() {
+    let world = running(json!({ "unknown": { "big": 9007199254740993_i64 } }));
+    assert_eq!(world.parent["spec"], world.parent["status"]["accepted-spec"]);
+    assert_eq!(world.parent["spec"]["agents"]["count"], 3);
+    assert_eq!(world.parent["spec"]["unknown"]["big"], 9007199254740993_i64);
+}
+
+#[test]
+fn adp_28_immutable_fields_are_reverted_and_no_child_changes() {
+    let mut world =
+        running(json!({ "agents": { "resources": { "requests": { "storage": "1Gi" } } } }));
+    let (spec, objects) = (world.parent["spec"].clone(), world.objects.clone());
+    for (edit, field) in [
+        (json!({ "mode": "Single" }), "spec.mode"),
+        (json!({ "storageEngine": "MMFiles" }), "spec.storageEngine"),
+        (json!({ "disableIPv6": true }), "spec.disableIPv6"),
+        (json!({ "agents": { "count": 5 } }), "spec.agents.count"),
+        (json!({ "auth": { "jwtSecretName": "None" } }), "spec.auth.jwtSecretName"),
+        (
+            json!({ "agents": { "volumeClaimTemplate": { "spec": {} } } }),
+            "spec.agents.volumeClaimTemplate",
+        ),
+    ] {
+        world.events.clear();
+        world.edit(edit).settle();
+        assert_eq!((&world.parent["spec"], &world.objects), (&spec, &objects));
+        assert!(world.condition("EditReverted", "message").ends_with(field));
+        assert_eq!(world.events, ["ImmutableFieldChange"]);
+    }
+    world.edit(json!({ "rocksdb": { "encryption": { "keySecretName": "key" } } })).settle();
+    assert_eq!(world.parent["spec"]["rocksdb"]["encryption"], json!({}));
+    assert_eq!(world.objects, objects);
+    world.edit(json!({ "coordinators": { "count": 4 } })).settle();
+    assert_eq!(world.condition("EditReverted", "status"), "");
+}
+
+#[test]
+fn adp_q6_a_field_that_is_left_out_keeps_its_accepted_value() {
+    let mut world = running(json!({ "image": "arangodb:3.11", "dbservers": { "count": 5 } }));
+    let objects = world.objects.clone();
+    world.parent["spec"] = json!({});
+    world.settle();
+    assert_eq!(world.parent["spec"]["dbservers"]["count"], 5);
+    assert_eq!(world.objects, objects);
+    assert_eq!(world.condition("RemovalHeld", "status"), "");
+}
+
+#[test]
+fn a_spec_of_the_wrong_shape_is_refused_with_the_path() {
+    refused(json!({ "agents": { "count": "three" } }), "spec.agents.count: invalid type");
+    refused(json!({ "tls": [] }), "spec.tls: invalid type: sequence, expected an object");
+    refused(json!("text"), "spec: invalid type");
+}
+
+#[test]
+fn a_name_that_no_service_can_have_is_refused() {
+    for name in ["1st", "a.b", &"a".repeat(60), &"a".repeat(200)] {
+        let mut world = World::new(json!({}));
+        world.parent["metadata"]["name"] = name.into();
+        assert!(
+            matches!(world.pass().result, Err(Error::Invalid(it)) if it.contains("metadata.name"))
+        );
+        assert_eq!(world.finalize().result, Ok(Outcome::Done));
+    }
+}
+
+#[test]
+fn fields_that_are_not_implemented_are_named() {
+    let mut world = running(json!({ "lifecycle": { "resources": {} } }));
+    assert_eq!(world.condition("UnsupportedFields", "status"), "");
+    let edit = json!({
+        "sync": { "enabled": true, "image": "x" }, "restoreFrom": "backup", "tls": { "sni": { "mapping": { "a": ["b"] } } },
+        "agents": { "numactl": { "enabled": true }, "envs": [{ "name": "A", "valueFrom": "x" }] },
+    });
+    world.edit(edit).converge();
+    let fields = "spec.agents.envs.0.valueFrom, spec.agents.numactl, spec.restoreFrom, spec.sync, spec.tls.sni";
+    assert!(world.condition("UnsupportedFields", "message").ends_with(&format!(": {fields}")));
+}

@@ -1,0 +1,96 @@
+//! The fields that cannot change: checked once, recorded in status, and put back after an edit.
+
+use std::path::{Component, Path};
+
+use kubegraft_sdk::prelude::*;
+
+use crate::api::{ArangoLocalStorage, Layout};
+
+/// Checks the spec, and gives the layout to act on: the recorded one, or else the spec's.
+pub fn accept(storage: &ArangoLocalStorage, plan: &mut Plan) -> Result<Layout> {
+    let (asked, status) = (asked(storage), storage.status.as_ref());
+    validate(storage.name(), &asked)?;
+    if let Some(accepted) = status.and_then(|status| status.accepted.clone()) {
+        // Without a status subresource, whoever can edit the spec can edit this too.
+        validate(storage.name(), &accepted)?;
+        undo_edits(storage, &asked, &accepted, plan);
+        return Ok(accepted);
+    }
+    let state = status.and_then(|status| status.state.as_deref()).filter(|it| *it == "Running");
+    // Stored before any child, so no child is ever made from a layout that was not recorded.
+    plan.checkpoint(
+        json!({ "accepted": asked, "state": state.unwrap_or("Creating"), "reason": null }),
+    );
+    Ok(asked)
+}
+
+fn asked(storage: &ArangoLocalStorage) -> Layout {
+    let class = storage.spec.storage_class.as_ref().and_then(|class| class.name.as_deref());
+    Layout {
+        storage_class_name: class.filter(|name| !name.is_empty()).unwrap_or(storage.name()).into(),
+        local_path: storage.spec.local_path.clone().unwrap_or_default(),
+    }
+}
+
+fn undo_edits(storage: &ArangoLocalStorage, asked: &Layout, accepted: &Layout, plan: &mut Plan) {
+    let mut edited = vec![];
+    if asked.storage_class_name != accepted.storage_class_name {
+        edited.push("storageClass.name");
+    }
+    if asked.local_path != accepted.local_path {
+        edited.push("localPath");
+    }
+    if edited.is_empty() {
+        return;
+    }
+    let spec = json!({
+        "storageClass": { "name": accepted.storage_class_name },
+        "localPath": accepted.local_path,
+    });
+    plan.checkpoint(json!({ "lastRefusedEdit": edited }));
+    plan.patch(storage.target(), json!({ "spec": spec }));
+    for field in edited {
+        plan.event(
+            "Immutable Field Change",
+            format!("{field} cannot be changed, so the edit was undone"),
+        );
+    }
+}
+
+fn validate(
+    name: &str,
+    Layout { storage_class_name: class, local_path: paths }: &Layout,
+) -> Result<()> {
+    let refuse = |why: String| Err(invalid(why));
+    if class.len() > 253 {
+        return refuse(format!("Name '{class}' is too long"));
+    }
+    if !class.split('.').all(is_label) {
+        return refuse(format!("Name '{class}' is not a valid resource name"));
+    }
+    if name.len() > 63 || !is_label(name) || name.starts_with(|c: char| c.is_ascii_digit()) {
+        let rule = "use at most 63 characters, start with a letter, and leave out dots";
+        return refuse(format!("Name '{name}' cannot name a Service: {rule}"));
+    }
+    if paths.is_empty() {
+        return refuse("localPath cannot be empty".into());
+    }
+    for (index, text) in paths.iter().enumerate() {
+        let path = Path::new(text);
+        if text.is_empty() {
+            return refuse("localPath cannot contain empty strings".into());
+        }
+        if !text.starts_with('/') || path.components().any(|part| part == Component::ParentDir) {
+            return refuse(format!("localPath {text:?} must be absolute, with no '..'"));
+        }
+        if paths[..index].iter().any(|earlier| Path::new(earlier) == path) {
+            return refuse(format!("localPath {text:?} is listed twice"));
+        }
+    }
+    Ok(())
+}
+
+fn is_label(text: &str) -> bool {
+    let allowed = |c: char| matches!(c, 'a'..='z' | '0'..='9' | '-');
+    !text.is_empty() && text.chars().all(allowed) && text.trim_matches('-') == text
+}

@@ -1,0 +1,71 @@
+//! The daemons and their Service.
+
+use kubegraft_sdk::prelude::*;
+
+use crate::api::{ArangoLocalStorage, Settings};
+
+const PORT: u16 = 8929;
+
+fn labels(name: &str) -> Value {
+    json!({ "app": "arangodb", "arango_local_storage": name, "role": "provisioner" })
+}
+
+pub fn daemon_set(storage: &ArangoLocalStorage, paths: &[String], settings: &Settings) -> Value {
+    let (labels, spec) = (labels(storage.name()), &storage.spec);
+    let (mut volumes, mut mounts) = (vec![], vec![]);
+    for (index, path) in paths.iter().enumerate() {
+        let name = format!("local-path-{index}");
+        volumes.push(
+            json!({ "name": name, "hostPath": { "path": path, "type": "DirectoryOrCreate" } }),
+        );
+        mounts.push(json!({ "name": name, "mountPath": path }));
+    }
+    // The API server's defaults are spelt out, because `diff` compares containers whole.
+    let container = json!({
+        "name": "provisioner",
+        "image": settings.image,
+        "imagePullPolicy": settings.image_pull_policy,
+        "args": ["storage", "provisioner", format!("--port={PORT}")],
+        "ports": [{ "containerPort": PORT, "protocol": "TCP" }],
+        "env": [{
+            "name": "MY_NODE_NAME",
+            "valueFrom": { "fieldRef": { "apiVersion": "v1", "fieldPath": "spec.nodeName" } },
+        }],
+        "securityContext": (spec.privileged == Some(true)).then(|| json!({ "privileged": true })),
+        "volumeMounts": mounts,
+        "terminationMessagePolicy": "File",
+        "terminationMessagePath": "/dev/termination-log",
+    });
+    let secrets = settings.image_pull_secrets.iter().map(|name| json!({ "name": name }));
+    let pod = json!({
+        "containers": [container],
+        "volumes": volumes,
+        "nodeSelector": spec.node_selector,
+        "imagePullSecrets": secrets.collect::<Vec<_>>(),
+        "priority": spec.pod_customization.as_ref().and_then(|pod| pod.priority),
+    });
+    json!({
+        "metadata": { "labels": labels },
+        "spec": {
+            "selector": { "matchLabels": labels },
+            "template": { "metadata": { "labels": labels }, "spec": pod },
+        },
+    })
+}
+
+/// The host repairs the fields that we set. In these ones, whatever others add goes too.
+pub fn diff(live: Value, desired: Value, _: &Pass) -> Result<Verdict> {
+    let what_runs = ["containers", "initContainers", "volumes", "imagePullSecrets"];
+    let where_it_runs = ["nodeSelector", "affinity", "tolerations", "priority"];
+    let as_whom = ["serviceAccountName", "serviceAccount", "securityContext"];
+    let fields = [&what_runs[..], &where_it_runs, &as_whom].concat();
+    Ok(Verdict::reset(live, &desired, "/spec/template/spec", &fields).unwrap_or(Verdict::Host))
+}
+
+pub fn service(name: &str) -> Value {
+    let port = json!({ "name": "provisioner", "protocol": "TCP", "port": PORT });
+    json!({
+        "metadata": { "labels": labels(name) },
+        "spec": { "selector": labels(name), "ports": [port] },
+    })
+}

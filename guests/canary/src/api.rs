@@ -1,0 +1,39 @@
+//! The kinds and the settings.
+
+use kubegraft_sdk::prelude::*;
+
+resource!(
+    /// An OpenShift router. The canary reads nothing from its spec.
+    IngressController, "operator.openshift.io", "v1", "ingresscontrollers", Namespaced,
+    spec: Spec, status: Status
+);
+
+resource!(Route, "route.openshift.io", "v1", "routes", Namespaced, spec: Value, status: Value);
+
+/// The router's configuration, which belongs to other controllers.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Spec {}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Status {
+    /// `CanaryChecksSucceeding`, among the conditions of other controllers.
+    conditions: Option<Vec<Condition>>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// The ingress operator's image, which holds the canary server. Empty turns the module off.
+    pub image: String,
+}
+
+/// Stores every field of the original, and serves `kubectl scale` as it does.
+pub fn crd() -> Crd {
+    Crd::of::<IngressController>().preserve_unknown_fields().edit(|crd| {
+        crd["spec"]["versions"][0]["subresources"]["scale"] = json!({
+            "specReplicasPath": ".spec.replicas",
+            "statusReplicasPath": ".status.availableReplicas",
+            "labelSelectorPath": ".status.selector",
+        });
+    })
+}

@@ -1,0 +1,102 @@
+//! Runs OpenShift's ingress canary: a small HTTP server on each node, behind a Service and a Route.
+//!
+//! It shows a module that judges its own children in `diff`, and children that outlive the parent.
+
+mod api;
+mod daemon_set;
+mod route;
+
+use k8s::api::apps::v1::DaemonSet;
+use k8s::api::core::v1::{Namespace, Service};
+use kubegraft_sdk::prelude::*;
+
+use api::{IngressController, Route, Settings};
+
+const NAMESPACE: &str = "openshift-ingress-canary";
+/// The name of both the DaemonSet and the Service.
+const NAME: &str = "ingress-canary";
+const PORTS: [u16; 2] = [8080, 8888];
+
+export!(
+    Module::new(reconcile)
+        .only_named("default")
+        .settings::<Settings>()
+        .crd(api::crd())
+        .owns::<Namespace>()
+        .reads_with::<Namespace>(|it| it.metadata_only().patch())
+        .owns_with::<DaemonSet>(|it| it.namespaces(&[NAMESPACE]).diff(daemon_set::diff))
+        .owns_with::<Service>(|it| it.namespaces(&[NAMESPACE]))
+        .owns_with::<Route>(|it| it.namespaces(&[NAMESPACE]).optional().diff(route::diff))
+        .replaces(&["ingress-operator"], &[])
+);
+
+fn reconcile(ingress: &IngressController, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
+    let Settings { image } = pass.settings()?;
+    if image.is_empty() {
+        return Ok(Outcome::Ignore);
+    }
+    let route = route::live(pass)?;
+    plan.condition(route::condition(ingress, route.as_ref()));
+    if let Some(failure) = pass.failure::<DaemonSet>() {
+        let verb = if failure.verb == "create" { "create" } else { "update" };
+        let what = format!("failed to {verb} canary daemonset {NAMESPACE}/{NAME}");
+        plan.warn("CanaryFailed", format!("{what}: {}", failure.message));
+    }
+
+    ensure_namespace(pass, plan)?;
+    plan.child::<DaemonSet>(NAME, daemon_set::desired(&image)).in_namespace(NAMESPACE).retain();
+    // The DaemonSet outlives the parent, and so does what it owns.
+    let owner = Target::of::<DaemonSet>(NAME);
+    plan.child::<Service>(NAME, service())
+        .in_namespace(NAMESPACE)
+        .create_only()
+        .owned_by(owner.clone());
+
+    // The Service is never updated, so the Route follows the live one.
+    let Some(service) = pass.child::<Service>(NAME)? else {
+        return Ok(Outcome::Waiting("the Service does not exist yet".into()));
+    };
+    let Some(port) = route::target_port(&service, route.as_ref()) else {
+        let why = format!("Service {NAMESPACE}/{NAME} has no ports; delete it to get a new one");
+        plan.warn("CanaryFailed", &why);
+        return Ok(Outcome::Waiting(why));
+    };
+    plan.child::<Route>(route::NAME, route::desired(port)).in_namespace(NAMESPACE).owned_by(owner);
+    Ok(Outcome::Done)
+}
+
+/// Creates the namespace, or corrects one annotation of it, whoever made it.
+fn ensure_namespace(pass: &Pass, plan: &mut Plan) -> Result<()> {
+    // Present and empty, this lifts the cluster's default node selector.
+    let mut namespace =
+        json!({ "metadata": { "annotations": { "openshift.io/node-selector": "" } } });
+    if let Some(live) = pass.get::<Namespace>(NAMESPACE)? {
+        plan.patch(live.target(), namespace);
+    } else {
+        namespace["metadata"]["annotations"]["workload.openshift.io/allowed"] = "management".into();
+        plan.child::<Namespace>(NAMESPACE, namespace).retain();
+    }
+    Ok(())
+}
+
+fn service() -> Value {
+    let ports = PORTS.map(|port| {
+        let name = format!("{port}-tcp");
+        json!({ "name": name, "protocol": "TCP", "port": port, "targetPort": port })
+    });
+    json!({
+        "metadata": { "labels": labels() },
+        "spec": { "type": "ClusterIP", "selector": pod_labels(), "ports": ports },
+    })
+}
+
+fn labels() -> Value {
+    json!({ "ingress.openshift.io/canary": "canary_controller" })
+}
+
+fn pod_labels() -> Value {
+    json!({ "ingresscanary.operator.openshift.io/daemonset-ingresscanary": "canary_controller" })
+}
+
+#[cfg(test)]
+mod tests;

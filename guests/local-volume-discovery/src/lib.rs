@@ -1,0 +1,58 @@
+//! Runs OpenShift's disk discovery daemons, and removes the results of nodes that they have left.
+//!
+//! It shows an optional kind, failed writes in the status, and deleting objects that were read.
+
+mod api;
+mod children;
+mod results;
+mod status;
+
+use std::time::Duration;
+
+use k8s::api::apps::v1::DaemonSet;
+use k8s::api::core::v1::{Node, Service};
+use kubegraft_sdk::prelude::*;
+
+use api::{LocalVolumeDiscovery, LocalVolumeDiscoveryResult, ServiceMonitor, Settings};
+use children::{DAEMONS, METRICS};
+use status::State;
+
+export!(
+    Module::new(reconcile)
+        .settings::<Settings>()
+        .crd(Crd::of::<LocalVolumeDiscovery>().column("Phase", "string", ".status.phase"))
+        .crd(Crd::of::<LocalVolumeDiscoveryResult>().column("Node", "string", ".spec.nodeName"))
+        .owns_with::<Service>(|it| it.diff(children::diff_service))
+        .owns_with::<ServiceMonitor>(|it| it.optional())
+        .owns_with::<DaemonSet>(|it| it.diff(children::diff_daemon_set))
+        .reads_with::<Node>(|it| it.metadata_only())
+        .reads_with::<LocalVolumeDiscoveryResult>(|it| it.delete())
+        .replaces(&["local-storage-operator"], &[])
+);
+
+fn reconcile(discovery: &LocalVolumeDiscovery, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
+    let daemons = children::daemon_set(discovery, &pass.settings()?);
+    plan.child::<Service>(METRICS, children::service()).non_blocking();
+    plan.child::<ServiceMonitor>(METRICS, children::service_monitor(discovery.namespace()))
+        .non_blocking();
+    plan.child::<DaemonSet>(DAEMONS, daemons.clone()).non_blocking();
+
+    let Some(state) = State::observe(pass, &daemons)? else {
+        return Ok(Outcome::Waiting("the children are not up to date yet".into()));
+    };
+    state.report(discovery, plan);
+    match state {
+        State::Available(_) => {
+            results::delete_orphans(discovery, pass, plan).map(|()| Outcome::Done)
+        }
+        // The write is in the plan again, and the host backs off while it fails.
+        State::Failed(_) => Ok(Outcome::Waiting(state.message())),
+        State::Unscheduled | State::Starting { .. } => {
+            plan.requeue_after(Duration::from_secs(10));
+            Ok(Outcome::Waiting(state.message()))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;
