@@ -1,0 +1,1 @@
+../../../crds/policymodules.kubegraft.dev.yaml
