@@ -1,0 +1,121 @@
+# Each target installs what it lacks into .tools/. docs/developing.md explains them.
+
+HOST := scripts/with-rust host
+GUEST := scripts/with-rust guest
+IN_GUESTS := --manifest-path guests/Cargo.toml
+KUBEGRAFT := target/debug/kubegraft
+
+# Every cdylib and Python project under guests/ is a module. Those named test-* are not shipped.
+MODULES := $(patsubst guests/%/Cargo.toml,%,$(shell grep -l '^crate-type.*cdylib' guests/*/Cargo.toml))
+PYTHON_MODULES := $(patsubst guests/%/src/module.py,%,$(wildcard guests/*/src/module.py))
+MODULES += $(PYTHON_MODULES)
+SHIPPED := $(filter-out test-%,$(MODULES))
+
+# The end-to-end tests mostly wait for other processes, so more run at once than there may be cores.
+THREADS ?= 4
+
+ifdef SHARED
+export KUBEGRAFT_SHARED := $(abspath $(SHARED))
+SELECTION := --include-ignored --skip soak:: --skip packaging::
+else
+SELECTION := --skip upstream::
+endif
+
+# cargo uses every core already, and its lock would only queue parallel jobs.
+.NOTPARALLEL:
+.PHONY: help tools python-tools packaging host modules $(MODULES:%=module-%) demo test soak lint fuzz crds dist
+
+help: ## List the targets
+	@sed -n 's/^\([a-z]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-9s %s\n", $$1, $$2 }'
+
+tools: ## Install etcd, Kubernetes' servers and kubectl
+	@scripts/tools cluster
+
+python-tools:
+	@scripts/python-tools
+
+$(PYTHON_MODULES:%=module-%) lint dist: python-tools
+
+host: ## Build target/debug/kubegraft
+	$(HOST) cargo build
+
+modules: $(MODULES:%=module-%) ## Build target/modules/*.wasm; module-NAME builds one
+
+$(MODULES:%=module-%): module-%: host
+	@$(GUEST) $(KUBEGRAFT) build guests/$* -o target/modules/$*.wasm
+
+demo: tools $(addprefix module-,app canary local-volume-discovery test-app-v2) ## Show it at work
+	$(HOST) cargo run --example demo
+
+test: tools modules ## Run the tests; ONLY=TEXT picks some by name
+	@scripts/tools registry helm prometheus
+	$(GUEST) cargo test $(IN_GUESTS) --workspace --no-fail-fast -- $(SELECTION) $(ONLY)
+	$(HOST) cargo test --no-fail-fast -- --test-threads $(THREADS) $(SELECTION) $(ONLY)
+ifndef SHARED
+	@echo "NOT RUN: the tests named upstream::*, which need the originals' files (make test SHARED=DIR)"
+endif
+
+soak: tools modules ## Run the long tests: more seeds of faults, and memory over time
+	$(HOST) cargo test --no-fail-fast --test e2e -- --ignored soak::
+
+packaging: tools module-app ## Test what cargo install makes of git and of cargo package
+	$(HOST) scripts/install-packaged
+	$(HOST) cargo test --test e2e -- --ignored packaging::
+
+lint: ## Check formatting, clippy, Python and shell scripts
+	$(HOST) cargo fmt --check
+	$(GUEST) cargo fmt $(IN_GUESTS) --all --check
+	$(HOST) cargo clippy --locked --all-targets --all-features -- -D warnings
+	$(GUEST) cargo clippy $(IN_GUESTS) --locked --workspace --all-targets -- -D warnings
+	$(GUEST) cargo clippy $(IN_GUESTS) --locked --workspace --target wasm32-unknown-unknown -- -D warnings
+	scripts/lint-python
+	@scripts/tools shellcheck
+	.tools/shellcheck/bin/shellcheck $$(grep -rlE '^#!.*(/| )(ba)?sh$$' scripts .ci)
+
+fuzz: ## Fuzz each of the host's parsers; SECONDS=60
+	$(HOST) scripts/fuzz $(or $(SECONDS),60)
+
+IN_BENCH := --manifest-path bench/native/Cargo.toml
+
+bench-contenders:
+	@scripts/kopf-tools
+	scripts/with-go go build -o $(CURDIR)/target/bench/controller-runtime
+	$(HOST) cargo build $(IN_BENCH) --locked --release --examples --target-dir target/bench/native
+
+bench: tools $(SHIPPED:%=module-%) bench-contenders ## Write docs/performance.md; ARGS=--help lists the choices
+ifndef BINARY
+	$(HOST) cargo build --release --locked
+endif
+	$(HOST) cargo run --example bench -- $(BINARY:%=--kubegraft %) $(ARGS)
+
+lint: lint-bench
+lint-bench: python-tools
+	$(HOST) cargo fmt $(IN_BENCH) --check
+	$(HOST) cargo clippy $(IN_BENCH) --locked --examples --target-dir target/bench/native -- -D warnings
+	scripts/with-go sh -c '! gofmt -d . 2>&1 | grep . && go vet'
+	@scripts/kopf-tools
+	.tools/python/bin/mypy --strict --cache-dir target/bench/mypy --python-executable .tools/kopf/bin/python bench/kopf
+
+.PHONY: bench bench-contenders lint-bench
+
+crds: $(SHIPPED:%=module-%) ## Generate crds/ from the Rust types
+	scripts/crds $(KUBEGRAFT) $(SHIPPED:%=target/modules/%.wasm)
+
+dist: ## Build dist/kubegraft and dist/modules/*.wasm for release
+	$(HOST) cargo build --release --locked
+	rm -rf dist
+	mkdir -p dist
+	cp target/release/kubegraft dist/
+	@for name in $(SHIPPED); do \
+	  $(GUEST) dist/kubegraft build guests/$$name -o dist/modules/$$name.wasm || exit; \
+	done
+
+.PHONY: docs deny
+
+docs: ## Generate docs/cli.md and docs/policymodule.md from the Rust types
+	KUBEGRAFT_WRITE_DOCS=1 $(HOST) cargo test --lib cli::reference
+
+deny: ## Check the dependencies; CHECKS="licenses bans sources" leaves out the advisories
+	@scripts/tools deny
+	$(HOST) .tools/deny/bin/cargo-deny --locked check $(CHECKS)
+	$(HOST) .tools/deny/bin/cargo-deny --locked $(IN_GUESTS) check --config deny.toml $(CHECKS)

@@ -1,0 +1,87 @@
+//! The Aerospike module, with the real StatefulSet controller and scheduler.
+
+use crate::rig::*;
+
+mod lifecycle;
+mod upstream;
+
+const KIND: &str = "AerospikeCluster";
+const CLAIM: &str = "PersistentVolumeClaim";
+const OLD: &str = "aerospike/aerospike-server-enterprise:7.0.0.0";
+const NEW: &str = "aerospike/aerospike-server-enterprise:7.1.0.0";
+
+fn add_account(kube: &Kube) {
+    kube.apply(yaml_file(repo("guests/aerospike/pod-rbac.yaml")).remove(0));
+}
+
+/// The example under a merge patch of its spec.
+fn cluster(patch: Value) -> Value {
+    let mut cluster = example("aerospike");
+    json_patch::merge(&mut cluster["spec"], &patch);
+    cluster
+}
+
+/// A host, and the example running under it.
+fn start(patch: Value) -> (Rig, Host) {
+    let t = Rig::shared();
+    let host = t.host();
+    t.load("aerospike", &[]).ok();
+    add_account(&t);
+    t.apply(cluster(patch));
+    completed(&t, "db");
+    (t, host)
+}
+
+fn edit(kube: &Kube, patch: Value) {
+    kube.patch(KIND, "db", json!({ "spec": patch }));
+}
+
+fn is_completed(cluster: &Value) -> bool {
+    let (spec, status) = (&cluster["spec"], &cluster["status"]);
+    let ids = |it: &Value| Some(each(it["rackConfig"].get("racks")?, "id"));
+    status["phase"] == "Completed"
+        && ["size", "image"].iter().all(|key| spec[key] == status[key])
+        && ids(spec) == ids(status)
+}
+
+#[track_caller]
+fn completed(kube: &Kube, name: &str) -> Value {
+    kube.wait_until(KIND, name, is_completed)
+}
+
+fn blocked(cluster: &Value) -> &str {
+    cluster["metadata"]["annotations"]["kubegraft.dev/blocked"].as_str().unwrap_or_default()
+}
+
+/// Waits until the removal of this pod is held, and returns the command that approves it.
+#[track_caller]
+fn held(kube: &Kube, pod: &str) -> String {
+    let cluster = kube.wait_until(KIND, "db", |it| blocked(it).contains(&format!("={pod}@")));
+    blocked(&cluster).split_once("kubectl ").unwrap().1.to_owned()
+}
+
+#[track_caller]
+fn approve(kube: &Kube, pod: &str) {
+    kube.kubectl(&held(kube, pod).split(' ').collect::<Vec<_>>()).ok();
+    kube.wait_gone("Pod", pod);
+}
+
+fn each(list: &Value, key: &str) -> Vec<Value> {
+    list.as_array().unwrap().iter().map(|item| item[key].clone()).collect()
+}
+
+fn uids(kube: &Kube, kind: &str) -> Vec<String> {
+    kube.list(kind).iter().map(|object| uid_of(object).to_owned()).collect()
+}
+
+/// The names of the objects of one resource that the host has deleted since the mark.
+fn deleted(host: &Host, mark: Mark, resource: &str) -> Vec<String> {
+    let calls = host.writes_since(mark).into_iter();
+    let deletes =
+        calls.filter(|it| it.verb == "delete" && it.resource == resource && it.code < 300);
+    deletes.map(|call| call.name).collect()
+}
+
+fn cascading() -> Value {
+    json!({ "filesystemVolumePolicy": { "cascadeDelete": true } })
+}

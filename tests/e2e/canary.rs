@@ -1,0 +1,283 @@
+//! The canary module. Its names are cluster-wide, so one story runs its steps in one cluster.
+
+use crate::rig::*;
+
+const KIND: &str = "IngressController";
+const NAMESPACE: &str = "openshift-ingress-canary";
+const NAME: &str = "ingress-canary";
+const CHECKS: &str = "CanaryChecksSucceeding";
+
+struct Canary {
+    host: Host,
+    proxy: Proxy,
+    /// The canary's own namespace.
+    ns: Kube,
+    t: Rig,
+}
+
+#[test]
+fn under_our_crd() {
+    let c = Canary::start(Rig::dedicated());
+    c.our_crd_keeps_the_originals_fields();
+    c.can_15_16_17_the_route_follows_its_kind();
+    c.t.assert_at_rest(&c.host, KIND, "default");
+    c.can_06_11_case_34_each_compared_field_is_reset_in_one_update();
+    c.can_07_q3_case_11_other_edits_stay_and_no_container_is_doubled();
+    c.can_14_q5_the_namespace_gets_its_node_selector_back();
+    c.can_16_q6_the_route_is_corrected_but_may_use_either_port();
+    c.can_05_11_13_q1_refused_writes_are_named_and_retried();
+    c.case_34_other_code_reaches_the_daemon_set();
+    c.can_12_13_only_default_counts_and_nothing_is_deleted();
+}
+
+mod upstream {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs make test SHARED=DIR"]
+    fn under_the_originals_crd() {
+        let t = Rig::bare();
+        t.install_crds(shared("upstream/canary/crds"));
+        let c = Canary::start(t);
+        c.can_15_16_17_the_route_follows_its_kind();
+        c.can_06_11_case_34_each_compared_field_is_reset_in_one_update();
+        c.t.assert_at_rest(&c.host, KIND, "default");
+        c.with_adopt_the_originals_objects_are_taken_over_as_they_are();
+    }
+}
+
+impl Canary {
+    fn start(t: Rig) -> Self {
+        let proxy = t.proxy();
+        let host = t.host_via(&proxy);
+        t.load("canary", &["--set", "image=canary:1"]).ok();
+        t.apply(example("canary"));
+        let namespace = t.wait("Namespace", NAMESPACE);
+        assert_eq!(
+            namespace["metadata"]["annotations"]["workload.openshift.io/allowed"],
+            "management"
+        );
+        let c = Self { host, proxy, ns: t.in_namespace(NAMESPACE), t };
+        c.ns.wait("Service", NAME);
+        c.wait_reason("CanaryRouteDoesNotExist");
+        c
+    }
+
+    #[track_caller]
+    fn wait_reason(&self, reason: &str) -> Value {
+        self.t.wait_until(KIND, "default", |it| condition(it, CHECKS)["reason"] == reason)
+    }
+
+    fn daemons(&self) -> Value {
+        self.ns.get("DaemonSet", NAME)
+    }
+
+    fn edit_pod(&self, change: impl Fn(&mut Value)) -> Value {
+        self.ns.edit("DaemonSet", NAME, |it| change(&mut it["spec"]["template"]["spec"]))
+    }
+
+    #[track_caller]
+    fn wait_pod(&self, pod: &Value) {
+        self.ns.wait_until("DaemonSet", NAME, |it| pod_of(it) == pod);
+        self.host.settle();
+    }
+
+    fn our_crd_keeps_the_originals_fields(&self) {
+        self.t.patch(
+            KIND,
+            "default",
+            json!({ "spec": { "logging": { "access": { "format": "x" } } } }),
+        );
+        self.t.patch_status(KIND, "default", json!({ "domain": "apps.example.com" }));
+        self.t.kubectl(&["scale", "ingresscontroller/default", "--replicas=5"]).ok();
+        let stored = self.t.get(KIND, "default");
+        assert_eq!(
+            stored["spec"],
+            json!({ "replicas": 5, "logging": { "access": { "format": "x" } } })
+        );
+        assert_eq!(stored["status"]["domain"], "apps.example.com");
+    }
+
+    fn can_15_16_17_the_route_follows_its_kind(&self) {
+        let theirs = json!({ "type": "Available", "status": "True" });
+        self.t.patch_status(KIND, "default", json!({ "conditions": [theirs] }));
+        self.t.install_kind("route.openshift.io", "Route");
+        let route = self.ns.wait("Route", "canary");
+        assert_eq!(route["spec"]["port"]["targetPort"], 8080);
+
+        let daemons = self.daemons();
+        assert_eq!(daemons["metadata"]["ownerReferences"], Value::Null);
+        let owners = json!([{
+            "apiVersion": "apps/v1", "kind": "DaemonSet", "name": NAME,
+            "uid": uid_of(&daemons), "controller": true,
+        }]);
+        assert_eq!(self.ns.get("Service", NAME)["metadata"]["ownerReferences"], owners);
+        assert_eq!(route["metadata"]["ownerReferences"], owners);
+
+        self.wait_reason("CanaryRouteNotAdmitted");
+        let conditions = json!([{ "type": "Admitted", "status": "True" }]);
+        let admitted =
+            json!({ "ingress": [{ "routerName": "default", "conditions": conditions }] });
+        self.ns.patch_status("Route", "canary", admitted);
+        assert_eq!(*condition(&self.wait_reason("CanaryChecksNotRun"), "Available"), theirs);
+    }
+
+    fn can_06_11_case_34_each_compared_field_is_reset_in_one_update(&self) {
+        let pod = pod_of(&self.daemons()).clone();
+        let edits = [
+            ("/containers/0/image", json!("other")),
+            ("/containers/0/command", json!(["sh"])),
+            ("/containers/0/name", json!("other")),
+            ("/containers/0/securityContext", json!({ "runAsUser": 7 })),
+            ("/nodeSelector", json!({ "kubernetes.io/os": "linux", "zone": "a" })),
+            ("/securityContext", json!({ "runAsNonRoot": true, "fsGroup": 7 })),
+            ("/tolerations", json!([{ "operator": "Exists" }])),
+            ("/priorityClassName", json!("other")),
+        ];
+        for edits in edits.chunks(1).chain([&edits[..]]) {
+            let mark = self.t.mark();
+            self.edit_pod(|pod| {
+                edits.iter().for_each(|(at, value)| *pod.pointer_mut(at).unwrap() = value.clone());
+            });
+            self.wait_pod(&pod);
+            // The DaemonSet's controller writes its status meanwhile, which may cause conflicts.
+            let mut writes = self.host.writes_since(mark);
+            writes.retain(|call| call.resource == "daemonsets" && call.code != 409);
+            assert!(
+                matches!(&writes[..], [only] if only.verb == "update"),
+                "{edits:?}: {writes:#?}"
+            );
+        }
+    }
+
+    fn can_07_q3_case_11_other_edits_stay_and_no_container_is_doubled(&self) {
+        let mark = self.t.mark();
+        let edited = self.edit_pod(|pod| {
+            pod["containers"][0]["resources"]["requests"]["cpu"] = "1".into();
+            pod["containers"][0]["ports"][0]["containerPort"] = 81.into();
+            let sidecar = json!({ "name": "sidecar", "image": "sidecar" });
+            pod["containers"].as_array_mut().unwrap().insert(0, sidecar);
+        });
+        self.ns.patch("Service", NAME, json!({ "spec": { "selector": { "also": "this" } } }));
+        self.host.poke(KIND, "default");
+        assert_eq!(self.host.writes_since(mark), []);
+
+        self.edit_pod(|pod| pod["containers"][1]["name"] = "renamed".into());
+        self.wait_pod(pod_of(&edited));
+    }
+
+    fn can_14_q5_the_namespace_gets_its_node_selector_back(&self) {
+        let (selector, allowed) = ("openshift.io/node-selector", "workload.openshift.io/allowed");
+        let removal = json!({ "metadata": { "annotations": { selector: null, allowed: null } } });
+        self.t.patch("Namespace", NAMESPACE, removal);
+        let namespace = self
+            .t
+            .wait_until("Namespace", NAMESPACE, |it| it["metadata"]["annotations"][selector] == "");
+        assert_eq!(namespace["metadata"]["annotations"][allowed], Value::Null);
+    }
+
+    fn can_16_q6_the_route_is_corrected_but_may_use_either_port(&self) {
+        let patch = |spec| self.ns.patch("Route", "canary", json!({ "spec": spec }));
+        let rotated =
+            patch(json!({ "port": { "targetPort": 8888 }, "host": "canary.example.com" }));
+        patch(json!({ "to": { "name": "other" }, "tls": { "termination": "passthrough" } }));
+        self.ns.wait_until("Route", "canary", |it| it["spec"] == rotated["spec"]);
+        patch(json!({ "port": { "targetPort": 9999 } }));
+        self.ns.wait_until("Route", "canary", |it| it["spec"]["port"]["targetPort"] == 8080);
+    }
+
+    fn can_05_11_13_q1_refused_writes_are_named_and_retried(&self) {
+        let refusal = self.proxy.on(Match::write().path("/daemonsets"), Fault::Status(403));
+        self.edit_pod(|pod| pod["priorityClassName"] = "other".into());
+        self.t.wait_event(
+            KIND,
+            "default",
+            "failed to update canary daemonset openshift-ingress-canary/",
+        );
+        self.ns.delete("DaemonSet", NAME);
+        self.t.wait_event(
+            KIND,
+            "default",
+            "failed to create canary daemonset openshift-ingress-canary/",
+        );
+        // The garbage collector takes the Service, and the refusal holds back a new one.
+        self.ns.wait_gone("Service", NAME);
+        self.host.poke(KIND, "default");
+        assert_eq!(self.ns.find("Service", NAME), None);
+
+        refusal.lift();
+        let daemons = self.ns.wait("DaemonSet", NAME);
+        let owned = |it: &Value| it["metadata"]["ownerReferences"][0]["uid"] == uid_of(&daemons);
+        self.ns.wait_until("Service", NAME, owned);
+        self.ns.wait_until("Route", "canary", owned);
+    }
+
+    /// The next version is this one with some of its strings respelt.
+    fn case_34_other_code_reaches_the_daemon_set(&self) {
+        let before = self.daemons();
+        let mut wasm = std::fs::read(module("canary")).unwrap();
+        let mut pod = pod_of(&before).to_string().replace("canary:1", "canary:2");
+        for (old, new) in [
+            ("serve-healthcheck", "serve-healthprobe"),
+            ("system-cluster-critical", "system-cluster-standard"),
+            ("node-role.kubernetes.io/infra", "node-role.kubernetes.io/edges"),
+            ("kubernetes.io/os", "kubernetes.io/xy"),
+        ] {
+            while let Some(at) = wasm.windows(old.len()).position(|it| it == old.as_bytes()) {
+                wasm[at..][..old.len()].copy_from_slice(new.as_bytes());
+            }
+            pod = pod.replace(old, new);
+        }
+        let next = self.t.file("canary.wasm", wasm);
+        self.t.load_file("canary", &next, &["--set", "image=canary:2", "--yes"]).ok();
+        self.wait_pod(&serde_json::from_str(&pod).unwrap());
+        assert_eq!(uid_of(&self.daemons()), uid_of(&before));
+    }
+
+    fn with_adopt_the_originals_objects_are_taken_over_as_they_are(&self) {
+        self.host.stop();
+        let as_the_original = |kind, owners: Value| {
+            let mut object = self.ns.get(kind, NAME);
+            self.ns.delete(kind, NAME);
+            object["metadata"] = json!({ "name": NAME, "ownerReferences": owners });
+            self.ns.as_manager("ingress-operator").create(object)
+        };
+        let daemons = as_the_original("DaemonSet", Value::Null);
+        let owners = json!([{
+            "apiVersion": "apps/v1", "kind": "daemonset", "name": NAME,
+            "uid": uid_of(&daemons), "controller": true,
+        }]);
+        let service = as_the_original("Service", owners);
+        self.ns.delete("Route", "canary");
+        self.host.start();
+        self.t.wait_event(KIND, "default", "--adopt");
+
+        self.t.load("canary", &["--set", "image=canary:1", "--adopt"]).ok();
+        self.ns.wait("Route", "canary");
+        for (kind, old) in [("DaemonSet", daemons), ("Service", service)] {
+            let new = self.ns.get(kind, NAME);
+            assert_eq!((uid_of(&new), &new["spec"]), (uid_of(&old), &old["spec"]));
+        }
+    }
+
+    fn can_12_13_only_default_counts_and_nothing_is_deleted(&self) {
+        let mut other = example("canary");
+        other["metadata"]["name"] = "other".into();
+        self.t.apply(other);
+        let children =
+            [("Namespace", NAMESPACE), ("DaemonSet", NAME), ("Service", NAME), ("Route", "canary")];
+        let uids = || children.map(|(kind, name)| uid_of(&self.ns.get(kind, name)).to_owned());
+        let (before, pod, mark) = (uids(), pod_of(&self.daemons()).clone(), self.t.mark());
+
+        self.t.delete(KIND, "default");
+        self.t.wait_gone(KIND, "default");
+        self.edit_pod(|pod| pod["priorityClassName"] = "other".into());
+        self.t.apply(example("canary"));
+        self.wait_pod(&pod);
+        self.t.wait_condition(KIND, "default", CHECKS, "Unknown");
+
+        assert_eq!(uids(), before);
+        assert!(self.host.writes_since(mark).iter().all(|call| call.verb != "delete"));
+        assert_eq!(self.t.get(KIND, "other")["status"], Value::Null);
+    }
+}

@@ -1,0 +1,38 @@
+//! `crds/` holds what `make crds` would write.
+
+use std::collections::BTreeMap;
+
+use crate::rig::*;
+
+#[test]
+fn the_files_are_current() {
+    let own = offline(&["install", "--crd"]).ok();
+    let mut wanted = BTreeMap::from([("policymodules.kubegraft.dev.yaml".to_owned(), own)]);
+    for entry in repo("guests").read_dir().unwrap().map(Result::unwrap) {
+        let name = entry.file_name().into_string().unwrap();
+        let manifest = std::fs::read_to_string(entry.path().join("Cargo.toml")).unwrap_or_default();
+        if manifest.contains("cdylib") && !name.starts_with("test-") {
+            let crds = offline(&["inspect", &module(&name), "--crds"]).ok();
+            wanted.extend((!crds.is_empty()).then(|| (format!("{name}.yaml"), crds)));
+        }
+    }
+
+    for entry in repo("crds").read_dir().unwrap().map(Result::unwrap) {
+        let name = entry.file_name().into_string().unwrap();
+        let stored = std::fs::read_to_string(entry.path()).unwrap();
+        let Some(current) = wanted.remove(&name) else { panic!("no module makes crds/{name}") };
+        assert!(stored == current, "crds/{name} is out of date; run `make crds`");
+    }
+    assert!(wanted.is_empty(), "crds/ lacks {:?}; run `make crds`", wanted.keys());
+}
+
+#[test]
+fn the_api_server_accepts_them() {
+    let t = Rig::shared();
+    let dir = repo("crds");
+    let args = ["apply", "--server-side", "--force-conflicts", "--dry-run=server", "--filename"];
+    let output = t.kubectl(&[&args[..], &[dir.to_str().unwrap()]].concat()).ok();
+    for crd in ["policymodules.kubegraft.dev", "apps.examples.kubegraft.dev"] {
+        assert!(output.contains(crd), "{output}");
+    }
+}

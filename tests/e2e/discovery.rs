@@ -1,0 +1,211 @@
+//! The local-volume-discovery module.
+
+mod upstream;
+
+use crate::rig::*;
+
+const MODULE: &str = "local-volume-discovery";
+const KIND: &str = "LocalVolumeDiscovery";
+const RESULT: &str = "LocalVolumeDiscoveryResult";
+const NAME: &str = "auto-discover-devices";
+const DAEMONS: &str = "diskmaker-discovery";
+const METRICS: &str = "local-storage-discovery-metrics";
+
+fn create_account(ns: &Kube) {
+    let metadata = json!({ "name": "local-storage-admin" });
+    ns.apply(json!({ "apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata }));
+}
+
+fn start(t: &Rig, proxy: Option<&Proxy>, args: &[&str]) -> Host {
+    create_account(t);
+    let host = t.host_with(proxy, &[]);
+    t.load(MODULE, args).ok();
+    host
+}
+
+fn on_nodes(name: &str, nodes: &[&str]) -> Value {
+    let mut discovery = example(MODULE);
+    discovery["metadata"]["name"] = name.into();
+    discovery["spec"]["nodeSelector"]["nodeSelectorTerms"][0]["matchExpressions"][0] =
+        json!({ "key": "kubernetes.io/hostname", "operator": "In", "values": nodes });
+    discovery
+}
+
+/// What a daemon would write.
+fn create_result(ns: &Kube, node: &str) {
+    ns.apply(json!({
+        "apiVersion": "local.storage.openshift.io/v1alpha1", "kind": RESULT,
+        "metadata": { "name": node }, "spec": { "nodeName": node },
+    }));
+}
+
+/// Waits for a current status whose phase and only condition read as `PHASE TYPE=STATUS MESSAGE...`.
+#[track_caller]
+fn wait_status(ns: &Kube, name: &str, expected: &str) -> Value {
+    ns.wait_until(KIND, name, |discovery| {
+        let status = &discovery["status"];
+        let only = &status["conditions"][0];
+        let [phase, type_, holds, message] =
+            [&status["phase"], &only["type"], &only["status"], &only["message"]]
+                .map(|it| it.as_str().unwrap_or_default());
+        format!("{phase} {type_}={holds} {message}").starts_with(expected)
+            && status["conditions"][1].is_null()
+            && status["observedGeneration"] == discovery["metadata"]["generation"]
+    })
+}
+
+#[track_caller]
+fn wait_available(ns: &Kube, name: &str, count: usize) -> Value {
+    let message = format!("successfully running {count} out of {count} discovery daemons");
+    wait_status(ns, name, &format!("Discovering Available=True {message}"))
+}
+
+const UNSCHEDULED: &str =
+    "DiscoveryFailed Degraded=False no discovery daemons are scheduled for running";
+const FAILED: &str = "DiscoveryFailed Degraded=False failed to create discovery daemonset. Error ";
+
+#[test]
+fn lvd_14_to_22_q1_q2_q5_q8_status_and_clean_up_follow_the_daemons() {
+    let t = Rig::shared();
+    let proxy = t.proxy();
+    let host = start(&t, Some(&proxy), &[]);
+    ["gone", "node-1", "node-3"].iter().for_each(|node| create_result(&t, node));
+    let devices = json!({ "discoveredDevices": [{ "path": "/dev/sdb", "status": { "state": "Available" } }] });
+    assert_eq!(t.patch_status(RESULT, "node-1", devices.clone())["status"], devices);
+
+    t.apply(example(MODULE));
+    wait_status(&t, NAME, UNSCHEDULED);
+    let slow = t.pods_where(|pod| pod["spec"]["nodeName"] == "node-2", Fate::Unready);
+    t.apply(on_nodes(NAME, &["node-1", "node-2"]));
+    wait_status(&t, NAME, "Discovering Progressing=False running 1 out of 2 discovery daemons");
+    host.poke(KIND, NAME);
+    assert_eq!(t.list(RESULT).len(), 3);
+
+    let refusal = proxy.on(Match::write().method("DELETE"), Fault::Status(403));
+    slow.lift();
+    t.wait_event(KIND, NAME, r#"failed to delete orphan discovery result "gone" in node "gone""#);
+    assert_eq!(t.list(RESULT).len(), 3);
+    refusal.lift();
+    wait_for("the orphans to go", || names(&t.list(RESULT)) == ["node-1"]);
+    create_result(&t, "node-3");
+    t.wait_gone(RESULT, "node-3");
+
+    // `observedGeneration` follows an edit that leaves the message as it is.
+    t.patch(KIND, NAME, json!({ "spec": { "tolerations": null } }));
+    assert_eq!(wait_available(&t, NAME, 2)["status"]["observedGeneration"], 3);
+    wait_rolled_out(&t);
+    t.assert_at_rest(&host, KIND, NAME);
+}
+
+/// Waits until the DaemonSet's controller has nothing left to do.
+#[track_caller]
+fn wait_rolled_out(ns: &Kube) -> Value {
+    ns.wait_until("DaemonSet", DAEMONS, |daemons| {
+        let status = &daemons["status"];
+        let counts = ["updatedNumberScheduled", "numberAvailable", "currentNumberScheduled"];
+        status["observedGeneration"] == daemons["metadata"]["generation"]
+            && counts.iter().all(|count| status[count] == status["desiredNumberScheduled"])
+    })
+}
+
+#[test]
+fn lvd_01_to_11_q9_q10_children_are_repaired_and_others_keys_stay() {
+    let t = Rig::shared();
+    let host = start(&t, None, &["--set", "priorityClassName=system-node-critical"]);
+    let parent = t.apply(on_nodes(NAME, &["node-1"]));
+    wait_available(&t, NAME, 1);
+    let (daemons, service) = (t.get("DaemonSet", DAEMONS), t.get("Service", METRICS));
+    let owners = json!([{
+        "apiVersion": parent["apiVersion"], "kind": KIND, "name": NAME,
+        "uid": uid_of(&parent), "controller": true,
+    }]);
+    assert_eq!(daemons["metadata"]["ownerReferences"], owners);
+    assert_eq!(service["metadata"]["ownerReferences"], owners);
+    assert_eq!(pod_of(&daemons)["priorityClassName"], "system-node-critical");
+
+    t.edit("Service", METRICS, |it| {
+        it["metadata"]["annotations"]["theirs"] = "kept".into();
+        it["spec"]["ports"][0]["port"] = 1.into();
+        it["spec"]["selector"]["app"] = "other".into();
+    });
+    let repaired = t.wait_until("Service", METRICS, |it| it["spec"] == service["spec"]);
+    assert_eq!(repaired["metadata"]["annotations"]["theirs"], "kept");
+
+    t.edit("DaemonSet", DAEMONS, |it| {
+        it["metadata"]["labels"]["theirs"] = "kept".into();
+        let pod = &mut it["spec"]["template"]["spec"];
+        pod["hostPID"] = false.into();
+        pod["volumes"][0] = json!({ "name": "local-disks", "emptyDir": {} });
+        pod["containers"][0]["command"] = json!(["sh"]);
+        pod["containers"].as_array_mut().unwrap().push(json!({ "name": "extra", "image": "x" }));
+    });
+    let repaired = t.wait_until("DaemonSet", DAEMONS, |it| it["spec"] == daemons["spec"]);
+    assert_eq!(repaired["metadata"]["labels"]["theirs"], "kept");
+
+    t.patch(KIND, NAME, json!({ "spec": { "nodeSelector": null, "tolerations": null } }));
+    t.load(MODULE, &["--set", "priorityClassName="]).ok();
+    let gone = ["affinity", "tolerations", "priorityClassName"];
+    t.wait_until("DaemonSet", DAEMONS, |it| gone.iter().all(|field| pod_of(it)[field].is_null()));
+
+    t.delete("DaemonSet", DAEMONS);
+    t.wait_until("DaemonSet", DAEMONS, |it| uid_of(it) != uid_of(&daemons));
+    wait_rolled_out(&t);
+    let parent = wait_available(&t, NAME, 3);
+    assert_eq!(parent["metadata"]["finalizers"], Value::Null);
+    t.assert_at_rest(&host, KIND, NAME);
+}
+
+#[test]
+fn lvd_05_12_13_q3_a_refused_write_stops_the_pass() {
+    let t = Rig::shared();
+    let proxy = t.proxy();
+    let host = start(&t, Some(&proxy), &[]);
+    let refusal = proxy.on(Match::write().path("/services"), Fault::Status(403));
+    t.apply(on_nodes(NAME, &["node-1"]));
+    refusal.wait_hits(3);
+    assert_eq!(t.find("DaemonSet", DAEMONS), None);
+    assert_eq!(t.get(KIND, NAME)["status"], Value::Null);
+    refusal.lift();
+    wait_available(&t, NAME, 1);
+
+    // The CRD accepts this toleration, and the DaemonSet's validation does not.
+    t.patch(KIND, NAME, json!({ "spec": { "tolerations": [{ "key": "a", "operator": "Near" }] } }));
+    let failed = wait_status(&t, NAME, FAILED);
+    assert!(failed["status"]["conditions"][0]["message"].as_str().unwrap().contains("Near"));
+    let mark = t.mark();
+    wait_for("two more attempts", || {
+        host.writes_since(mark).iter().filter(|call| call.code == 422).count() >= 2
+    });
+    assert_eq!(
+        t.get(KIND, NAME)["metadata"]["resourceVersion"],
+        failed["metadata"]["resourceVersion"]
+    );
+
+    t.apply(on_nodes(NAME, &["node-1"]));
+    wait_available(&t, NAME, 1);
+}
+
+#[test]
+fn lvd_q7_case_20_the_first_owner_keeps_a_name() {
+    let t = Rig::shared();
+    let host = start(&t, None, &[]);
+    let spec = json!({ "ports": [{ "port": 1 }] });
+    let foreign = t.apply(json!({ "apiVersion": "v1", "kind": "Service", "metadata": { "name": METRICS }, "spec": spec }));
+    t.apply(on_nodes("first", &["node-1"]));
+    wait_status(&t, "first", FAILED);
+    assert_eq!(t.get("Service", METRICS), foreign);
+    t.delete("Service", METRICS);
+    wait_available(&t, "first", 1);
+    create_result(&t, "node-1");
+
+    let children = || [wait_rolled_out(&t), t.get("Service", METRICS), t.get(RESULT, "node-1")];
+    let before = children();
+    t.apply(on_nodes("second", &["node-2"]));
+    let second = wait_status(&t, "second", FAILED);
+    assert!(second["status"]["conditions"][0]["message"].as_str().unwrap().contains(METRICS));
+    t.delete(KIND, "second");
+    t.wait_gone(KIND, "second");
+    host.poke(KIND, "first");
+    assert_eq!(children(), before);
+    wait_available(&t, "first", 1);
+}

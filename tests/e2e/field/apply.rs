@@ -1,0 +1,189 @@
+//! Where a plain server-side apply does the wrong thing.
+
+use super::*;
+
+#[test]
+fn case_09_a_repeated_key_or_unknown_field_is_named_and_nothing_is_deleted() {
+    let f = Field::start();
+    let dns =
+        |protocol| json!({ "name": protocol, "port": 53, "protocol": str::to_uppercase(protocol) });
+    let good = [plain("DaemonSet", "d"), service("dns", json!([dns("tcp"), dns("udp")])), map("c")];
+    f.want("a", &good);
+    assert_eq!(f.get("Service", "dns")["spec"]["ports"].as_array().unwrap().len(), 2);
+    let uid = f.uid("DaemonSet", "d");
+
+    let twice = json!({ "env": [{ "name": "TWICE", "value": "1" }, { "name": "TWICE" }] });
+    for (fault, key) in [(twice, "TWICE"), (json!({ "imagee": "x" }), "imagee")] {
+        for verdict in ["host", "recreate"] {
+            let mut script = applying(&[workload("DaemonSet", "d", fault.clone(), json!({}))]);
+            script["diff"] = json!({ "d": { "verdict": verdict } });
+            script["status"] = json!({ "failure": { "$": "/failures/0" } });
+            f.run_probe("a", script);
+            // The server answers 500, though no retry can help.
+            let verb = if verdict == "host" { "update" } else { "recreate" };
+            f.wait_until("Probe", "a", |it| {
+                let failure = &it["status"]["failure"];
+                failure["code"] == 422
+                    && failure["verb"] == verb
+                    && text(&failure["message"]).contains(key)
+            });
+        }
+        f.wait_event("Probe", "a", key);
+    }
+    assert_eq!(f.uid("DaemonSet", "d"), uid);
+    assert!(f.has("Service", "dns") && f.has("ConfigMap", "c"));
+}
+
+#[test]
+fn case_10_the_old_operators_fields_can_go_and_others_stay() {
+    let f = Field::start();
+    let parent = f.run("a", json!({}));
+    f.host.stop();
+    let daemons = |env: &[&str], selector: Value| {
+        let env: Vec<_> = env.iter().map(|name| json!({ "name": name, "value": "1" })).collect();
+        workload("DaemonSet", "d", json!({ "env": env }), json!({ "nodeSelector": selector }))
+    };
+    let owner = json!({
+        "apiVersion": parent["apiVersion"], "kind": "Probe", "name": "a", "uid": uid_of(&parent),
+        "controller": true,
+    });
+    let owned = json!({ "metadata": { "ownerReferences": [owner] } });
+    let old = f.as_manager("go-operator");
+    let made = old.create(with(daemons(&["A", "B", "OLD"], json!({ "old": "1" })), owned.clone()));
+    old.create(with(map("never-planned"), owned));
+    f.patch("DaemonSet", "d", json!({ "metadata": { "labels": { "theirs": "yes" } } }));
+    f.host.start();
+
+    let env = || container(&f.get("DaemonSet", "d"))["env"].as_array().unwrap().len();
+    f.want("a", &[daemons(&["A", "B"], json!({}))]);
+    assert_eq!(env(), 2);
+    assert_eq!(pod_of(&f.get("DaemonSet", "d"))["nodeSelector"], json!({ "no": "node" }));
+    f.want("a", &[daemons(&["A"], json!({}))]);
+    assert_eq!(env(), 1);
+    let now = f.get("DaemonSet", "d");
+    assert_eq!((uid_of(&now), text(&now["metadata"]["labels"]["theirs"])), (uid_of(&made), "yes"));
+    assert!(f.has("ConfigMap", "never-planned"));
+    f.assert_quiet("a");
+}
+
+#[test]
+fn case_11_an_edited_list_key_is_put_back_and_not_doubled() {
+    let f = Field::start();
+    let web = service("web", json!([{ "name": "http", "port": 80 }]));
+    f.want("a", &[web, plain("Deployment", "d")]);
+    for (field, value) in [("port", json!(81)), ("protocol", json!("UDP"))] {
+        f.edit("Service", "web", |it| it["spec"]["ports"][0][field] = value.clone());
+        f.wait_until("Service", "web", |it| {
+            let ports = &it["spec"]["ports"];
+            ports[0]["port"] == 80 && ports[0]["protocol"] == "TCP" && ports[1].is_null()
+        });
+    }
+    f.edit("Deployment", "d", |it| container_mut(it)["name"] = "renamed".into());
+    f.wait_until("Deployment", "d", |it| container(it)["name"] == "main");
+    f.assert_quiet("a");
+    assert_eq!(pod_of(&f.get("Deployment", "d"))["containers"][1], Value::Null);
+}
+
+#[test]
+fn case_12_a_default_does_not_block_a_change_of_strategy() {
+    let f = Field::start();
+    let before = [plain("Deployment", "d"), plain("StatefulSet", "s")];
+    let mut script = applying(&before);
+    script["variants"]["v2"] = applying(&[
+        with(before[0].clone(), json!({ "spec": { "strategy": { "type": "Recreate" } } })),
+        with(before[1].clone(), json!({ "spec": { "updateStrategy": { "type": "OnDelete" } } })),
+    ]);
+    f.run("a", script);
+    let mark = f.mark();
+    f.swap(|_| {}, &["--set", "variant=v2"]);
+    f.wait_until("Deployment", "d", |it| it["spec"]["strategy"] == json!({ "type": "Recreate" }));
+    f.wait_until("StatefulSet", "s", |it| {
+        it["spec"]["updateStrategy"] == json!({ "type": "OnDelete" })
+    });
+    f.assert_quiet("a");
+    assert!(f.writes(mark).iter().all(|write| write.starts_with("patch")));
+}
+
+#[test]
+fn case_13_an_emptied_or_null_value_goes() {
+    let f = Field::with(extended);
+    let full = json!({ "nested": { "key": "v" }, "items": ["a"], "free": { "inner": { "k": 1 } } });
+    let mut script = applying(&[gadget("g", full)]);
+    script["status"] = json!({ "kept": { "k": 1 }, "gone": 1 });
+    f.run("a", script);
+
+    let mut script =
+        applying(&[gadget("g", json!({ "nested": {}, "items": null, "free": { "inner": {} } }))]);
+    script["status"] = json!({ "kept": {}, "gone": null });
+    let status = f.run("a", script)["status"].take();
+    assert_eq!(status, json!({ "kept": {}, "seen": 2 }));
+    assert_eq!(f.get("Gadget", "g")["spec"], json!({ "nested": {}, "free": { "inner": {} } }));
+    f.assert_quiet("a");
+}
+
+#[test]
+fn case_14_a_key_dropped_from_string_data_goes_and_no_value_is_shown() {
+    let f = Field::start();
+    let secret = |rest| object("v1", "Secret", "s", rest);
+    f.want("a", &[secret(json!({ "stringData": { "a": "hunter2", "b": "hunter3" } }))]);
+    f.want("a", &[secret(json!({ "stringData": { "a": "hunter2" } }))]);
+    assert_eq!(f.get("Secret", "s")["data"], json!({ "a": "aHVudGVyMg==" }));
+    f.assert_quiet("a");
+
+    f.want("a", &[secret(json!({ "data": { "a": ["hunter4"] } }))]);
+    f.wait_failing("a", "withheld");
+    let shown = format!("{} {:?} {}", f.host.log(), f.events("Probe", "a"), f.module());
+    assert!(!shown.contains("hunter") && !shown.contains("aHVudGVy"), "{shown}");
+}
+
+#[test]
+fn case_15_replicas_that_the_module_leaves_out_stay_as_they_are() {
+    let f = Field::start();
+    let sized = |name, count: Value| {
+        with(plain("Deployment", name), json!({ "spec": { "replicas": count, "paused": true } }))
+    };
+    f.want("a", &[sized("scaled", Value::Null), sized("handed-over", json!(3))]);
+    f.kubectl(&["scale", "deployment/scaled", "--replicas=5"]).ok();
+    let relabelled = json!({ "metadata": { "labels": { "new": "yes" } } });
+    f.want(
+        "a",
+        &[with(sized("scaled", Value::Null), relabelled), sized("handed-over", Value::Null)],
+    );
+    assert_eq!(f.get("Deployment", "scaled")["spec"]["replicas"], 5);
+    assert_eq!(f.get("Deployment", "handed-over")["spec"]["replicas"], 3);
+    f.assert_quiet("a");
+}
+
+#[test]
+fn case_16_an_immutable_field_is_reported_and_recreated_only_on_request() {
+    let f = Field::start();
+    let set = |size, image, replicas| {
+        let templates = json!([{ "metadata": { "name": "data" }, "spec": claim_spec(size) }]);
+        let spec = json!({ "spec": { "volumeClaimTemplates": templates, "replicas": replicas } });
+        with(workload("StatefulSet", "s", json!({ "image": image }), json!({})), spec)
+    };
+    f.want("a", &[set("1Gi", "app:1", 1)]);
+    let (claim, uid) = (f.wait("PersistentVolumeClaim", "data-s-0"), f.uid("StatefulSet", "s"));
+    f.want("a", &[set("2Gi", "app:2", 1)]);
+    f.wait_failing("a", "updates to statefulset spec for fields other than");
+
+    f.want("b", &[plain("DaemonSet", "d")]);
+    let labels = json!({ "more": "yes" });
+    let reselected = json!({ "selector": { "matchLabels": labels }, "template": { "metadata": { "labels": labels } } });
+    f.want("b", &[with(plain("DaemonSet", "d"), json!({ "spec": reselected }))]);
+    f.wait_failing("b", "field is immutable");
+
+    let recreating = |set| {
+        let at = "/spec/volumeClaimTemplates/0/spec/resources";
+        with(applying(&[set]), json!({ "diff": { "s": { "verdict": "recreate", "at": at } } }))
+    };
+    f.run("a", recreating(set("2Gi", "app:2", -1)));
+    f.wait_failing("a", "spec.replicas");
+    assert_eq!(f.uid("StatefulSet", "s"), uid);
+    assert_eq!(container(&f.get("StatefulSet", "s"))["image"], "app:1");
+
+    f.run("a", recreating(set("2Gi", "app:2", 1)));
+    f.wait_until("StatefulSet", "s", |it| uid_of(it) != uid && container(it)["image"] == "app:2");
+    assert!(f.has("PersistentVolumeClaim", "data-s-0"));
+    assert_eq!(f.uid("PersistentVolumeClaim", "data-s-0"), uid_of(&claim));
+}

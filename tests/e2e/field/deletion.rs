@@ -1,0 +1,226 @@
+//! The end of a parent.
+
+use super::*;
+
+const THEIRS: &str = "example.com/theirs";
+
+fn finalizers(object: &Value) -> Vec<&str> {
+    object["metadata"]["finalizers"].as_array().into_iter().flatten().map(text).collect()
+}
+
+fn set_theirs(f: &Field, kind: &str, name: &str, present: bool) {
+    f.edit(kind, name, |it| {
+        let mut all = finalizers(it);
+        all.retain(|name| *name != THEIRS);
+        all.extend(present.then_some(THEIRS));
+        it["metadata"]["finalizers"] = json!(all);
+    });
+}
+
+/// A child that only the host's finalizer removes.
+fn unowned(name: &str) -> Value {
+    json!({ "apply": map(name), "owner": "none" })
+}
+
+#[test]
+fn case_08_a_parent_being_deleted_and_an_idle_one_both_get_passes() {
+    let f = Field::with(finalizing);
+    let finalize = json!({
+        "status": { "left": { "$": "/parent/metadata/finalizers" } },
+        "outcome": { "$": "/parent/status/outcome", "or": "waiting" },
+    });
+    f.run("a", json!({ "finalize": finalize }));
+    set_theirs(&f, "Probe", "a", true);
+    f.delete("Probe", "a");
+    f.wait_until("Probe", "a", |it| it["status"]["left"][1] == THEIRS);
+    set_theirs(&f, "Probe", "a", false);
+    f.wait_until("Probe", "a", |it| it["status"]["left"][1].is_null());
+    f.patch_status("Probe", "a", json!({ "outcome": "done" }));
+    f.wait_gone("Probe", "a");
+
+    f.run_probe("idle", json!({ "requeueMs": 100, "logs": ["resync"] }));
+    wait_for("resyncs", || f.host.log().matches("resync").count() >= 8);
+}
+
+#[test]
+fn case_22_our_finalizer_comes_once_and_leaves_theirs_and_the_spec_alone() {
+    let f = Field::with(finalizing);
+    let ours = format!("kubegraft.dev/{}", f.name("probe"));
+    let parent =
+        |n: u32| object("test.example.com/v1", "Probe", "a", json!({ "spec": { "n": n } }));
+    let held = f.proxy.on(Match::write().path("/probes/a"), Fault::Hold);
+    f.as_manager("user").apply(parent(1));
+    held.wait_hits(1);
+    set_theirs(&f, "Probe", "a", true);
+    held.lift();
+    f.wait_until("Probe", "a", |it| finalizers(it) == [THEIRS, &ours]);
+    let file = f.file("probe.json", parent(2).to_string());
+    f.kubectl(&["apply", "--server-side", "--field-manager=user", "-f", &file]).ok();
+
+    f.host.settle();
+    set_theirs(&f, "Probe", "a", true);
+    let held = f.proxy.on(Match::write().path("/probes/a"), Fault::Hold);
+    f.delete("Probe", "a");
+    held.wait_hits(1);
+    set_theirs(&f, "Probe", "a", false);
+    held.lift();
+    f.wait_gone("Probe", "a");
+
+    // Nothing is added once deletion has begun.
+    let held = f.proxy.on(Match::write().path("/probes/a"), Fault::Hold);
+    let theirs = json!({ "metadata": { "finalizers": [THEIRS] }, "spec": applying(&[map("c")]) });
+    f.create(with(parent(1), theirs));
+    held.wait_hits(1);
+    f.delete("Probe", "a");
+    held.lift();
+    f.poke("a");
+    assert_eq!(finalizers(&f.get("Probe", "a")), [THEIRS]);
+    assert_eq!(f.find("ConfigMap", "c"), None);
+}
+
+#[test]
+fn case_23_clean_up_needs_no_render_and_unloading_frees_the_parents() {
+    let f = Field::start();
+    for name in ["a", "b"] {
+        f.run(name, json!({ "plan": [unowned(name)] }));
+    }
+    f.run("a", json!({ "outcome": "invalid" }));
+    f.delete("Probe", "a");
+    f.wait_gone("Probe", "a");
+    assert_eq!(names(&f.list("ConfigMap")), ["b"]);
+
+    f.kubegraft(&["unload", &f.name("probe")]).ok();
+    f.delete("Probe", "b");
+    f.wait_gone("Probe", "b");
+    assert!(f.has("ConfigMap", "b"));
+}
+
+#[test]
+fn case_23_a_clean_up_that_a_terminating_namespace_refuses_does_not_keep_it() {
+    let everywhere = |manifest: &mut Value| {
+        finalizing(manifest);
+        manifest["parent"]["selector"] = "doomed".into();
+    };
+    let f = Field::on(Rig::shared(), &[], everywhere, &["--namespaces", "*"]);
+    let doomed = f.in_namespace(&f.name("doomed"));
+    let finalize = with(applying(&[map("clean-up")]), json!({ "outcome": "waiting" }));
+    doomed.set_probe("a", json!({ "finalize": finalize }));
+    doomed.patch("Probe", "a", json!({ "metadata": { "labels": { "doomed": "yes" } } }));
+    doomed.wait_until("Probe", "a", |it| !finalizers(it).is_empty());
+    f.delete("Namespace", doomed.namespace());
+    doomed.wait_gone("Probe", "a");
+}
+
+#[test]
+fn case_24_an_outage_releases_nothing_and_a_real_deletion_releases_children_first() {
+    let f = Field::with(finalizing);
+    let guarded = with(claim("data"), json!({ "metadata": { "finalizers": [THEIRS] } }));
+    let target = core("PersistentVolumeClaim", "data");
+    let release = json!({ "patch": target, "with": { "metadata": { "finalizers": [] } } });
+    let plan = json!([{ "apply": guarded }, unowned("c")]);
+    f.run("a", json!({ "plan": plan, "finalize": { "plan": [release] } }));
+
+    let mark = f.mark();
+    for code in [404, 403, 500] {
+        let outage = f.proxy.on(Match::any().path("test.example.com"), Fault::Status(code));
+        f.proxy.cut_watches(Match::watch().path("/probes"));
+        f.wait_condition("PolicyModule", &f.name("probe"), "Ready", "False");
+        f.patch("ConfigMap", "c", json!({ "data": { "wake": code.to_string() } }));
+        outage.wait_hits(outage.hits() + 1);
+        outage.lift();
+        f.wait_condition("PolicyModule", &f.name("probe"), "Ready", "True");
+    }
+    // No parent is released while the children of an optional kind cannot be seen.
+    f.wait_until("PolicyModule", &f.name("probe"), |module| {
+        let ready = condition(module, "Ready");
+        ready["status"] == "True" && !ready["message"].as_str().unwrap().contains("cannot")
+    });
+    f.poke("a");
+    assert_eq!(f.writes(mark), NONE);
+
+    f.run("a", json!({ "outcome": "invalid", "finalize": { "plan": [release] } }));
+    let mark = f.mark();
+    f.delete("Probe", "a");
+    f.wait_write(mark, "patch probes a 200");
+    let mut writes = f.writes(mark);
+    writes.retain(|write| write.ends_with("200"));
+    let expected =
+        ["patch persistentvolumeclaims data 200", "delete configmaps c 200", "patch probes a 200"];
+    assert_eq!(writes, expected);
+    assert!(f.has("PersistentVolumeClaim", "data"));
+}
+
+#[test]
+fn each_cascade_is_honoured_and_protected_and_retained_children_outlive_all() {
+    let f = Field::with(finalizing);
+    let cascades =
+        [("background", "Background"), ("foreground", "Foreground"), ("orphan", "Orphan")];
+    for (name, _) in cascades {
+        let part = |part| format!("{name}-{part}");
+        let script = json!({
+            "plan": [
+                { "apply": map(&part("owned")) },
+                { "apply": map(&part("sibling")), "ownedBy": 0 },
+                { "apply": map(&part("retained")), "retain": true },
+                unowned(&part("unowned")),
+                { "apply": map(&part("asked")), "retain": true },
+                { "apply": claim(name) },
+            ],
+            "finalize": { "plan": [{ "delete": core("ConfigMap", &part("asked")) }] },
+        });
+        f.run(name, script);
+    }
+    set_theirs(&f, "ConfigMap", "foreground-owned", true);
+    cascades.iter().for_each(|(name, cascade)| f.delete_with("Probe", name, cascade));
+
+    f.wait_until("ConfigMap", "foreground-owned", |it| {
+        it["metadata"]["deletionTimestamp"].is_string()
+    });
+    f.wait_until("Probe", "foreground", |it| finalizers(it) == ["foregroundDeletion"]);
+    set_theirs(&f, "ConfigMap", "foreground-owned", false);
+    cascades.iter().for_each(|(name, _)| f.wait_gone("Probe", name));
+    let left = [
+        "background-retained",
+        "foreground-retained",
+        "orphan-asked",
+        "orphan-owned",
+        "orphan-retained",
+        "orphan-sibling",
+        "orphan-unowned",
+    ];
+    wait_for("the cascades", || match names(&f.list("ConfigMap")) {
+        names if names == left => Ok(()),
+        names => Err(format!("{names:?}")),
+    });
+    assert!(cascades.iter().all(|(name, _)| f.has("PersistentVolumeClaim", name)));
+}
+
+#[test]
+fn a_parent_that_leaves_the_filter_is_finalized_and_keeps_its_children() {
+    let f = Field::with(|manifest| {
+        finalizing(manifest);
+        manifest["parent"]["selector"] = "chosen".into();
+    });
+    let choose =
+        |value| f.patch("Probe", "a", json!({ "metadata": { "labels": { "chosen": value } } }));
+    let plan = json!([{ "apply": map("owned") }, unowned("unowned")]);
+    let script = json!({
+        "plan": plan, "status": { "state": "served" }, "finalize": { "status": { "state": "left" } },
+    });
+    f.set_probe("never", script.clone());
+    f.set_probe("a", script);
+    for stopped in [false, true] {
+        choose(json!("yes"));
+        f.wait_until("Probe", "a", |it| it["status"]["state"] == "served");
+        stopped.then(|| f.host.stop());
+        choose(Value::Null);
+        stopped.then(|| f.host.start());
+        let left = f.wait_until("Probe", "a", |it| finalizers(it).is_empty());
+        assert_eq!(
+            (text(&left["status"]["state"]), &left["metadata"]["labels"]),
+            ("left", &Value::Null)
+        );
+        assert_eq!(names(&f.list("ConfigMap")), ["owned", "unowned"]);
+    }
+    assert_eq!(f.get("Probe", "never")["status"], Value::Null);
+}

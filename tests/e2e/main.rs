@@ -1,0 +1,32 @@
+//! End-to-end tests: real modules and the real binary against a real API server.
+//! `rig/mod.rs` shows how to write one.
+
+mod rig;
+
+mod aerospike;
+mod app;
+mod arango;
+mod authoring;
+mod bad_modules;
+mod build;
+mod canary;
+mod cli;
+mod cli_polish;
+mod crds;
+mod demo;
+mod discovery;
+mod faults;
+mod field;
+mod gitops;
+mod ha;
+mod harness;
+mod helm;
+mod imports;
+mod local;
+mod local_storage;
+mod observability;
+mod oci;
+mod packaging;
+mod python;
+mod replay;
+mod swap;

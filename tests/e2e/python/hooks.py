@@ -1,0 +1,153 @@
+"""The starter, and hooks that the parent's name picks. One component serves every test."""
+
+import os
+import random
+import socket
+import sys
+import time
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from typing import Literal
+
+import starter
+from kubegraft import (
+    Done,
+    Hold,
+    Kind,
+    Owns,
+    ReadError,
+    Reads,
+    Recreate,
+    Unchanged,
+    Update,
+    Waiting,
+    parse,
+)
+
+MAP = Kind("v1", "ConfigMap", "configmaps")
+SECRET = Kind("v1", "Secret", "secrets")
+
+
+@dataclass
+class Port:
+    port_number: int
+    protocol: Literal["TCP", "UDP"] = "TCP"
+
+
+@dataclass
+class Settings:
+    host_name: str | None
+    ports: list[Port] = field(default_factory=list)
+
+
+def attempt(action):
+    try:
+        action()
+    except OSError:
+        return "refused"
+    return "worked"
+
+
+def sealed(parent, pass_, plan):
+    given = parent["metadata"]["annotations"]
+    before = time.monotonic()
+    time.sleep(86_400)
+    print("said on stdout")
+    print("said on stderr", file=sys.stderr)
+    facts = {
+        "read": attempt(lambda: open(given["file"]).close()),
+        "write": attempt(lambda: open(given["file"], "w").close()),
+        "sources": attempt(lambda: os.listdir("/0")),
+        "connect": attempt(lambda: socket.socket().connect(("127.0.0.1", int(given["port"])))),
+        "environment": ",".join(os.environ),
+        "slept": str(round(time.monotonic() - before)),
+    }
+    plan.child(MAP, "facts", {"data": facts})
+
+
+def inputs(parent, pass_, plan):
+    values = {
+        "time": str(int(time.time())),
+        "now": pass_.now().isoformat(),
+        "random": str(random.random()),
+        "urandom": os.urandom(16).hex(),
+    }
+    plan.child(MAP, "facts", {"data": values}, create_only=True)
+
+
+def raises(parent, pass_, plan):
+    plan.child(MAP, "never", {})
+    parent["spec"]["misspelt"]  # The traceback names this line.
+
+
+def imports_late(parent, pass_, plan):
+    import wave  # noqa: F401
+
+
+def misfit(parent, pass_, plan):
+    parse(Settings, {"spec": {"ports": [{"portNumber": 1}, {"portNumber": True}]}})
+
+
+def reads(parent, pass_, plan):
+    settings = pass_.settings(Settings)
+    try:
+        pass_.get(SECRET, "any")
+    except ReadError as error:
+        cause = error.cause
+    data = {"cause": cause, "settings": repr(settings), "absent": str(pass_.get(MAP, "absent"))}
+    facts = plan.child(MAP, "facts", {"data": data}, owner="plain")
+    plan.child(MAP, "leaf", {}, owner=facts)
+    plan.child(MAP, "retained", {}, retain=True)
+    plan.keep(MAP, "kept")
+    if pass_.get(MAP, "old"):
+        plan.checkpoint({"ready": 7})
+        plan.delete(MAP, "old")
+    if pass_.get(MAP, "other"):
+        plan.patch(MAP, "other", {"data": {"patched": "yes"}})
+    plan.event("Looked", "at everything")
+    plan.requeue_after(timedelta(minutes=1))
+    return Waiting("for nothing")
+
+
+def judged(parent, pass_, plan):
+    for name in ("hold", "recreate", "unchanged", "update"):
+        plan.child(MAP, name, {"data": {"image": parent["spec"]["image"]}})
+
+
+def diff(live, desired, pass_):
+    if live.get("data") == desired.get("data"):
+        return Unchanged()
+    return {
+        "hold": Hold("not today"),
+        "recreate": Recreate(),
+        "unchanged": Unchanged(),
+        "update": Update({**live, "data": desired.get("data")}),
+    }.get(live["metadata"]["name"])
+
+
+HOOKS = {
+    it.__name__.replace("_", "-"): it
+    for it in (sealed, inputs, raises, imports_late, misfit, reads, judged)
+}
+
+
+def reconcile(parent, pass_, plan):
+    name = parent["metadata"]["name"]
+    if name == "forgets":
+        return None
+    return HOOKS.get(name, starter.reconcile)(parent, pass_, plan) or Done()
+
+
+def finalize(parent, pass_, plan):
+    plan.event("Farewell", parent["metadata"]["name"])
+    return Done()
+
+
+module = replace(
+    starter.module,
+    reconcile=reconcile,
+    finalize=finalize,
+    owns=[*starter.module.owns, Owns(MAP, diff=diff)],
+    reads=[Reads(MAP, delete=True, patch=True)],
+    settings=Settings,
+)

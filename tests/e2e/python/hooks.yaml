@@ -1,0 +1,49 @@
+version: 1
+name: reads, settings and each kind of entry reach the host
+settings: { ports: [{ portNumber: 80 }] }
+given:
+  - { apiVersion: example.com/v1, kind: Snake, metadata: { name: reads }, spec: { image: a } }
+  - { apiVersion: v1, kind: ConfigMap, metadata: { name: old } }
+  - { apiVersion: v1, kind: ConfigMap, metadata: { name: other } }
+steps:
+  - outcome: "waiting: for nothing"
+    events: [Looked: at everything]
+    expect:
+      ConfigMap/facts:
+        data:
+          cause: out-of-scope
+          absent: None
+          settings: "Settings(host_name=None, ports=[Port(port_number=80, protocol='TCP')])"
+        metadata: { ownerReferences: [{ kind: Snake, controller: null }] }
+      ConfigMap/leaf: { metadata: { ownerReferences: [{ name: facts }] } }
+      ConfigMap/other: { data: { patched: "yes" } }
+      ConfigMap/old: absent
+      Snake/reads: { status: { ready: 7 } }
+  - delete: Snake/reads
+    events: [Farewell: reads]
+    expect: { Snake/reads: absent, ConfigMap/leaf: absent, ConfigMap/retained: present }
+---
+version: 1
+name: each verdict reaches the host
+given: { apiVersion: example.com/v1, kind: Snake, metadata: { name: judged }, spec: { image: a } }
+steps:
+  - edit:
+      Snake/judged: { spec: { image: b } }
+    writes: [recreate ConfigMap/recreate, update ConfigMap/update]
+    expect:
+      ConfigMap/hold: { data: { image: a } }
+      ConfigMap/unchanged: { data: { image: a } }
+---
+version: 1
+name: a value that does not fit its dataclass is named
+given: { apiVersion: example.com/v1, kind: Snake, metadata: { name: misfit }, spec: { image: a } }
+steps:
+  - outcome: "invalid: spec.ports[1].portNumber: must be of type integer"
+---
+version: 1
+name: the clock is the pass's
+now: 2031-02-03T04:05:06Z
+given: { apiVersion: example.com/v1, kind: Snake, metadata: { name: inputs }, spec: { image: a } }
+steps:
+  - expect:
+      ConfigMap/facts: { data: { time: "1927857906", now: "2031-02-03T04:05:06+00:00" } }

@@ -1,0 +1,63 @@
+//! Steps that the tests of several modules share.
+
+use super::{Host, Rig, Value, json, name_of, wait_for, yaml_file};
+
+impl Rig {
+    /// Asserts that the host writes nothing over ten no-op edits of a parent and a restart.
+    #[track_caller]
+    pub fn assert_at_rest(&self, host: &Host, kind: &str, name: &str) {
+        host.poke(kind, name);
+        let mark = self.mark();
+        (0..10).for_each(|_| host.poke(kind, name));
+        host.restart();
+        wait_for("a pass after the restart", || host.passes() > 0);
+        host.poke(kind, name);
+        assert_eq!(host.writes_since(mark), []);
+    }
+
+    /// Installs the CRDs in a folder, and waits until they are served.
+    pub fn install_crds(&self, folder: impl AsRef<std::path::Path>) {
+        let files = std::fs::read_dir(folder).unwrap().map(|file| file.unwrap().path());
+        files.flat_map(yaml_file).for_each(|crd| self.install_crd(crd));
+    }
+
+    /// Installs a namespaced `v1` kind that stores any fields and has a status subresource.
+    pub fn install_kind(&self, group: &str, kind: &str) {
+        let plural = format!("{}s", kind.to_lowercase());
+        let schema = json!({ "type": "object", "x-kubernetes-preserve-unknown-fields": true });
+        self.install_crd(json!({
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
+            "metadata": { "name": format!("{plural}.{group}") },
+            "spec": {
+                "group": group,
+                "names": { "kind": kind, "plural": plural },
+                "scope": "Namespaced",
+                "versions": [{
+                    "name": "v1", "served": true, "storage": true,
+                    "schema": { "openAPIV3Schema": schema },
+                    "subresources": { "status": {} },
+                }],
+            },
+        }));
+    }
+
+    fn install_crd(&self, crd: Value) {
+        assert!(self.class().is_none(), "other tests use this cluster; take Rig::dedicated()");
+        let crd = self.create(crd);
+        self.wait_condition("CustomResourceDefinition", name_of(&crd), "Established", "True");
+        let kind = crd["spec"]["names"]["kind"].as_str().unwrap();
+        wait_for("the kind to be served", || self.api().list(kind, "", ""));
+    }
+}
+
+/// An object's UID.
+#[track_caller]
+pub fn uid_of(object: &Value) -> &str {
+    object["metadata"]["uid"].as_str().unwrap()
+}
+
+/// The pod spec of a workload.
+pub fn pod_of(workload: &Value) -> &Value {
+    &workload["spec"]["template"]["spec"]
+}
