@@ -1,0 +1,99 @@
+//! A contender's process, and what Linux says that it has used.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::process::{Child, Command};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use kubegraft::local::tail;
+
+pub const DEADLINE: Duration = Duration::from_secs(600);
+/// The unit of times in /proc, in seconds.
+const TICK: f64 = 0.01;
+
+/// It is killed when dropped.
+pub struct Process {
+    child: Child,
+    pub log: PathBuf,
+    pub started: Instant,
+}
+
+impl Process {
+    pub fn start(mut command: Command, log: PathBuf) -> Result<Self> {
+        let file = File::create(&log)?;
+        command.stdout(file.try_clone()?).stderr(file);
+        let started = Instant::now();
+        let child = command.spawn().with_context(|| {
+            format!("cannot start {}; `make bench` builds it", command.get_program().display())
+        })?;
+        Ok(Self { child, log, started })
+    }
+
+    /// Fails if the process has ended, or a wait that began at `since` has lasted too long.
+    pub fn check(&mut self, since: Instant) -> Result<()> {
+        if let Some(status) = self.child.try_wait()? {
+            bail!("the contender ended with {status}:\n{}", tail(&self.log, 20));
+        }
+        ensure!(since.elapsed() < DEADLINE, "gave up after {DEADLINE:?}:\n{}", tail(&self.log, 20));
+        Ok(())
+    }
+
+    /// Seconds of user and system time, without those of child processes.
+    pub fn cpu(&self) -> Result<f64> {
+        seconds(&self.child.id().to_string(), 14)
+    }
+
+    /// The same for the child processes that have ended.
+    pub fn children_cpu(&self) -> Result<f64> {
+        seconds(&self.child.id().to_string(), 16)
+    }
+
+    /// A field of /proc/PID/status, in MB.
+    pub fn memory(&self, field: &str) -> Result<f64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
+        let value = status.lines().find_map(|line| line.strip_prefix(field)?.strip_suffix("kB"));
+        let value = value.with_context(|| format!("the process has no {field}"))?;
+        Ok(value.trim_start_matches(':').trim().parse::<f64>()? * 1024.0 / 1e6)
+    }
+
+    pub fn peak_memory(&self) -> Result<f64> {
+        self.memory("VmHWM")
+    }
+
+    /// Waits for a second in which the process does next to nothing.
+    pub fn settle(&mut self) -> Result<()> {
+        let since = Instant::now();
+        let mut history = vec![];
+        loop {
+            self.check(since)?;
+            // One that is waiting for a core or the disk is not idle.
+            if !fs::read_to_string(format!("/proc/{}/stat", self.child.id()))?.contains(") S ") {
+                history.clear();
+            }
+            history.push(self.cpu()?);
+            if history.last_chunk::<11>().is_some_and(|it| it[10] - it[0] < 2.5 * TICK) {
+                return Ok(());
+            }
+            std::thread::sleep(Duration::from_millis(100));
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+pub fn driver_cpu() -> Result<f64> {
+    seconds("self", 14)
+}
+
+/// The sum of a field of /proc/PID/stat and the next, numbered as in proc(5).
+fn seconds(pid: &str, field: usize) -> Result<f64> {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).context("this needs Linux")?;
+    let after_name = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
+    after_name.skip(field - 3).take(2).map(|ticks| Ok(ticks.parse::<f64>()? * TICK)).sum()
+}

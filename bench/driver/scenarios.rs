@@ -1,0 +1,277 @@
+//! What is measured. Each scenario starts a control plane of its own.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::cluster::{Cluster, parent_name};
+use crate::contender::{Contender, Installed};
+use crate::host::{Host, await_passes, metric, module};
+use crate::process::{Process, driver_cpu};
+use crate::repo;
+use crate::results::Sample;
+
+/// The parents in scenarios whose size counts something else.
+const FEW_PARENTS: u32 = 20;
+
+/// The most important comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Scenario {
+    /// Time, CPU, memory and writes for new parents, and writes at rest and on restart
+    Converge,
+    /// From an edit of a parent to its child's write
+    Latency,
+    /// A fresh sandbox and call, against the same code run natively
+    Call,
+    /// A swap to a compiled module with equal output
+    Swap,
+    /// The five controllers in one host, after a cold compile
+    Five,
+    /// Distinct idle modules
+    Idle,
+    /// Unrelated 50 KB ConfigMaps
+    Unrelated,
+    /// Ten times the parents
+    Scale,
+}
+
+pub struct Trial<'a> {
+    pub contender: Contender,
+    pub size: u32,
+    pub binary: &'a Path,
+}
+
+impl Scenario {
+    pub fn usual_size(self) -> u32 {
+        match self {
+            Self::Converge | Self::Swap => 1000,
+            Self::Latency | Self::Call => 300,
+            Self::Five => 5,
+            Self::Idle => 100,
+            Self::Unrelated | Self::Scale => 10_000,
+        }
+    }
+
+    pub fn usual_contenders(self) -> &'static [Contender] {
+        match self {
+            Self::Converge => Contender::value_variants(),
+            Self::Latency => &[Contender::Kubegraft, Contender::GoApply, Contender::GoUpdate],
+            _ => &[Contender::Kubegraft],
+        }
+    }
+
+    pub fn admits(self, contender: Contender) -> bool {
+        contender == Contender::Kubegraft
+            || matches!(self, Self::Converge | Self::Latency | Self::Unrelated | Self::Scale)
+    }
+
+    pub fn run(self, trial: &Trial) -> Result<Sample> {
+        let scenario = match self {
+            Self::Converge => converge,
+            Self::Latency => latency,
+            Self::Call => call,
+            Self::Swap => swap,
+            Self::Five => five,
+            Self::Idle => idle,
+            Self::Unrelated => unrelated,
+            Self::Scale => scale,
+        };
+        let mut sample = Sample::default();
+        scenario(&Cluster::start()?, trial, &mut sample)?;
+        Ok(sample)
+    }
+}
+
+/// Creates parents, starts the contender, and records what it takes to serve them.
+fn serve(
+    cluster: &Cluster,
+    contender: &Installed,
+    parents: u32,
+    sample: &mut Sample,
+) -> Result<Process> {
+    cluster.create_parents(parents)?;
+    let (writes, mut watch) = (cluster.writes()?, cluster.watch("App")?);
+    let (driver, mut process) = (driver_cpu()?, contender.start()?);
+    let converged = watch.converged(&mut process, parents)?;
+    sample.set("seconds", (converged - process.started).as_secs_f64());
+    sample.set("driver_cpu", driver_cpu()? - driver);
+    drop(watch);
+    process.settle()?;
+    sample.set("cpu", process.cpu()?);
+    sample.set("peak_mb", process.peak_memory()?);
+    sample.set("private_mb", process.memory("RssAnon")?);
+    sample.set("writes_per_parent", (cluster.writes()? - writes) / f64::from(parents));
+    cluster.check_counts(parents)?;
+    Ok(process)
+}
+
+/// Starts a contender whose parents need nothing, and waits until it has looked at them.
+fn resume(contender: &Installed, parents: u32) -> Result<Process> {
+    let mut process = contender.start()?;
+    match contender {
+        Installed::Host(_) => await_passes(&mut process, "app", parents)?,
+        Installed::Rival { .. } => process.settle()?,
+    }
+    Ok(process)
+}
+
+fn converge(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()> {
+    const REST: Duration = Duration::from_secs(3);
+    let contender = trial.contender.install(cluster, trial.binary)?;
+    let process = serve(cluster, &contender, trial.size, sample)?;
+
+    let (converged, since) = (cluster.writes()?, Instant::now());
+    sample.end_state = Some(cluster.end_state()?);
+    std::thread::sleep(REST.saturating_sub(since.elapsed()));
+    let rested = cluster.writes()?;
+    sample.set("writes_at_rest", rested - converged);
+
+    drop(process);
+    let _process = resume(&contender, trial.size)?;
+    sample.set("writes_on_restart", cluster.writes()? - rested);
+    Ok(())
+}
+
+fn scale(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()> {
+    serve(cluster, &trial.contender.install(cluster, trial.binary)?, trial.size, sample).map(drop)
+}
+
+fn latency(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()> {
+    /// Lets the passes that follow an edit end before the next.
+    const GAP: Duration = Duration::from_millis(15);
+    let contender = trial.contender.install(cluster, trial.binary)?;
+    let mut process = serve(cluster, &contender, FEW_PARENTS, &mut Sample::default())?;
+    let (mut children, mut parents) = (cluster.watch("ConfigMap")?, cluster.watch("App")?);
+    let mut millis = vec![];
+    for edit in 0..trial.size {
+        let value = edit.to_string();
+        let patch = json!({ "spec": { "config": { "MODE": value } } });
+        let sent = Instant::now();
+        cluster.patch("App", &parent_name(edit % FEW_PARENTS), &patch)?;
+        let written = children.until(&mut process, |it: Value| it["data"]["MODE"] == value)?;
+        millis.push((written - sent).as_secs_f64() * 1e3);
+        parents.until(&mut process, |it: Value| {
+            it["spec"]["config"]["MODE"] == value
+                && it["status"]["observedGeneration"] == it["metadata"]["generation"]
+        })?;
+        std::thread::sleep(GAP);
+    }
+    millis.sort_by(f64::total_cmp);
+    for (name, percent) in [("p50_ms", 50), ("p99_ms", 99)] {
+        sample.set(name, millis[(millis.len() * percent).div_ceil(100) - 1]);
+    }
+    Ok(())
+}
+
+fn call(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()> {
+    let contender = Contender::Kubegraft.install(cluster, trial.binary)?;
+    drop(serve(cluster, &contender, trial.size, &mut Sample::default())?);
+    // With one worker and nothing to write, no call waits for a core.
+    cluster.patch("PolicyModule", "app", &json!({ "spec": { "limits": { "workers": 1 } } }))?;
+    let process = resume(&contender, trial.size)?;
+    let [sum, count] = ["sum", "count"].map(|it| format!("kubegraft_guest_time_seconds_{it}"));
+    sample.set("sandbox_us", metric(&process, &sum)? / metric(&process, &count)? * 1e6);
+
+    let mut native = Command::new(repo("target/bench/native/release/examples/native-call"));
+    for kind in ["App", "Deployment"] {
+        let mut object = cluster.get(kind, &parent_name(0))?;
+        object["metadata"].as_object_mut().map(|it| it.remove("managedFields"));
+        native.arg(object.to_string());
+    }
+    let output = native.output().context("cannot run native-call; `make bench` builds it")?;
+    ensure!(output.status.success(), "native-call: {}", String::from_utf8_lossy(&output.stderr));
+    sample.set("native_us", String::from_utf8(output.stdout)?.trim().parse::<f64>()? * 1e6);
+    Ok(())
+}
+
+fn swap(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()> {
+    let host = Host::with_app(cluster, trial.binary)?;
+    let source = cluster.get("PolicyModule", "app")?["spec"]["source"].take();
+    {
+        let _running = host.start()?;
+        host.load(&host.variant(0)?, &[])?;
+    }
+    // This process has never run the first revision, which is stored and compiled.
+    let mut process = serve(cluster, &Installed::Host(host), trial.size, &mut Sample::default())?;
+    let (writes, mut modules) = (cluster.writes()?, cluster.watch("PolicyModule")?);
+    let sent = Instant::now();
+    cluster.patch("PolicyModule", "app", &json!({ "spec": { "source": source } }))?;
+    let live = modules.until(&mut process, |it: Value| {
+        let mut conditions = it["status"]["conditions"].as_array().into_iter().flatten();
+        it["status"]["activeDigest"] == source["sha256"]
+            && conditions.any(|it| it["type"] == "Ready" && it["status"] == "True")
+    })?;
+    sample.set("seconds", (live - sent).as_secs_f64());
+    process.settle()?;
+    sample.set("writes", cluster.writes()? - writes);
+    Ok(())
+}
+
+fn five(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()> {
+    const MODULES: [(&str, &[&str]); 5] = [
+        ("canary", &["--set=image=example.com/canary:1"]),
+        (
+            "local-volume-discovery",
+            &[
+                "--set=diskmakerImage=example.com/disks:1",
+                "--set=rbacProxyImage=example.com/proxy:1",
+            ],
+        ),
+        ("arango-local-storage", &["--set=image=example.com/arango:1", "--set=namespace=bench"]),
+        ("arango-deployment", &[]),
+        ("aerospike", &[]),
+    ];
+    ensure!(trial.size <= 5, "there are only five controllers");
+    let mut host = Host::install(cluster, trial.binary)?;
+    host.cache = cluster.plane.dir().join("cold-cache");
+    let mut process = host.start()?;
+    let modules = &MODULES[..trial.size as usize];
+    for (name, settings) in modules {
+        host.load(&module(name), settings)?;
+        cluster.apply_file(&format!("guests/{name}/example.yaml"))?;
+    }
+    modules.iter().try_for_each(|(name, _)| await_passes(&mut process, name, 1))?;
+    sample.set("peak_mb", process.peak_memory()?);
+    sample.set("private_mb", process.memory("RssAnon")?);
+    sample.set("compile_cpu", process.children_cpu()?);
+    Ok(())
+}
+
+fn idle(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()> {
+    let host = Host::with_app(cluster, trial.binary)?;
+    let mut process = host.start()?;
+    let mut measure = || -> Result<(f64, f64)> {
+        process.settle()?;
+        let private = process.memory("RssAnon")?;
+        Ok((private, process.memory("VmRSS")? - private))
+    };
+    let before = measure()?;
+    for number in 0..trial.size {
+        host.load(&host.variant(number)?, &["--name", &format!("idle-{number}")])?;
+    }
+    let after = measure()?;
+    sample.set("private_mb", (after.0 - before.0) / f64::from(trial.size));
+    sample.set("mapped_mb", (after.1 - before.1) / f64::from(trial.size));
+    Ok(())
+}
+
+fn unrelated(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()> {
+    let contender = trial.contender.install(cluster, trial.binary)?;
+    let mut process = serve(cluster, &contender, FEW_PARENTS, &mut Sample::default())?;
+    let before = process.peak_memory()?;
+    let filler = "x".repeat(50_000);
+    let object = |n| format!(r#"{{"metadata":{{"name":"other-{n}"}},"data":{{"a":"{filler}"}}}}"#);
+    cluster.create("ConfigMap", (0..trial.size).map(object))?;
+    process.settle()?;
+    let watching = process.peak_memory()?;
+    drop(process);
+    let listing = resume(&contender, FEW_PARENTS)?.peak_memory()?;
+    sample.set("extra_mb", watching.max(listing) - before);
+    Ok(())
+}

@@ -1,0 +1,66 @@
+// The logic of guests/app as a controller-runtime operator.
+package main
+
+import (
+	"flag"
+	"log"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/kubernetes/scheme"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+)
+
+func main() {
+	useApply := flag.Bool("apply", false, "write with server-side apply, not CreateOrUpdate")
+	flag.Parse()
+	ctrl.SetLogger(zap.New())
+	if err := run(*useApply); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(useApply bool) error {
+	scheme.Scheme.AddKnownTypes(groupVersion, &App{}, &AppList{})
+	metav1.AddToGroupVersion(scheme.Scheme, groupVersion)
+	config := ctrl.GetConfigOrDie()
+	config.QPS = -1
+
+	ours := cache.ByObject{Label: labels.SelectorFromSet(managedBy())}
+	manager, err := ctrl.NewManager(config, ctrl.Options{
+		Metrics: metrics.Options{BindAddress: "0"},
+		Cache: cache.Options{
+			DefaultTransform: cache.TransformStripManagedFields(),
+			ByObject: map[client.Object]cache.ByObject{
+				&corev1.ConfigMap{}: ours, &corev1.Service{}: ours, &appsv1.Deployment{}: ours,
+			},
+		},
+	})
+	if err != nil {
+		return err
+	}
+	write := createOrUpdate
+	if useApply {
+		write = apply
+	}
+	err = ctrl.NewControllerManagedBy(manager).
+		For(&App{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Owns(&corev1.ConfigMap{}).
+		Owns(&corev1.Service{}).
+		Owns(&appsv1.Deployment{}).
+		WithOptions(controller.Options{MaxConcurrentReconciles: 16}).
+		Complete(&reconciler{client: manager.GetClient(), write: write})
+	if err != nil {
+		return err
+	}
+	return manager.Start(ctrl.SetupSignalHandler())
+}
