@@ -39,10 +39,11 @@ pub fn plan(
     let split = report_split(deployment, servers, plan);
 
     let is_quiet = observed.pods.iter().all(|pod| {
-        let members = servers.iter().map(|server| &server.member);
-        !pod.is_deleting()
-            && !observed::has_ended(pod)
-            && !pods::is_stray(deployment, members, observed, pod)
+        let members = || servers.iter().map(|server| &server.member);
+        let is_going = pod.is_deleting() || observed::has_ended(pod);
+        // Others' pods may have the labels too, and nothing clears away one that has finished.
+        let is_member = members().any(|member| observed::belongs_to(pod, member));
+        !(is_going && is_member || pods::is_stray(deployment, members(), observed, pod))
     });
     let leaving: Vec<usize> =
         removals.iter().filter(|it| it.is_approved).map(|it| it.index).collect();

@@ -25,7 +25,11 @@ pub fn fields(spec: &Spec, json: &Value, unread: &[Vec<String>]) -> BTreeSet<Str
         ("chaos", spec.chaos.enabled),
         ("license", !spec.license.secret_name.is_empty()),
         ("bootstrap", spec.bootstrap.password_secret_names.values().any(|name| name != NONE)),
-        ("communicationMethod", !["headless", "dns", "short-dns"].contains(&method)),
+        (
+            "communicationMethod",
+            !["headless", "dns", "short-dns", "headless-dns"].contains(&method),
+        ),
+        ("communicationMethod (headless-dns is taken as dns)", method == "headless-dns"),
         ("metrics.mode (needs metrics.image)", no_sidecar && wants_sidecar),
         ("metrics.port (needs metrics.image)", no_sidecar && metrics.port.is_some()),
         ("metrics.tls (needs metrics.image)", no_sidecar && metrics.tls == Some(false)),

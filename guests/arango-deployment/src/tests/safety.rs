@@ -116,6 +116,20 @@ fn pods_are_replaced_one_at_a_time_and_agents_first() {
 }
 
 #[test]
+fn another_pod_with_the_labels_holds_up_no_replacement_and_stays() {
+    let labels = json!({ "app": "arangodb", "arango_deployment": "db" });
+    let mut world = cluster();
+    let finished = json!({ "metadata": { "labels": labels }, "status": { "phase": "Succeeded" } });
+    world.add("Pod", "backup", finished);
+    let stuck = json!({ "labels": labels, "finalizers": ["example.com/theirs"] });
+    world.add("Pod", "restore", json!({ "metadata": stuck }));
+    world.delete("Pod", "restore");
+    world.edit(json!({ "image": "next" })).converge();
+    assert_eq!(world.condition("UpToDate", "status"), "True");
+    assert_eq!((world.deleted.len(), world.all("Pod").len()), (10, 12));
+}
+
+#[test]
 fn a_failed_pod_halts_the_replacement_and_a_revert_repairs_it() {
     for state in ["Crashing", "Unready"] {
         let mut world = cluster();

@@ -305,4 +305,7 @@ fn fields_that_are_not_implemented_are_named() {
     world.edit(edit).converge();
     let fields = "spec.agents.envs.0.valueFrom, spec.agents.numactl, spec.restoreFrom, spec.sync, spec.tls.sni";
     assert!(world.condition("UnsupportedFields", "message").ends_with(&format!(": {fields}")));
+
+    let world = running(json!({ "communicationMethod": "headless-dns" }));
+    assert!(world.condition("UnsupportedFields", "message").ends_with("is taken as dns)"));
 }
