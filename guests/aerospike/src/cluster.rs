@@ -5,7 +5,7 @@ use kubegraft_sdk::prelude::*;
 use crate::image::{self, Version};
 use crate::json::without_nulls;
 use crate::spec::{Access, RackSpec, Scheduling, Spec, Storage};
-use crate::{AerospikeCluster, config};
+use crate::{AerospikeCluster, config, unread};
 
 pub const APP_LABEL: &str = "app";
 pub const APP: &str = "aerospike-cluster";
@@ -23,6 +23,8 @@ pub struct Cluster {
     /// Access, alternate access, the same under TLS, then fabric and TLS fabric.
     pub networks: [Network; 6],
     pub racks: Vec<Rack>,
+    /// Names the fields of the parent's spec that have no effect.
+    pub unread: Option<String>,
 }
 
 pub struct Rack {
@@ -53,7 +55,8 @@ impl Cluster {
         struct Typed {
             spec: Spec,
         }
-        Self::resolve(parent, pass.parent::<Typed>()?.spec)
+        let spec = pass.parent::<Typed>()?.spec;
+        Ok(Self { unread: unread::message(&parent.spec, &spec), ..Self::resolve(parent, spec)? })
     }
 
     /// What was last rolled out in full, by this module or by the original operator.
@@ -98,7 +101,7 @@ impl Cluster {
         let racks = racks.collect::<Result<_>>()?;
         let networks = networks(&spec, parent.namespace());
         let (name, namespace) = (name.to_owned(), parent.namespace().to_owned());
-        Ok(Self { name, namespace, spec, size, version, config, networks, racks })
+        Ok(Self { name, namespace, spec, size, version, config, networks, racks, unread: None })
     }
 
     pub fn rack(&self, id: i32) -> Option<&Rack> {

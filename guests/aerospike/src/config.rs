@@ -4,6 +4,7 @@ use kubegraft_sdk::prelude::*;
 
 use crate::image::Version;
 use crate::json::{items, named, text, without_nulls};
+use crate::render::LDAP_VARIABLES;
 use crate::spec::Spec;
 
 /// The network sections that every configuration has.
@@ -204,10 +205,6 @@ fn force(section: &mut Value, path: &str, key: &str, value: Value) -> Result<()>
 fn remove(section: &mut Value, key: &str) {
     section.as_object_mut().map(|section| section.remove(key));
 }
-
-/// LDAP's variables, each with the form that the init container turns back into it.
-pub const LDAP_VARIABLES: [(&str, &str); 2] =
-    [("${un}", "$${_DNE}{un}"), ("${dn}", "$${_DNE}{dn}")];
 
 fn escape_ldap(value: &mut Value) {
     match value {

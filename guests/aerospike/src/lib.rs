@@ -29,6 +29,7 @@ mod services;
 mod spec;
 mod status;
 mod step;
+mod unread;
 mod workload;
 
 resource!(

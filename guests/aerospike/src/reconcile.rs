@@ -12,6 +12,7 @@ use crate::approval::{self, APPROVE};
 use crate::cluster::Cluster;
 use crate::live::{Live, LiveRack, Stale};
 use crate::record::{SCALE, Scale, store};
+use crate::spec::Amount;
 use crate::status::{self, COMPLETED, HELD, State, Status};
 use crate::step::{self, Chooser, Step};
 use crate::{AerospikeCluster, Settings, check, effective, inherit, services};
@@ -56,6 +57,7 @@ fn run(parent: &AerospikeCluster, pass: &Pass, plan: &mut Plan) -> Result<Outcom
     // The first checkpoint precedes the work. The last is written only if all of it succeeded.
     let mut status = Status::of(parent);
     let failed = status::report_failures(pass, plan, &live.racks);
+    status.warn_of_unread(&state, &cluster, plan);
     let complete = matches!(step, Step::Complete);
     if let Some(opening) = failed.as_ref().or((!complete).then_some(&state)) {
         plan.checkpoint(status.showing(opening, Some(&cluster)));
@@ -156,6 +158,12 @@ fn children(
             plan.checkpoint(json!({ "pods": entries }));
         }
     }
+    // Ahead of the StatefulSets, so that they get the image only once evictions are barred.
+    let bars_evictions = step::an_eviction_wipes(live);
+    if bars_evictions {
+        let budget = services::budget(cluster, &Amount::Count(0));
+        plan.child::<PodDisruptionBudget>(&cluster.name, budget);
+    }
     let pod_services = pod_services(live, step, plan);
     for rack in live.racks.iter().filter(|rack| !rack.is_deleting()) {
         let (replicas, scale) = scaled(rack, step);
@@ -177,9 +185,8 @@ fn children(
     }
     take(parent, live, step, pass, plan)?;
 
-    match live.all_have_probes {
-        true => _ = plan.child::<PodDisruptionBudget>(&cluster.name, services::budget(cluster)),
-        false => plan.keep(Target::of::<PodDisruptionBudget>(&cluster.name)),
+    if !bars_evictions {
+        usual_budget(live, pass, plan)?;
     }
     let balancer = format!("{}-lb", cluster.name);
     match services::load_balancer(cluster) {
@@ -190,6 +197,19 @@ fn children(
         if is_pod_name(service.name(), cluster) && !pod_services.contains(service.name()) {
             plan.delete(service.target());
         }
+    }
+    Ok(())
+}
+
+/// A budget means little while a pod is ready without a probe, but a bar on evictions must end.
+fn usual_budget(live: &Live, pass: &Pass, plan: &mut Plan) -> Result<()> {
+    let cluster = live.cluster;
+    let bars = |budget: &PodDisruptionBudget| json!(budget.spec)["maxUnavailable"] == 0;
+    if live.all_have_probes || pass.children()?.iter().any(bars) {
+        let budget = services::budget(cluster, &services::max_unavailable(cluster));
+        plan.child::<PodDisruptionBudget>(&cluster.name, budget);
+    } else {
+        plan.keep(Target::of::<PodDisruptionBudget>(&cluster.name));
     }
     Ok(())
 }

@@ -8,7 +8,9 @@
 use kubegraft_sdk::prelude::*;
 use serde_json::Map;
 
-use crate::config::LDAP_VARIABLES;
+/// LDAP's variables, each with the form that the init container turns back into it.
+pub const LDAP_VARIABLES: [(&str, &str); 2] =
+    [("${un}", "$${_DNE}{un}"), ("${dn}", "$${_DNE}{dn}")];
 
 const INDENT: &str = "    ";
 

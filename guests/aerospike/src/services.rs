@@ -59,11 +59,11 @@ pub fn max_unavailable(cluster: &Cluster) -> Amount {
     cluster.spec.max_unavailable.clone().unwrap_or(Amount::Count(1))
 }
 
-pub fn budget(cluster: &Cluster) -> Value {
+pub fn budget(cluster: &Cluster, max_unavailable: &Amount) -> Value {
     json!({
         "metadata": { "labels": cluster.labels() },
         "spec": {
-            "maxUnavailable": max_unavailable(cluster),
+            "maxUnavailable": max_unavailable,
             "selector": { "matchLabels": cluster.labels() },
         },
     })

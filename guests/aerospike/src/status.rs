@@ -47,6 +47,16 @@ impl<'a> Status<'a> {
         Self { parent, stored, phase: text(&stored["phase"]) }
     }
 
+    /// Warns of unread fields as work begins and ends, for a CRD that drops the condition.
+    pub fn warn_of_unread(&self, state: &State, cluster: &Cluster, plan: &mut Plan) {
+        let was_complete = self.stored["phase"] == COMPLETED;
+        if let Some(message) = &cluster.unread
+            && was_complete != (state.phase == COMPLETED)
+        {
+            plan.warn("NotImplemented", message);
+        }
+    }
+
     /// The status that shows a state. Conditions are offered when the phase changes, which needs a
     /// write anyway, and are kept up only if the CRD turned out to store them.
     pub fn showing(&mut self, state: &State, cluster: Option<&Cluster>) -> Value {
@@ -66,9 +76,12 @@ impl<'a> Status<'a> {
                 explained("Ready", state.phase == COMPLETED, state.reason, &state.message),
                 flag("RemovalHeld", HELD, held),
             ];
-            conditions.extend(
-                cluster.map(|it| flag("Unmanaged", "NeedsDatabase", unmanaged(it).as_deref())),
-            );
+            if let Some(cluster) = cluster {
+                conditions.extend([
+                    flag("Unmanaged", "NeedsDatabase", unmanaged(cluster).as_deref()),
+                    flag("UnsupportedFields", "NotImplemented", cluster.unread.as_deref()),
+                ]);
+            }
             status["conditions"] = json!(conditions);
         }
         self.phase = state.phase;

@@ -8,7 +8,7 @@ use kubegraft_sdk::prelude::*;
 
 use crate::live::{Live, LiveRack, Member, Stale};
 use crate::record::Leaving;
-use crate::workload::SERVER;
+use crate::workload::{SERVER, container};
 use crate::{AerospikeCluster, approval, claims, health, image};
 
 pub enum Step<'a> {
@@ -80,12 +80,7 @@ impl<'a> Chooser<'a> {
     /// it. Once it is in, any pod that is evicted comes back on it.
     pub fn hold_wiping_image(&self) -> Option<Step<'a>> {
         let wipes = |from: &str| image::change_wipes(from, &self.live.cluster.spec.image);
-        let lacks_it = |rack: &&LiveRack| {
-            let pod = rack.set.as_ref().map(|set| &set["spec"]["template"]["spec"]);
-            let mut containers =
-                pod.and_then(|pod| pod["containers"].as_array()).into_iter().flatten();
-            containers.any(|it| it["name"] == SERVER && it["image"].as_str().is_some_and(wipes))
-        };
+        let lacks_it = |rack: &&LiveRack| template_image(rack).is_some_and(wipes);
         self.live.racks.iter().filter(|rack| rack.workload.is_some()).find(lacks_it)?;
         let holds = self.live.racks.iter().flat_map(|rack| {
             let wiped = rack.stale().filter(|(_, it)| server_image(&it.pod).is_some_and(wipes));
@@ -158,9 +153,7 @@ impl<'a> Chooser<'a> {
         if !local.is_empty() {
             return Some(format!("moving pod {name} off its node deletes {}", listed(&local)));
         }
-        let noted = self.live.entries.get(&name).and_then(|entry| entry["image"].as_str());
-        let from = noted.or_else(|| server_image(rack.pod(ordinal)?))?;
-        image::change_wipes(from, &self.live.cluster.spec.image)
+        restart_wipes(self.live, rack, ordinal)
             .then(|| format!("taking pod {name} across server version 6.0 wipes its data"))
     }
 
@@ -280,6 +273,29 @@ fn ignorable<'a>(live: &'a Live) -> BTreeSet<&'a str> {
         pods.into_iter().take(most.of(rack.size)).map(Object::name)
     });
     per_rack.collect()
+}
+
+/// Whether the pod's data is in another format than the wanted image's.
+fn restart_wipes(live: &Live, rack: &LiveRack, ordinal: u32) -> bool {
+    let noted = live.entries.get(&rack.pod_name(ordinal)).and_then(|entry| entry["image"].as_str());
+    let from = noted.or_else(|| server_image(rack.pod(ordinal)?));
+    from.is_some_and(|from| image::change_wipes(from, &live.cluster.spec.image))
+}
+
+/// Whether some pod would lose its data by coming back.
+pub fn an_eviction_wipes(live: &Live) -> bool {
+    live.racks.iter().any(|rack| match rack.workload {
+        Some(_) => rack.stale().any(|(ordinal, _)| restart_wipes(live, rack, ordinal)),
+        // A rack that is being removed keeps the image that it was last given.
+        None => rack.members.values().any(|member| {
+            let images = server_image(&member.pod).zip(template_image(rack));
+            images.is_some_and(|(from, to)| image::change_wipes(from, to))
+        }),
+    })
+}
+
+fn template_image<'a>(rack: &'a LiveRack) -> Option<&'a str> {
+    container(&rack.set.as_ref()?["spec"]["template"]["spec"], SERVER)?["image"].as_str()
 }
 
 fn may_grow(rack: &LiveRack) -> bool {

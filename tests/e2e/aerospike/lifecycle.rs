@@ -67,6 +67,36 @@ fn an_upgrade_never_has_two_pods_down_even_across_a_crash() {
 }
 
 #[test]
+fn no_pod_can_be_evicted_onto_an_image_that_wipes_it() {
+    let (t, _host) = start(json!({ "image": "aerospike/aerospike-server-enterprise:5.7.0.0" }));
+    let evict = |pod: &str| {
+        let body =
+            json!({ "apiVersion": "policy/v1", "kind": "Eviction", "metadata": { "name": pod } });
+        let path = format!("/api/v1/namespaces/{}/pods/{pod}/eviction?dryRun=All", t.namespace());
+        t.kubectl(&["create", "--raw", &path, "-f", &t.file("eviction.json", body.to_string())])
+    };
+    let wait_budget = |allowed: u8| {
+        t.wait_until("PodDisruptionBudget", "db", |it| {
+            let status = &it["status"];
+            status["observedGeneration"] == it["metadata"]["generation"]
+                && [&status["currentHealthy"], &status["disruptionsAllowed"]] == [3, allowed]
+        })
+    };
+    edit(&t, json!({ "image": NEW }));
+    for pod in ["db-1-1", "db-1-0", "db-2-0"] {
+        let command = held(&t, pod);
+        if pod != "db-1-1" {
+            wait_budget(0);
+            evict("db-2-0").fails(&["disruption budget"]);
+        }
+        t.kubectl(&command.split(' ').collect::<Vec<_>>()).ok();
+    }
+    completed(&t, "db");
+    wait_budget(1);
+    evict("db-2-0").ok();
+}
+
+#[test]
 fn a_failed_pod_halts_an_upgrade_until_the_spec_is_reverted() {
     let (t, host) = start(json!({}));
     t.pods_with_image(NEW, Fate::ErrImagePull);

@@ -21,7 +21,9 @@ fn samples_settle(t: &Rig) -> Host {
     let samples: Vec<_> = samples.collect();
     assert_eq!(samples.len(), 16);
     for (sample, kube) in &samples {
-        completed(kube, name_of(sample));
+        let cluster = completed(kube, name_of(sample));
+        let conditions = cluster["status"]["conditions"].to_string();
+        assert!(!conditions.contains("no effect"), "{conditions}");
         assert_eq!(sample["spec"]["size"], kube.list("Pod").len(), "{}", kube.namespace());
     }
 

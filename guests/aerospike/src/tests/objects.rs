@@ -186,6 +186,24 @@ fn what_needs_the_database_is_named() {
 }
 
 #[test]
+fn fields_that_have_no_effect_are_named() {
+    let mut world = World::running(racks(json!([{ "id": 1 }])));
+    assert!(!world.pass().condition("UnsupportedFields").unwrap().is_true());
+    let volume = with(work(), json!({ "cascadeDelet": false }));
+    let edit = json!({ "paused": true, "size": 4, "storage": { "volumes": [volume] } });
+    let named = "these fields have no effect: spec.paused, spec.storage.volumes[0].cascadeDelet";
+    world.edit(edit).pass();
+    assert!(world.saw(&format!("NotImplemented {named}")));
+    let run = world.settle();
+    assert_eq!(run.condition("UnsupportedFields").unwrap().message.unwrap(), named);
+    assert_eq!(run.events, []);
+
+    let many: Value = (0..99).map(|index| (format!("x{index}"), 1)).collect();
+    let condition = world.edit(many).settle().condition("UnsupportedFields").unwrap();
+    assert!(condition.message.unwrap().ends_with(", and 81 more"));
+}
+
+#[test]
 fn aer_54_events() {
     let mut world = World::new(racks(json!([{ "id": 1 }, { "id": 2 }])));
     world.settle();

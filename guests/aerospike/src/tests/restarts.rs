@@ -1,3 +1,5 @@
+use kubegraft_sdk::Entry;
+
 use super::*;
 use crate::{health, image};
 
@@ -246,6 +248,53 @@ fn an_upgrade_that_wipes_storage_needs_approval_for_each_pod() {
     let template = &world.get("StatefulSet", "db-0")["spec"]["template"];
     assert_eq!(template["spec"]["containers"][0]["image"], "aerospike-server-enterprise:5.7.0.0");
     assert_eq!(world.approve_all(), ["db-0-2", "db-0-1", "db-0-0"]);
+}
+
+#[test]
+fn evictions_are_barred_while_one_would_wipe_a_pod() {
+    let old = json!({ "image": "aerospike-server-enterprise:5.7.0.0" });
+    let allowed = |world: &mut World| {
+        world.get("PodDisruptionBudget", "db")["spec"]["maxUnavailable"].clone()
+    };
+    let mut world = World::running(old.clone());
+    world.edit(upgrade()).settle();
+    assert_eq!(allowed(&mut world), 1);
+    world.approve();
+    let kinds = world.pass().entries.into_iter().filter_map(|entry| match entry {
+        Entry::Apply(child) => Some(text(&child.object["kind"]).to_owned()),
+        _ => None,
+    });
+    let kinds: Vec<_> = kinds.filter(|it| it != "Service").collect();
+    assert_eq!(kinds, ["PodDisruptionBudget", "ConfigMap", "StatefulSet"]);
+    for _ in 0..2 {
+        world.settle();
+        assert_eq!(allowed(&mut world), 0);
+        world.approve();
+    }
+    assert_eq!((world.settle().result, allowed(&mut world)), (Ok(Outcome::Done), json!(1)));
+
+    // A rack that loses its share midway has the new image too.
+    let mut world = World::running(with(racks(json!([{ "id": 1 }, { "id": 2 }])), old.clone()));
+    world.edit(upgrade()).settle();
+    for _ in 0..2 {
+        world.approve();
+        world.settle();
+    }
+    assert_eq!(world.restarts, [["db-1-1"], ["db-1-0"]]);
+    world.edit(json!({ "size": 1 })).settle();
+    assert_eq!(allowed(&mut world), 0);
+    world.approve_all();
+    assert_eq!(allowed(&mut world), 1);
+
+    // The bar also ends with an upgrade that is taken back, on pods that have no probe.
+    let mut world = World::running(old.clone());
+    world.get("Pod", "db-0-0")["spec"]["containers"][0]["readinessProbe"].take();
+    world.edit(upgrade()).settle();
+    world.approve();
+    world.pass();
+    assert_eq!(allowed(&mut world), 0);
+    world.edit(old).settle();
+    assert_eq!((allowed(&mut world), world.restarts.len()), (json!(1), 0));
 }
 
 #[test]
