@@ -72,7 +72,7 @@ lint: ## Check formatting, clippy, Python and shell scripts
 	@scripts/tools shellcheck
 	.tools/shellcheck/bin/shellcheck $$(grep -rlE '^#!.*(/| )(ba)?sh$$' scripts .ci)
 
-fuzz: ## Fuzz each of the host's parsers; SECONDS=60
+fuzz: ## Fuzz each parser; SECONDS=60
 	$(HOST) scripts/fuzz $(or $(SECONDS),60)
 
 IN_BENCH := --manifest-path bench/native/Cargo.toml

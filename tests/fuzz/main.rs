@@ -1,8 +1,13 @@
-//! Coverage-guided fuzzing of the parsers in this repository's host. Run it with `make fuzz`.
+//! Coverage-guided fuzzing of the parsers in the host and the modules. Run it with `make fuzz`.
 //!
 //! The targets share one binary, which is slow to link. `KUBEGRAFT_FUZZ` chooses one.
 
 #![no_main]
+
+// The modules' files import `kubegraft_sdk::prelude`.
+extern crate self as kubegraft_sdk;
+
+mod guests;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
@@ -13,6 +18,8 @@ use kubegraft::model::{Selector, settings, text};
 use kubegraft::planner::{self, Scene};
 use kubegraft::source::{Reference, artifact::Artifact, signature, storage};
 use serde_json::{Value, json};
+
+use self::guests::prelude;
 
 static MANIFEST: LazyLock<Arc<Manifest>> = LazyLock::new(|| {
     let manifest = json!({
@@ -37,6 +44,8 @@ static TARGET: LazyLock<fn(&[u8])> =
         "files" => documents,
         "binary" => binary,
         "registry" => registry,
+        "values" => guests::values,
+        "conf" => guests::conf,
         other => panic!("KUBEGRAFT_FUZZ={other:?} is not a target"),
     });
 
