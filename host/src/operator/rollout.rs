@@ -20,6 +20,8 @@ const KEPT_REVISIONS: usize = 5;
 const MAX_EXCUSED: usize = 5000;
 /// How often a blocked revision is previewed again, since the objection may have gone.
 const REVIEW: Duration = Duration::from_secs(60);
+/// How often steps that select no parent are tried again, since one may have been labelled.
+const RESELECT: Duration = Duration::from_secs(3);
 
 impl Supervisor {
     pub(super) async fn converge(
@@ -98,8 +100,12 @@ impl Supervisor {
         let candidate = self.load(controller, wanted).await?;
         let same_kind = self.module.check_parent_kind(&candidate.pass.context.manifest);
         same_kind.map_err(|why| State::stalled("ParentKindChanged", why))?;
-        let steps = self.steps(wanted)?;
+        let steps = self.steps(wanted).inspect_err(|_| self.suspend(controller, stable))?;
         Self::sync(controller, &candidate).await?;
+        if stable.is_some() {
+            tries_a_parent(&steps, &candidate.sources.parents())
+                .inspect_err(|_| self.suspend(controller, stable))?;
+        }
 
         let under_way = rollout.filter(|rollout| rollout.phase == Phase::Progressing);
         if under_way.is_none() {
@@ -124,6 +130,18 @@ impl Supervisor {
             }
         });
         self.stage(controller, stable, &candidate, rollout, &steps).await
+    }
+
+    /// Takes back the parents on trial, which nothing watches while the steps are at fault. The
+    /// steps then begin anew, as soon as the spec or a parent's labels allow it.
+    fn suspend(&mut self, controller: &Controller, stable: Option<&Arc<Loaded>>) {
+        let under_way = self.status.rollout.as_mut().filter(|it| it.phase == Phase::Progressing);
+        if let Some((rollout, stable)) = under_way.zip(stable) {
+            (rollout.steps, rollout.cutoffs, rollout.switched) = (vec![], vec![], 0);
+            self.route(controller, Routing { rolling: true, ..Routing::only(stable) });
+        }
+        self.soak = None;
+        self.set_alarm(RESELECT);
     }
 
     fn new_rollout(&self, candidate: &Loaded, phase: Phase) -> Rollout {
@@ -301,6 +319,19 @@ impl Supervisor {
         self.route(controller, Routing::only(candidate));
         Ok(Self::serving(controller, candidate))
     }
+}
+
+/// Steps that select no parent, as after a slip in a selector, would pass with nothing tried.
+fn tries_a_parent(steps: &[Step], parents: &[Arc<Object>]) -> Result<(), State> {
+    let selects = |step: &Step| routing::selected(step, parents).next().is_some();
+    if steps.is_empty() || parents.iter().all(|it| it.meta.deleting) || steps.iter().any(selects) {
+        return Ok(());
+    }
+    Err(State::stalled(
+        "BadRollout",
+        "no step of spec.rollout.steps selects a parent, so every parent would switch untried. \
+         Correct the selectors, label a parent, or add a step with only a percent",
+    ))
 }
 
 fn begin(rollout: &mut Rollout, step: &Step, parents: &[Arc<Object>]) {

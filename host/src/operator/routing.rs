@@ -27,11 +27,20 @@ pub(super) fn rank(parent: &Object) -> String {
     json::sha256(parent.meta.uid.as_bytes())[..12].into()
 }
 
+/// The parents that a step chooses from. One that is being deleted would show no harm.
+pub(super) fn selected<'a>(
+    step: &Step,
+    parents: &'a [Arc<Object>],
+) -> impl Iterator<Item = &'a Arc<Object>> {
+    let labels = step.labels().unwrap_or_default();
+    parents
+        .iter()
+        .filter(move |parent| !parent.meta.deleting && labels.matches(&parent.meta.labels))
+}
+
 /// The greatest rank that a step takes among these parents.
 pub(super) fn cutoff(step: &Step, parents: &[Arc<Object>]) -> String {
-    let labels = step.labels().unwrap_or_default();
-    let matching = parents.iter().filter(|parent| labels.matches(&parent.meta.labels));
-    let mut ranks: Vec<String> = matching.map(|parent| rank(parent)).collect();
+    let mut ranks: Vec<String> = selected(step, parents).map(|parent| rank(parent)).collect();
     ranks.sort();
     let share = step.percent.filter(|percent| *percent < 100);
     let count = share.map(|percent| (ranks.len() * percent as usize).div_ceil(100));

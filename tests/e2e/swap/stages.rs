@@ -218,3 +218,71 @@ fn a_step_that_is_edited_in_mid_rollout_takes_the_parents_that_it_now_names() {
     assert!(message(&module).contains("step 1 of 1: 1 of 4 parents"), "{module}");
     wait_for("the others to return", || tagged(&t, 1).len() == 3);
 }
+
+#[test]
+fn steps_that_select_no_parent_switch_none() {
+    let t = Rig::shared();
+    let host = t.host();
+    tenants(&t, &host, 2, &["--step", "rnig=0", "--soak", "0"]);
+    let mark = t.mark();
+    t.load(STAGES, &["--set", "tag=2"]).fails(&["no step", "selects a parent", "keeps serving"]);
+    host.settle();
+    assert_eq!(writes_here(&t, &host, mark), []);
+    t.kubegraft(&["rollback", &t.name(STAGES)]).ok();
+
+    // A cluster that has no such parents can share the steps with one that has.
+    t.load(STAGES, &["--set", "tag=2", "--step", "rnig=0", "--step", "50%"]).ok();
+    assert_eq!(tagged(&t, 2).len(), 2);
+
+    // The same slip in mid-rollout promotes nothing either.
+    edit_spec(
+        &t,
+        json!({ "settings": { "tag": 3 }, "rollout": { "soakSeconds": 3600, "steps": [{ "selector": "ring=0" }] } }),
+    );
+    wait_for("the first step", || tagged(&t, 3) == ["t0"]);
+    edit_spec(&t, json!({ "rollout": { "soakSeconds": 0, "steps": [{ "selector": "rnig=0" }] } }));
+    wait_state(&t, "BadRollout");
+    wait_for("the parent on trial to return", || tagged(&t, 2) == ["t0", "t1"]);
+
+    edit_spec(&t, json!({ "rollout": { "soakSeconds": 3600 } }));
+    wait_state(&t, "BadRollout");
+    t.patch("Tenant", "t1", json!({ "metadata": { "labels": { "rnig": "0" } } }));
+    assert!(message(&wait_state(&t, "RollingOut")).contains("step 1 of 1: 1 of 2 parents"));
+    wait_for("the first step", || tagged(&t, 3) == ["t1"]);
+}
+
+#[test]
+fn a_share_is_taken_from_the_parents_that_are_not_being_deleted() {
+    let t = Rig::shared();
+    let host = t.host();
+    tenants(&t, &host, 4, &["--step", "1%", "--soak", LONG]);
+    edit_spec(&t, json!({ "settings": { "tag": 2 } }));
+    let first = wait_for("the first step", || tagged(&t, 2).pop());
+    t.kubegraft(&["rollback", &t.name(STAGES)]).ok();
+
+    t.patch("Tenant", &first, json!({ "metadata": { "finalizers": ["example.com/theirs"] } }));
+    host.settle_after(|| t.delete("Tenant", &first));
+    edit_spec(&t, json!({ "settings": { "tag": 3 } }));
+    wait_for("another parent to go first", || tagged(&t, 3).iter().any(|it| *it != first));
+}
+
+#[test]
+fn explain_in_mid_rollout_names_each_parents_revision_and_foresees_no_prune() {
+    let t = Rig::shared();
+    let host = t.host();
+    tenants(&t, &host, 2, &["--set", "extra=true", "--step", "ring=0", "--soak", LONG]);
+    edit_spec(&t, json!({ "settings": { "tag": 2, "extra": false } }));
+    let status = wait_state(&t, "Blocked")["status"].take();
+    let (old, new) = (&status["activeRevision"], &status["rollout"]["revision"]["id"]);
+    edit_spec(&t, json!({ "rollout": { "approved": new } }));
+    wait_for("the first step", || tagged(&t, 2) == ["t0"]);
+    host.settle();
+
+    for (parent, revision, on_trial) in [("tenant/t0", new, true), ("tenant/t1", old, false)] {
+        let explain =
+            ["explain", parent, "-n", t.namespace(), "--name", &t.name(STAGES), "-o", "json"];
+        let said = t.kubegraft(&explain).json();
+        assert_eq!((&said["revision"], &said["onTrial"]), (revision, &json!(on_trial)));
+        assert!(!said.to_string().contains("delete"), "{said}");
+    }
+}
