@@ -146,3 +146,22 @@ fn a_recorded_prune_happens_in_its_scenario_too() {
     let said = offline(&["test", &scenario, "--module", &probe]).text();
     assert!(said.contains("check `prune`") && said.contains("/data"), "{said}");
 }
+
+#[test]
+fn a_read_of_metadata_does_not_answer_other_code_that_reads_the_whole_object() {
+    let t = Rig::shared();
+    let _host = t.host();
+    t.load_probe(&[]).ok();
+    let web = json!({ "apiVersion": "v1", "kind": "Service", "name": "web" });
+    t.create(yaml(
+        "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}",
+    ));
+    t.run_probe("a", json!({ "reads": { "web": { "get": web } } }));
+    let recorded =
+        t.kubegraft(&["record", "probe/a", "-n", t.namespace(), "--name", &t.name("probe")]);
+    let file = t.file("recording.json", recorded.ok());
+
+    let whole = t.probe_variant(|manifest| manifest["reads"][2]["mode"] = "whole".into());
+    let said = offline(&["replay", &file, &whole]).text();
+    assert!(said.contains("the recording has no such read of Service"), "{said}");
+}

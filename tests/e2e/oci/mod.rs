@@ -166,6 +166,10 @@ fn a_private_registry_needs_its_ca_and_a_password() {
     assert_eq!(t.get(PM, &name)["spec"]["source"]["pullSecret"], secret);
     assert_serving(&t, &one);
     assert!(!host.log().contains("horse"), "a password is in the log");
+
+    // The Secret is for its own registry only.
+    r.kubegraft(&["load", &r.at("probe:2"), "--name", &name]).ok();
+    assert_eq!(t.get(PM, &name)["spec"]["source"]["pullSecret"], Value::Null);
 }
 
 #[test]

@@ -48,3 +48,21 @@ fn look(dir: &Path) -> Look {
         });
     stamps.collect()
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_change_of_the_source_counts() {
+        let dir = tempfile::tempdir().unwrap();
+        let changes = |name: &str| {
+            let before = super::look(dir.path());
+            std::fs::write(dir.path().join(name), "x").unwrap();
+            super::look(dir.path()) != before
+        };
+        std::fs::create_dir(dir.path().join("scenarios")).unwrap();
+        for name in ["dev.log", "nohup.out", "app.wasm", "Cargo.lock", "scenarios/a.yaml"] {
+            assert!(!changes(name), "{name}");
+        }
+        assert!(changes("lib.rs"));
+    }
+}
