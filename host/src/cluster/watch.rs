@@ -125,7 +125,18 @@ impl Watch {
             true if query.metadata_only => (object.metadata_only(), true),
             selected => (object.clone(), selected),
         });
-        let change = self.shared.store.write().learn(key, now);
+        let mut store = self.shared.store.write();
+        // Only the watch says that a parent's deletion has begun. A later version would hide the
+        // one that shows whether the user asked to orphan.
+        if self.shared.spec.role == Role::Parents
+            && let Some((parent, true)) = &now
+            && parent.meta.deleting
+            && !store.get(key).is_some_and(|it| it.meta.deleting && it.meta.uid == parent.meta.uid)
+        {
+            return;
+        }
+        let change = store.learn(key, now);
+        drop(store);
         self.shared.tell(change, true);
     }
 }

@@ -132,10 +132,8 @@ impl ClusterWriter {
         let collection = client::collection(&id.kind, id.key.namespace());
         let url = format!("{collection}?dryRun=All&fieldValidation=Strict");
         match self.cache.client.send(Method::POST, &url, object).await {
-            // The name, and any address or port, are held by the object that is to go.
-            Err(error) if error.code != 409 && !error.message.contains("already allocated") => {
-                Err(error)
-            }
+            // The name is held by the object that is to go.
+            Err(error) if error.code != 409 => Err(error),
             _ => Ok(()),
         }
     }

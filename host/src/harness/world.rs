@@ -188,7 +188,7 @@ impl World {
             self.find_strays(&parent, &mut memory);
             let failures = memory.failures.clone();
             let host = Host { world: self, sent: RefCell::default() };
-            let report = pass.run(&parent.id.key, &host, self, &mut memory);
+            let report = pass.run(&parent.id.key, &host, self, &mut memory, &|_| false);
             let sent = host.sent.into_inner();
             changed |= sent.iter().any(Sent::changed) || failures != memory.failures;
             trace.sent.extend(sent);

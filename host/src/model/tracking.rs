@@ -45,9 +45,11 @@ pub fn pending_label(module: &str) -> String {
 /// What removes a child once its parent is gone.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Lifetime {
-    /// The garbage collector, through an owner reference.
+    /// The garbage collector, through an owner reference to the parent.
     #[default]
     Owned,
+    /// The garbage collector, through an owner reference to another child.
+    Sibling,
     /// The host, before it removes its finalizer from the parent.
     Finalizer,
     /// Nothing. The child is not pruned either.
@@ -58,6 +60,7 @@ impl Lifetime {
     pub fn annotation(self) -> Option<&'static str> {
         match self {
             Self::Owned => None,
+            Self::Sibling => Some("sibling"),
             Self::Finalizer => Some("finalizer"),
             Self::Retain => Some("retain"),
         }
@@ -96,6 +99,7 @@ impl Tracking {
             // A value that this release does not know must not make the child deletable.
             lifetime: match get(LIFETIME).as_deref() {
                 None => Lifetime::Owned,
+                Some("sibling") => Lifetime::Sibling,
                 Some("finalizer") => Lifetime::Finalizer,
                 Some(_) => Lifetime::Retain,
             },

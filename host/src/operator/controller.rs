@@ -280,11 +280,13 @@ impl Controller {
             state.revision = id.into();
             state.memory.change_revision();
         }
-        let news = self.waker.news.lock().remove(key);
-        let unannounced = news.is_none();
-        news.unwrap_or_default().add_to(&mut state.memory, uid);
+        let hear = |memory: &mut Memory| {
+            let news = self.waker.news.lock().remove(key);
+            news.is_some_and(|news| news.add_to(memory, uid))
+        };
+        let unannounced = !hear(&mut state.memory);
 
-        let report = pass.run(key, &*self.writer, &SystemClock, &mut state.memory)?;
+        let report = pass.run(key, &*self.writer, &SystemClock, &mut state.memory, &hear)?;
         let Report { decision, problem, next, .. } = &report;
         // A parent that arrived with children of its own may have more that its plan does not name.
         if unannounced && !report.adopted.is_empty() {

@@ -22,9 +22,13 @@ pub(super) struct News {
 }
 
 impl News {
-    pub(super) fn add_to(self, memory: &mut Memory, parent_uid: &str) {
-        memory.orphaning |= self.orphaning.as_deref() == Some(parent_uid);
+    /// Returns whether it could change a decision.
+    pub(super) fn add_to(self, memory: &mut Memory, parent_uid: &str) -> bool {
+        let orphaning = !memory.orphaning && self.orphaning.as_deref() == Some(parent_uid);
+        let matters = orphaning || !self.suspects.is_empty();
+        memory.orphaning |= orphaning;
         self.suspects.into_iter().for_each(|(id, suspicion)| memory.suspect(id, suspicion));
+        matters
     }
 }
 

@@ -149,8 +149,7 @@ impl Executor<'_> {
             (Action::Track(patch), Some(live)) => self.merge(&live, patch.clone(), true),
             (Action::Delete { deletion, .. }, Some(live)) => self.delete(&live, *deletion),
             (Action::Recreate { object, deletion }, Some(live)) => {
-                // An object that the server would refuse is no reason to lose the one that exists.
-                self.writer.write(&live.id, &Write::Validate(object.clone()))?;
+                self.validate_successor(&live, object)?;
                 self.delete(&live, *deletion)?;
                 match self.current(&live) {
                     None => self.create(&live.id, object, None),
@@ -162,6 +161,18 @@ impl Executor<'_> {
                 let patch = planner::finalizer_patch(self.context, &parent, *present, releases);
                 patch.map_or(Ok(()), |patch| self.merge(&parent, patch, false))
             }
+        }
+    }
+
+    /// An object that the server would refuse is no reason to lose the one that exists.
+    fn validate_successor(&self, live: &Object, object: &Arc<Value>) -> Result<(), ApiError> {
+        let validate = |object| self.writer.write(&live.id, &Write::Validate(object)).map(drop);
+        match validate(object.clone()) {
+            // The server allocates before it validates, so this refusal hides any other.
+            Err(error) if error.message.contains("already allocated") => {
+                validate(prepare::without_allocations(live, object).into())
+            }
+            result => result,
         }
     }
 

@@ -65,12 +65,16 @@ pub struct Report {
 
 impl Pass {
     /// Runs one pass for the parent, or returns `None` if there is no such parent.
+    ///
+    /// `hear` adds to the memory what the watches have noticed since the pass began, and says
+    /// whether there was anything.
     pub fn run(
         &self,
         key: &Key,
         writer: &dyn Writer,
         clock: &dyn Clock,
         memory: &mut Memory,
+        hear: &dyn Fn(&mut Memory) -> bool,
     ) -> Option<Report> {
         let (mut written, mut adopted, mut events) = (vec![], vec![], vec![]);
         let mut attempt = 0;
@@ -90,8 +94,15 @@ impl Pass {
             let (decision, mut executed) = match prepared {
                 Ok(()) => {
                     let decision = self.decide(inputs, memory);
-                    let executed = execute(&self.context, writer, &decision, memory, last);
-                    (decision, executed)
+                    // The cache may have shown the guest a change whose meaning is in the news.
+                    if hear(memory) {
+                        let ending = Ending::Blocked("its objects keep changing".into());
+                        let executed = Executed { stale: true, ..Executed::default() };
+                        (Decision::new(decision.inputs, ending), executed)
+                    } else {
+                        let executed = execute(&self.context, writer, &decision, memory, last);
+                        (decision, executed)
+                    }
                 }
                 Err(Hitch::Blocked(why)) => {
                     (Decision::new(inputs, Ending::Blocked(why)), Executed::default())
@@ -144,6 +155,8 @@ impl Pass {
             (_, Ending::Returned(Outcome::Retry(_)) | Ending::Trapped(_) | Ending::Refused(_)) => {
                 Next::Backoff
             }
+            // What woke the parent has yet to be served.
+            (_, Ending::Blocked(_)) => Next::Backoff,
             _ if !failures.is_empty() => Next::Backoff,
             // The module has yet to see that its failed writes went through.
             (_, Ending::Returned(outcome))
@@ -187,7 +200,10 @@ impl Pass {
             // A 404 may be a broken proxy's. Only the watch says that a parent is gone.
             let absent = || ApiError::new(404, "NotFound", "the API server does not find it");
             let fetched = writer.fetch(&parent_id).and_then(|parent| parent.ok_or_else(absent));
-            fetched.map_err(|error| Hitch::failed(&parent_id, "read", &error))?;
+            let now = fetched.map_err(|error| Hitch::failed(&parent_id, "read", &error))?;
+            if now.meta.deleting && self.reader.parent(key).is_some_and(|it| !it.meta.deleting) {
+                return Err(Hitch::Blocked("the watch has yet to report its deletion".into()));
+            }
             memory.suspects.remove(&parent_id);
         }
         let Some(parent) = self.reader.parent(key).filter(|it| self.hook_for(it).is_some()) else {

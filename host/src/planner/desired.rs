@@ -66,7 +66,12 @@ impl Desired {
         let (lifetime, owner) = match child.owner.unwrap_or(default) {
             _ if child.retain => (Lifetime::Retain, None),
             how if how != Owner::None && legal => {
-                (Lifetime::Owned, Some((owner.clone(), how == Owner::Controller)))
+                let reference = (owner.clone(), how == Owner::Controller);
+                match sibling {
+                    Some(_) => (Lifetime::Sibling, Some(reference)),
+                    // Tied to the parent again, an orphaned child would be collected with it.
+                    None => (Lifetime::Owned, Some(reference).filter(|_| !scene.orphaning)),
+                }
             }
             _ if protected => (Lifetime::Retain, None),
             _ => (Lifetime::Finalizer, None),

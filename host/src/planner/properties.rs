@@ -190,6 +190,7 @@ fn exactly_the_owned_unprotected_unretained_children_are_pruned() {
                 1 => metadata["labels"][tracking::PARENT_UID] = "another".into(),
                 2 => metadata["labels"][tracking::MODULE] = "another".into(),
                 3 => metadata["annotations"][tracking::ADOPTED] = "".into(),
+                4 => metadata["annotations"] = json!({}),
                 _ if matches!(&*id.kind.kind, "PersistentVolumeClaim" | "Namespace") => {
                     // Even if someone has removed the mark that says to retain it.
                     metadata["annotations"][tracking::LIFETIME].take();

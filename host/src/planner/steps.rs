@@ -9,7 +9,7 @@ use super::child::Children;
 use super::{Action, Checked, Removal, Scene, Step, Wanted};
 use crate::model::json as values;
 use crate::model::tracking::{self, Lifetime};
-use crate::model::{Context, Deletion, Event, Hook, Object, ObjectId, Outcome, ReadError};
+use crate::model::{Context, Deletion, Event, Hook, Kind, Object, ObjectId, Outcome, ReadError};
 
 /// The writes that a checked plan needs, and events for the children that are left as they are.
 pub fn plan(
@@ -94,7 +94,9 @@ fn changes(patch: &Value, live: &Object) -> Result<bool, String> {
 /// Whether the host may delete this child without being asked to.
 fn is_disposable(child: &Object) -> bool {
     let tracking = &child.meta.tracking;
-    !child.id.kind.is_protected()
+    // Whatever removed the annotations may have taken a mark that says to keep it.
+    tracking.parent.is_some()
+        && !child.id.kind.is_protected()
         && tracking.lifetime != Lifetime::Retain
         && tracking.adopted_from.is_none()
 }
@@ -130,6 +132,11 @@ fn prune(scene: &Scene, named: &HashSet<&ObjectId>, steps: &mut Vec<Step>, holds
         (scene.children.values()).filter(|child| !child.meta.deleting).partition(|child| {
             is_disposable(child) && !is_left_over(scene, child) && !named.contains(&child.id)
         });
+    if let Some((kind, child)) = unseen(scene).zip(stale.first()) {
+        let why =
+            format!("{} is not pruned while {kind}, which it may own, cannot be read", child.id);
+        return holds.push(Event::warning("Held", why));
+    }
     let mut going: HashMap<&str, _> = stale.iter().map(|it| (&*it.meta.uid, *it)).collect();
     let changing: HashSet<&ObjectId> = steps.iter().map(|step| &step.id).collect();
     while let Some(child) = staying.pop() {
@@ -157,8 +164,12 @@ fn release(scene: &Scene, named: &HashSet<&ObjectId>) -> Vec<Step> {
     });
     let deletes = ours.filter_map(|child| delete(child, Deletion::default(), Removal::ParentGone));
     // Children that cannot be seen cannot be cleaned up. The kind's return starts another pass.
-    let blind = scene.unknown.iter().any(|(_, why)| *why != ReadError::NotInstalled);
-    deletes.chain(finalizer_step(scene, false).filter(|_| !blind)).collect()
+    deletes.chain(finalizer_step(scene, false).filter(|_| unseen(scene).is_none())).collect()
+}
+
+/// An optional kind that may have children, and cannot be read.
+fn unseen<'a>(scene: &Scene<'a>) -> Option<&'a Kind> {
+    scene.unknown.iter().find(|(_, why)| *why != ReadError::NotInstalled).map(|(kind, _)| &**kind)
 }
 
 fn needs_finalizer(scene: &Scene, checked: &Checked) -> bool {

@@ -187,3 +187,32 @@ fn case_16_an_immutable_field_is_reported_and_recreated_only_on_request() {
     assert!(f.has("PersistentVolumeClaim", "data-s-0"));
     assert_eq!(f.uid("PersistentVolumeClaim", "data-s-0"), uid_of(&claim));
 }
+
+#[test]
+fn a_service_is_recreated_with_its_own_port_and_address_and_with_no_others() {
+    let f = Field::with(|manifest| manifest["owns"][2]["customDiff"] = true.into());
+    let exposed = |name: &str, port: u32, node_port: &Value| {
+        let ports = json!([{ "port": port, "nodePort": node_port }]);
+        with(service(name, ports), json!({ "spec": { "type": "NodePort" } }))
+    };
+    let node_port = |service: &Value| service["spec"]["ports"][0]["nodePort"].clone();
+    let theirs = node_port(&f.create(exposed("theirs", 80, &Value::Null)));
+    f.want("a", &[exposed("s", 80, &Value::Null)]);
+    let before = f.get("Service", "s");
+    let recreate = |service: Value| {
+        let diff = json!({ "s": { "verdict": "recreate", "at": "/spec/ports/0/port" } });
+        f.run("a", with(applying(&[service]), json!({ "diff": diff })));
+    };
+
+    for (port, node_port, why) in
+        [(81, &theirs, "already allocated"), (99_999, &node_port(&before), "between 1 and 65535")]
+    {
+        recreate(exposed("s", port, node_port));
+        f.wait_failing("a", why);
+        assert_eq!(f.uid("Service", "s"), uid_of(&before));
+    }
+    let address = json!({ "spec": { "clusterIP": before["spec"]["clusterIP"] } });
+    recreate(with(exposed("s", 81, &node_port(&before)), address));
+    let after = f.wait_until("Service", "s", |it| uid_of(it) != uid_of(&before));
+    assert_eq!(node_port(&after), node_port(&before));
+}

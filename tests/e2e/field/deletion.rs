@@ -196,6 +196,64 @@ fn each_cascade_is_honoured_and_protected_and_retained_children_outlive_all() {
 }
 
 #[test]
+fn a_clean_up_that_applies_an_orphaned_child_does_not_tie_it_to_the_parent_again() {
+    let f = Field::with(finalizing);
+    let mut script = applying(&[map("c")]);
+    script["finalize"] = applying(&[config_map("c", json!({ "k": "drained" }))]);
+    script["finalize"]["outcome"] = json!({ "$": "/parent/status/outcome", "or": "waiting" });
+    f.run("a", script);
+    f.delete_with("Probe", "a", "Orphan");
+    f.wait_until("Probe", "a", |it| !finalizers(it).contains(&"orphan"));
+    f.wait_until("ConfigMap", "c", |it| it["data"]["k"] == "drained");
+    f.assert_quiet_over_restart("a");
+    f.patch_status("Probe", "a", json!({ "outcome": "done" }));
+    f.wait_gone("Probe", "a");
+    assert_eq!(f.get("ConfigMap", "c")["metadata"]["ownerReferences"], Value::Null);
+}
+
+#[test]
+fn orphaning_in_the_middle_of_a_pass_is_honoured_even_if_the_watch_lags() {
+    let f = Field::start();
+    for (name, lags) in [("a", false), ("b", true)] {
+        f.run(name, json!({ "plan": [unowned(name)] }));
+        let path = format!("/probes/{name}");
+        let held = f.proxy.on(Match::write().path(&path), Fault::Hold);
+        f.set_probe(name, json!({ "plan": [unowned(name)], "status": { "next": true } }));
+        held.wait_hits(1);
+        let lag = lags.then(|| f.proxy.on(Match::watch().path("/probes"), Fault::Hold));
+        f.delete_with("Probe", name, "Orphan");
+        f.wait_until("Probe", name, |it| !finalizers(it).contains(&"orphan"));
+        held.lift();
+        if let Some(lag) = lag {
+            wait_for("the pass to get ahead of the watch", || {
+                let reads = f.proxy.requests(Match::read().path(&path)).len();
+                reads > 1 || f.find("Probe", name).is_none()
+            });
+            lag.lift();
+        }
+        f.wait_gone("Probe", name);
+        assert!(f.has("ConfigMap", name), "with a lagging watch: {lags}");
+    }
+}
+
+#[test]
+fn a_child_that_a_sibling_orphaned_does_not_cut_the_clean_up_short() {
+    let f = Field::start();
+    let dependent = json!({ "apply": map("dependent"), "ownedBy": 0 });
+    f.run("a", json!({ "plan": [{ "apply": map("owner") }, dependent, unowned("c")] }));
+    let delete = json!({ "delete": core("ConfigMap", "owner"), "orphan": true });
+    f.run(
+        "a",
+        json!({ "plan": [delete, { "keep": core("ConfigMap", "dependent") }, unowned("c")] }),
+    );
+    f.wait_gone("ConfigMap", "owner");
+    f.poke("a");
+    f.delete("Probe", "a");
+    f.wait_gone("Probe", "a");
+    assert_eq!(names(&f.list("ConfigMap")), ["dependent"]);
+}
+
+#[test]
 fn a_parent_that_leaves_the_filter_is_finalized_and_keeps_its_children() {
     let f = Field::with(|manifest| {
         finalizing(manifest);

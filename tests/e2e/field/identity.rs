@@ -176,6 +176,19 @@ fn a_child_that_loses_its_marks_is_neither_missed_nor_made_again() {
 }
 
 #[test]
+fn a_child_that_loses_its_annotations_is_not_pruned_until_it_is_planned_again() {
+    let f = Field::start();
+    f.run("a", json!({ "plan": [{ "apply": map("c"), "retain": true }] }));
+    f.run("a", json!({}));
+    f.host
+        .settle_after(|| f.patch("ConfigMap", "c", json!({ "metadata": { "annotations": null } })));
+    assert!(f.has("ConfigMap", "c"));
+    f.want("a", &[map("c")]);
+    f.run("a", json!({}));
+    f.wait_gone("ConfigMap", "c");
+}
+
+#[test]
 fn a_copy_of_a_child_or_a_forged_label_is_never_pruned() {
     let f = Field::start();
     let (other, [flag, granted]) = elsewhere(&f);

@@ -221,6 +221,30 @@ fn pruning_an_owner_never_takes_a_child_that_is_to_stay() {
 }
 
 #[test]
+fn nothing_is_pruned_while_a_kind_that_it_may_own_cannot_be_read() {
+    let f = Field::with(|manifest| {
+        manifest["owns"][2]["optional"] = true.into();
+        manifest["reads"] = json!([]);
+    });
+    let dependent = json!({ "apply": service("kept", json!([{ "port": 80 }])), "ownedBy": 0 });
+    f.run("a", json!({ "plan": [{ "apply": map("owner") }, dependent] }));
+    f.run("a", json!({ "plan": [{ "keep": core("Service", "kept") }] }));
+
+    let outage = f.proxy.on(Match::any().path("/services"), Fault::Status(500));
+    f.proxy.cut_watches(Match::watch().path("/services"));
+    f.wait_until("PolicyModule", &f.name("probe"), |module| {
+        text(&condition(module, "Ready")["message"]).contains("optional: cannot")
+    });
+    f.poke("a");
+    assert!(f.has("ConfigMap", "owner"));
+    f.wait_event("Probe", "a", "which it may own, cannot be read");
+
+    f.run("a", json!({}));
+    outage.lift();
+    f.wait_gone("ConfigMap", "owner");
+}
+
+#[test]
 fn each_diff_verdict_does_as_it_says() {
     let f = Field::start();
     let verdicts = ["host", "unchanged", "hold", "update", "recreate", "recreateOrphaning"];

@@ -139,3 +139,34 @@ fn case_29_unrelated_objects_never_reach_the_host_and_lists_are_paged() {
     }
     assert!(requests.iter().any(|request| request.uri.contains("continue=e")));
 }
+
+#[test]
+fn an_edit_during_an_outage_is_served_though_the_revision_on_trial_stays_cut_off() {
+    let f = Field::start();
+    f.want("a", &[map("c")]);
+    let says = |words: &str| {
+        f.wait_until("PolicyModule", &f.name("probe"), |module| {
+            text(&condition(module, "Ready")["message"]).contains(words)
+        })
+    };
+    // A `load` that is refused its steps grants the rights, and does not wait for the soak.
+    let staged = ["--yes", "--step", "nobody", "--soak", "3600"];
+    f.load_file("probe", &f.probe_variant(extended), &staged).fails(&["no step"]);
+    let steps = json!([{ "selector": "nobody" }, { "percent": 1 }]);
+    f.patch("PolicyModule", &f.name("probe"), json!({ "spec": { "rollout": { "steps": steps } } }));
+    says("step 1 of 2: 0 of 1 parent");
+
+    let cut_off = |path: &str| {
+        let outage = f.proxy.on(Match::any().path(path), Fault::Status(500));
+        f.proxy.cut_watches(Match::watch().path(path));
+        outage
+    };
+    let _lasting = cut_off("/networkpolicies");
+    says("NetworkPolicy");
+    let brief = cut_off("/secrets");
+    says("Secret");
+    f.set_probe("a", applying(&[map("d")]));
+    brief.wait_hits(brief.hits() + 2);
+    brief.lift();
+    f.wait("ConfigMap", "d");
+}
