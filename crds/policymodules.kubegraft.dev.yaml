@@ -128,11 +128,13 @@ spec:
                       How many parents may newly fail or stop being ready before the revision is rolled back.
                       Default: 0.
                     format: uint32
+                    maximum: 1000000.0
                     minimum: 0.0
                     type: integer
                   soakSeconds:
                     description: "How long each step is watched. Its parents must be ready again by then. Default: 60."
                     format: uint32
+                    maximum: 31536000.0
                     minimum: 0.0
                     nullable: true
                     type: integer

@@ -112,10 +112,12 @@ pub struct RolloutSpec {
     pub steps: Vec<Step>,
     /// How long each step is watched. Its parents must be ready again by then. Default: 60.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(max = 31_536_000))]
     pub soak_seconds: Option<u32>,
     /// How many parents may newly fail or stop being ready before the revision is rolled back.
     /// Default: 0.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(range(max = 1_000_000))]
     pub max_failures: u32,
     /// The one revision that may go ahead though its preview fails or deletes something.
     #[serde(default, skip_serializing_if = "Option::is_none")]

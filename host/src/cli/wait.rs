@@ -144,6 +144,9 @@ pub(super) async fn active(
             module.revision().id == written.revision().id,
             "{name} was changed or rolled back meanwhile"
         );
+        // A paused or observing module is Ready too, though the revision is not in service.
+        let mode = module.spec.mode;
+        ensure!(mode == written.spec.mode, "{name} was set to mode {mode:?} meanwhile");
         let retry = module.annotation(RETRY_ANNOTATION);
         let status = module.current_status().filter(|status| {
             let rollout = status.rollout.as_ref();

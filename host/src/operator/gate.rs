@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use futures::{Stream, StreamExt};
 
-use super::Loaded;
 use super::controller::Controller;
+use super::{Loaded, Reach};
 use crate::api::Preview;
 use crate::cluster::ClusterWriter;
 use crate::model::{Context, Event, Failure, Object, ObjectId, text};
@@ -45,7 +45,7 @@ impl Impact {
     /// Only the deletions and the failure, which are quick to find.
     pub fn risks(decision: &Decision) -> Self {
         let conflict = decision.steps.iter().find_map(|step| match &step.action {
-            Action::Fail(error) => Some(Failure::new(&step.id, step.verb(), error).to_string()),
+            Action::Fail(_, error) => Some(Failure::new(&step.id, step.verb(), error).to_string()),
             _ => None,
         });
         let destroyed = decision.steps.iter().filter(|step| step.destroys());
@@ -94,14 +94,15 @@ impl Previewer<'_> {
         previewed.unwrap_or_else(|panic| std::panic::resume_unwind(panic.into_panic()))
     }
 
-    /// Judges the candidate on each parent that is not being deleted, in order.
+    /// Judges the candidate on each parent that has not switched and is not being deleted, in order.
     pub fn all<'a>(
         &'a self,
         stable: Option<&'a Loaded>,
         candidate: &'a Loaded,
+        switched: &'a Reach,
     ) -> impl Stream<Item = Judged> + Send + Unpin + 'a {
         let mut parents = candidate.sources.parents();
-        parents.retain(|parent| !parent.meta.deleting);
+        parents.retain(|parent| !parent.meta.deleting && !switched.includes(parent));
         let judged =
             futures::stream::iter(parents).map(move |it| self.judge(stable, candidate, it));
         judged.buffered(AT_ONCE).filter_map(std::future::ready).boxed()
@@ -142,10 +143,11 @@ pub(super) async fn objections(
     controller: &Controller,
     stable: Option<&Loaded>,
     candidate: &Loaded,
+    switched: &Reach,
 ) -> Result<(Vec<String>, Preview), String> {
     let previewer = Previewer { writer: &controller.writer, doubts: &|it| controller.doubts(it) };
     let (mut preview, mut all, mut traps) = (Preview::default(), vec![], 0);
-    let mut parents = previewer.all(stable, candidate);
+    let mut parents = previewer.all(stable, candidate, switched);
     while let Some(Judged { decision, objections }) = parents.next().await {
         if let Ending::Blocked(why) = decision.ending {
             return Err(why);

@@ -4,6 +4,7 @@ mod controller;
 mod exposition;
 mod gate;
 mod guest_metrics;
+mod health;
 mod http;
 mod interests;
 mod metrics;

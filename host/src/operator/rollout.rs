@@ -1,19 +1,19 @@
 //! Brings the revision that the spec asks for into service: gate, steps, and rollback.
 
-use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::controller::{Controller, Trouble};
+use super::controller::Controller;
+use super::health::Health;
 use super::report::{self, Standing, State};
 use super::revision::SOURCE_MISSING;
 use super::routing::{self, Reach, Routing};
 use super::supervisor::Supervisor;
 use super::{Loaded, gate};
 use crate::api::{Phase, RETRY_ANNOTATION, ROLLBACK_ANNOTATION, Revision, Rollout, Step};
-use crate::model::{Key, Kind, Object, ReadError, Reader, text};
+use crate::model::{Kind, Object, ReadError, Reader, text};
 
 const KEPT_REVISIONS: usize = 5;
 /// Parents beyond these are not excused, which errs on the side of rolling back.
@@ -52,7 +52,7 @@ impl Supervisor {
                 }
             };
             self.status.revisions[0] = loaded.revision.clone();
-            self.serve(controller, &loaded).await?;
+            self.serve(controller, &loaded, false).await?;
             let Some(mut state) = unmoved else { return Ok(Self::serving(controller, &loaded)) };
             state.message += &format!("; revision {} keeps serving", loaded.id());
             return Err(state);
@@ -70,21 +70,23 @@ impl Supervisor {
             let served = match phase {
                 // Parents on trial stay there over a restart, so they wait for their own revision.
                 Some(Phase::Progressing) => Self::sync(controller, stable).await,
-                _ => self.serve(controller, stable).await,
+                _ => self.serve(controller, stable, false).await,
             };
             served
                 .or_else(|it| if it.standing == Standing::Settling { Err(it) } else { Ok(()) })?;
         }
-        let state = self.advance(controller, stable.as_ref(), wanted).await;
-        state.map_err(|mut state| {
-            if let Some(stable) = stable.filter(|_| state.standing != Standing::Settling) {
-                state.message += &format!("; revision {} keeps serving", stable.id());
-                if controller.routing().stable.is_none() && stable.sources.all_ready().is_ok() {
-                    self.route(controller, Routing { rolling: true, ..Routing::only(&stable) });
-                }
+        let mut state = self.advance(controller, stable.as_ref(), wanted).await;
+        if let Some((state, stable)) = state.as_mut().err().zip(stable)
+            && state.standing != Standing::Settling
+        {
+            state.message += &format!("; revision {} keeps serving", stable.id());
+            let routing = controller.routing();
+            let unserved = routing.stable.is_none() || !routing.cut_off.is_empty();
+            if phase == Some(Phase::Progressing) && unserved {
+                _ = self.serve(controller, &stable, true).await;
             }
-            state
-        })
+        }
+        state
     }
 
     async fn advance(
@@ -108,9 +110,14 @@ impl Supervisor {
         }
 
         let under_way = rollout.filter(|rollout| rollout.phase == Phase::Progressing);
-        if under_way.is_none() {
-            self.gate(controller, stable, &candidate).await?;
+        // Edited steps take other parents at once.
+        if under_way.as_ref().is_none_or(|it| it.steps.is_empty() || !steps.starts_with(&it.steps))
+        {
+            let switched =
+                under_way.as_ref().map(|it| Reach::of(it, &it.steps)).unwrap_or_default();
+            self.gate(controller, stable, &candidate, &switched).await?;
         }
+        (self.status.rollout, self.status.preview) = (under_way.clone(), None);
         self.still_current()?;
         let parents = candidate.sources.parents();
         let Some(stable) = stable.filter(|_| !steps.is_empty() && !parents.is_empty()) else {
@@ -174,22 +181,27 @@ impl Supervisor {
         Ok(if returning { vec![] } else { steps })
     }
 
-    /// Lets a revision through if its preview is clean or it has been approved.
+    /// Lets a revision through if it has been approved, or its preview is clean on the parents that
+    /// have yet to switch.
     async fn gate(
         &mut self,
         controller: &Controller,
         stable: Option<&Arc<Loaded>>,
         candidate: &Loaded,
+        switched: &Reach,
     ) -> Result<(), State> {
         let (id, generation) = (candidate.id(), self.module.metadata.generation);
         if self.module.spec.rollout.approved.as_deref() != Some(id) {
             let fresh =
                 self.reviewed.is_some_and(|(of, at)| of == generation && at.elapsed() < REVIEW);
-            if let Some(blocked) = self.status.rollout.clone().filter(|_| fresh) {
+            if let Some(blocked) =
+                self.status.rollout.clone().filter(|it| fresh && it.phase == Phase::Blocked)
+            {
                 self.set_alarm(REVIEW);
                 return Err(State::stalled("Blocked", blocked.message));
             }
-            let judged = gate::objections(controller, stable.map(Arc::as_ref), candidate).await;
+            let judged =
+                gate::objections(controller, stable.map(Arc::as_ref), candidate, switched).await;
             let (objections, preview) =
                 judged.map_err(|why| State::retrying("CannotPreview", why))?;
             if !objections.is_empty() {
@@ -204,12 +216,11 @@ impl Supervisor {
                 self.status.rollout =
                     Some(Rollout { message: message.clone(), started, ..rollout });
                 self.status.preview = Some(preview);
-                self.reviewed = Some((generation, Instant::now()));
+                (self.reviewed, self.soak) = (Some((generation, Instant::now())), None);
                 self.set_alarm(REVIEW);
                 return Err(State::stalled("Blocked", message));
             }
         }
-        (self.status.rollout, self.status.preview) = (None, None);
         Ok(())
     }
 
@@ -248,7 +259,7 @@ impl Supervisor {
             let state = State::new(Standing::Progressing, "RollingOut", message);
             self.status.rollout = Some(rollout.clone());
             self.commit(&state).await?;
-            let trial = Some((candidate.clone(), reach));
+            let trial = Some((candidate.clone(), reach.clone()));
             self.route(controller, Routing { trial, rolling: true, ..Routing::only(stable) });
 
             self.soak.take_if(|(of, at, _)| (of.as_str(), *at) != (id, step));
@@ -257,7 +268,9 @@ impl Supervisor {
             }
             let left = self.soak.as_ref().map(|(.., since)| soak.saturating_sub(since.elapsed()));
             let soaked = left == Some(Duration::ZERO);
-            let harmed = harm(&rollout, &reached, &controller.troubles(), soaked);
+            let troubles = controller.troubles();
+            let health = Health::new(&rollout, &troubles);
+            let harmed: Vec<_> = reached.iter().filter_map(|it| health.harm(it, soaked)).collect();
             if harmed.len() > spec.max_failures as usize {
                 let message = format!(
                     "revision {id} was rolled back at step {step}: {}",
@@ -269,10 +282,26 @@ impl Supervisor {
                 left.inspect(|left| self.set_alarm(*left));
                 return Ok(state);
             }
-            match steps.get(step) {
-                Some(next) => begin(&mut rollout, next, &parents),
-                None => return self.promote(controller, Some(stable), candidate).await,
+            // Parents have come and changed since the last preview.
+            self.gate(controller, Some(stable), candidate, &reach).await?;
+            self.still_current()?;
+            if let Some(next) = steps.get(step) {
+                begin(&mut rollout, next, &parents);
+                continue;
             }
+            let telling: Vec<_> = parents.iter().filter(|it| health.tells(it)).cloned().collect();
+            if telling.is_empty() || telling.iter().any(|parent| reach.includes(parent)) {
+                return self.promote(controller, Some(stable), candidate).await;
+            }
+            if !widen(&mut rollout, &telling) {
+                let message = format!(
+                    "revision {id} was rolled back at step {step}: every parent that the steps \
+                     select was unwell before and still is, so nothing shows that it works. Mend \
+                     one, or add a step that takes others"
+                );
+                return self.roll_back(controller, stable, candidate, message).await;
+            }
+            self.soak = None;
         }
     }
 
@@ -339,36 +368,13 @@ fn begin(rollout: &mut Rollout, step: &Step, parents: &[Arc<Object>]) {
     rollout.cutoffs.push(routing::cutoff(step, parents));
 }
 
-/// How each parent on trial has got worse. Pods take time to roll and a write may fail once, so
-/// readiness and single failures count only when the soak is over.
-fn harm(
-    rollout: &Rollout,
-    reached: &[&Arc<Object>],
-    troubles: &BTreeMap<Key, Trouble>,
-    soaked: bool,
-) -> Vec<String> {
-    let failing: HashSet<_> = rollout.failing_before.iter().collect();
-    let unready: Option<HashSet<_>> = rollout.unready_before.as_ref().map(|it| it.iter().collect());
-    let harmed = reached.iter().filter(|parent| !parent.meta.deleting).filter_map(|parent| {
-        let rank = routing::rank(parent);
-        let trouble = troubles.get(&parent.id.key).filter(|it| it.revision == rollout.revision.id);
-        let was_ready = || {
-            let metadata = parent.field("metadata").unwrap_or_default();
-            metadata["creationTimestamp"].as_str() <= Some(&rollout.started)
-                && unready.as_ref().is_some_and(|unready| !unready.contains(&rank))
-        };
-        match trouble.filter(|_| !failing.contains(&rank)) {
-            Some(Trouble { problem, streak, .. }) if soaked || *streak >= 3 => {
-                let why = text::sentence(&problem.message, 300);
-                Some(format!("{} fails ({}: {why})", parent.id, problem.reason))
-            }
-            _ if soaked && !parent.is_ready() && was_ready() => {
-                Some(format!("{} is no longer ready", parent.id))
-            }
-            _ => None,
-        }
-    });
-    harmed.collect()
+/// Extends each step to its share of these parents. Returns whether that reaches any.
+fn widen(rollout: &mut Rollout, parents: &[Arc<Object>]) -> bool {
+    for (step, cutoff) in rollout.steps.iter().zip(&mut rollout.cutoffs) {
+        *cutoff = routing::cutoff(step, parents).max(cutoff.clone());
+    }
+    let reach = Reach::of(rollout, &rollout.steps);
+    parents.iter().any(|parent| reach.includes(parent))
 }
 
 /// A note for each kind that has children under `old` and is not owned by `new`.

@@ -62,8 +62,8 @@ impl Reach {
     }
 
     pub fn includes(&self, parent: &Object) -> bool {
-        let rank = rank(parent);
-        self.0.iter().any(|(labels, cutoff)| labels.matches(&parent.meta.labels) && rank <= *cutoff)
+        let mut steps = self.0.iter();
+        steps.any(|(labels, cutoff)| labels.matches(&parent.meta.labels) && rank(parent) <= *cutoff)
     }
 }
 

@@ -250,14 +250,16 @@ impl Supervisor {
     }
 
     /// Gives every parent to one revision. Where only some namespaces cannot be watched, this fails
-    /// and serves the others.
+    /// and serves the others. `rolling` keeps it from pruning.
     pub(super) async fn serve(
         &self,
         controller: &Controller,
         loaded: &Arc<Loaded>,
+        rolling: bool,
     ) -> Result<(), State> {
+        let routing = Routing { rolling, ..Routing::only(loaded) };
         let Err(mut state) = Self::sync(controller, loaded).await else {
-            self.route(controller, Routing::only(loaded));
+            self.route(controller, routing);
             return Ok(());
         };
         if state.standing == Standing::Progressing
@@ -269,7 +271,7 @@ impl Supervisor {
                 "; every namespace is served but {names}. Restore the rights there with \
                  `kubegraft load`, or leave it out of --namespaces"
             );
-            self.route(controller, Routing { cut_off, ..Routing::only(loaded) });
+            self.route(controller, Routing { cut_off, ..routing });
         }
         Err(state)
     }

@@ -4,6 +4,7 @@ mod gate;
 mod preview;
 mod stages;
 mod stress;
+mod upsets;
 
 use crate::rig::*;
 
@@ -12,16 +13,18 @@ const STAGES: &str = "test-stages";
 /// Loads the first revision, and waits for this many tenants, named `t0`, `t1` and so on.
 fn tenants(t: &Rig, host: &Host, count: usize, args: &[&str]) {
     t.load(STAGES, &[&["--set", "tag=1"], args].concat()).ok();
-    for index in 0..count {
-        t.create(json!({
-            "apiVersion": "test.kubegraft.dev/v1",
-            "kind": "Tenant",
-            "metadata": { "name": format!("t{index}"), "labels": { "ring": (index % 2).to_string() } },
-            "spec": { "value": 0 },
-        }));
-    }
+    (0..count).for_each(|index| tenant(t, index));
     wait_for("every tenant's child", || tagged(t, 1).len() == count);
     host.settle();
+}
+
+fn tenant(kube: &Kube, index: usize) {
+    kube.create(json!({
+        "apiVersion": "test.kubegraft.dev/v1",
+        "kind": "Tenant",
+        "metadata": { "name": format!("t{index}"), "labels": { "ring": (index % 2).to_string() } },
+        "spec": { "value": 0 },
+    }));
 }
 
 /// The tenants whose child was last written by the revision with this tag.

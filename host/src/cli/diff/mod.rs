@@ -19,7 +19,7 @@ use crate::api::rights::Rights;
 use crate::api::{PolicyModule, Preview};
 use crate::cluster::Client;
 use crate::model::{Context, Guest};
-use crate::operator::{Impact, Judged, Previewer};
+use crate::operator::{Impact, Judged, Previewer, Reach};
 use crate::pass::{Decision, Ending};
 use crate::planner::{self, Change};
 
@@ -175,8 +175,8 @@ pub(super) async fn compare(client: &Client, module: &PolicyModule, code: &Code)
     report.dropped_kinds = dropped.map(|old| old.kind.qualified()).collect();
 
     let previewer = Previewer { writer: &live.writer, doubts: &|parent| live.doubts(parent) };
-    let (mut parents, context) =
-        (previewer.all(stable.as_ref(), &candidate), &candidate.pass.context);
+    let (nobody, context) = (Reach::default(), &candidate.pass.context);
+    let mut parents = previewer.all(stable.as_ref(), &candidate, &nobody);
     while let Some(Judged { decision, objections }) = parents.next().await {
         if let Ending::Blocked(why) = &decision.ending {
             bail!("cannot preview {}: {why}", decision.inputs.parent.id);
