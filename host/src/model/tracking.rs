@@ -25,6 +25,10 @@ pub const ADOPTED: &str = "kubegraft.dev/adopted";
 /// prunes the child. It goes once a revision in service plans the child.
 pub const TRIAL: &str = "kubegraft.dev/trial";
 
+/// Annotation on a parent: its own UID, once its user has deleted it and asked to keep the
+/// dependents. Kubernetes' own record of that is gone long before a slow clean-up ends.
+pub const ORPHANING: &str = "kubegraft.dev/orphaning";
+
 /// kubectl's annotation with a copy of the whole object, in which a Secret's values are plain.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -109,6 +113,11 @@ impl Tracking {
             copied: false,
         }
     }
+}
+
+/// Whether a parent has the [`ORPHANING`] mark.
+pub fn is_marked_orphaning(parent: &Object) -> bool {
+    parent.field("metadata").is_ok_and(|it| it["annotations"][ORPHANING] == *parent.meta.uid)
 }
 
 /// Whether an object's labels or annotations point to this parent, truthfully or not.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::view::{Answer, Read, View};
 use super::{Memory, Pass};
-use crate::model::tracking::Lifetime;
+use crate::model::tracking::{self, Lifetime};
 use crate::model::{Event, Hook, Inputs, Instance, Level, Object, ObjectId, Outcome, Plan};
 use crate::model::{Trap, World, text};
 use crate::planner::{self, Action, Checked, Scene, Step, Wanted};
@@ -250,9 +250,11 @@ fn ask_verdicts(
 /// finalizer quickly, but the children that it has freed of their owners still show it.
 fn is_orphaning(parent: &Object, children: &BTreeMap<ObjectId, Arc<Object>>) -> bool {
     parent.has_finalizer("orphan")
+        || tracking::is_marked_orphaning(parent)
         || children.values().any(|child| {
             let tracking = &child.meta.tracking;
-            tracking.lifetime == Lifetime::Owned
+            tracking.parent.is_some()
+                && tracking.lifetime == Lifetime::Owned
                 && tracking.adopted_from.is_none()
                 && child.meta.owners.is_empty()
         })

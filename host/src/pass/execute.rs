@@ -110,7 +110,7 @@ impl Executor<'_> {
         } else if step.live.is_some() && error.is_stale() {
             self.memory.suspect(step.id.clone(), Suspicion::Stale);
             self.result.stale = true;
-        } else if error.is_uncertain() && !matches!(step.action, Action::Fail(_)) {
+        } else if error.is_uncertain() && !matches!(step.action, Action::Fail(..)) {
             self.memory.suspect(step.id.clone(), Suspicion::Stale);
         }
         if error.causes.iter().any(|cause| cause.reason == NAMESPACE_TERMINATING) {
@@ -134,7 +134,7 @@ impl Executor<'_> {
         }
         let live = step.live.as_ref().and_then(|live| self.current(live));
         match (&step.action, live) {
-            (Action::Fail(error), _) => Err(error.clone()),
+            (Action::Fail(_, error), _) => Err(error.clone()),
             (Action::Checkpoint(status), _) => self.checkpoint(status),
             (Action::Create { object, owner }, _) => self.create(&step.id, object, owner.as_ref()),
             // An earlier step of this pass removed the object.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use ring::rand::{SecureRandom, SystemRandom};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::execute::{Executed, execute};
 use super::{Decision, Ending, Memory, Pass, Suspicion};
@@ -209,6 +209,7 @@ impl Pass {
         let Some(parent) = self.reader.parent(key).filter(|it| self.hook_for(it).is_some()) else {
             return Ok(());
         };
+        mark_orphaning(&parent, writer, memory)?;
         let adoptions = self.adoptions(&parent, writer, memory)?;
         if !adoptions.is_empty() {
             let now =
@@ -305,6 +306,22 @@ impl Pass {
         }
         Ok(adoptions)
     }
+}
+
+/// Stores that the user asked to orphan, so that the next host to finalize the parent knows it too.
+fn mark_orphaning(parent: &Object, writer: &dyn Writer, memory: &mut Memory) -> Result<(), Hitch> {
+    let asked = parent.meta.deleting && (memory.orphaning || parent.has_finalizer("orphan"));
+    if !asked || tracking::is_marked_orphaning(parent) {
+        return Ok(());
+    }
+    let patch = json!({ "metadata": {
+        "annotations": { tracking::ORPHANING: *parent.meta.uid },
+        "resourceVersion": *parent.meta.resource_version,
+    } });
+    writer.write(&parent.id, &Write::Merge { patch, tracking: false }).map(drop).map_err(|error| {
+        memory.suspect(parent.id.clone(), Suspicion::Stale);
+        Hitch::failed(&parent.id, "patch", &error)
+    })
 }
 
 /// Why the guest cannot be called.

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{Action, Desired, Drift, Scene, Step, desired, drift};
+use crate::model::tracking::Lifetime;
 use crate::model::{ApiError, Event, Object, ObjectId, ReadError, Verdict};
 use crate::model::{json as values, tracking};
 
@@ -34,7 +35,7 @@ impl<'a> Children<'a> {
         let actions = match (scene.unknown.iter().find(|it| it.0 == desired.id.kind), live) {
             (Some((_, ReadError::NotInstalled)), _) => vec![],
             (Some((_, why)), _) => {
-                vec![Action::Fail(ApiError::new(0, "Unavailable", why.to_string()))]
+                vec![Action::Fail("create", ApiError::new(0, "Unavailable", why.to_string()))]
             }
             (None, None) => self.create(desired).into_iter().collect(),
             // It comes back once it is gone, which the watch will tell.
@@ -74,7 +75,7 @@ impl<'a> Children<'a> {
 
     fn create(&self, desired: &Desired) -> Option<Action> {
         if let Some(why) = self.scene.foreign.get(&desired.id) {
-            return Some(Action::Fail(ApiError::new(409, "NotOurs", why)));
+            return Some(Action::Fail("create", ApiError::new(409, "NotOurs", why)));
         }
         let uid = self.owner_uid(desired);
         let owner = desired.owner.clone().map(|(owner, _)| owner).filter(|_| uid.is_none());
@@ -113,7 +114,8 @@ impl<'a> Children<'a> {
             Verdict::Host | Verdict::Unchanged => self.track(desired, live, owner_uid)?,
             Verdict::Hold(why) => {
                 self.holds.push(Event::warning("Held", format!("{id} is left as it is: {why}")));
-                vec![]
+                let retains = desired.lifetime == Lifetime::Retain;
+                if retains { self.untie(desired, live, owner_uid)? } else { vec![] }
             }
             Verdict::Update(object) => self.update(desired, live, owner_uid, object)?,
             Verdict::Recreate(_) if id.kind.is_protected() => {
@@ -129,14 +131,24 @@ impl<'a> Children<'a> {
         })
     }
 
-    fn apply(&self, desired: &Desired, live: &Object, owner: &str) -> Result<Vec<Action>, String> {
-        let mut actions = vec![];
-        // An apply cannot remove a reference that another manager wrote.
+    /// Removes what would delete the child against the plan, whatever becomes of its content. An
+    /// apply may be refused, and cannot remove a reference that another manager wrote.
+    fn untie(&self, desired: &Desired, live: &Object, owner: &str) -> Result<Vec<Action>, String> {
         let unwanted = |uid: &str| uid != owner && self.family.contains(uid);
-        if live.meta.owners.iter().any(|reference| unwanted(&reference.uid)) {
-            let owners = self.owners(desired, &live.field("metadata")?, owner);
-            actions.push(Action::Track(json!({ "metadata": { "ownerReferences": owners } })));
+        let newly_retained = desired.lifetime == Lifetime::Retain
+            && live.meta.tracking.lifetime != Lifetime::Retain
+            && !live.id.kind.is_protected();
+        if !newly_retained && !live.meta.owners.iter().any(|it| unwanted(&it.uid)) {
+            return Ok(vec![]);
         }
+        Ok(vec![Action::Track(json!({ "metadata": {
+            "ownerReferences": self.owners(desired, &live.field("metadata")?, owner),
+            "annotations": { tracking::LIFETIME: desired.lifetime.annotation() },
+        } }))])
+    }
+
+    fn apply(&self, desired: &Desired, live: &Object, owner: &str) -> Result<Vec<Action>, String> {
+        let mut actions = self.untie(desired, live, owner)?;
         if live.meta.tracking.trial.is_some() && !self.scene.context.on_trial {
             let annotations = json!({ tracking::TRIAL: null });
             actions.push(Action::Track(json!({ "metadata": { "annotations": annotations } })));

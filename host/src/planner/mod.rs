@@ -95,8 +95,8 @@ pub enum Action {
     Finalizer {
         present: bool,
     },
-    /// A write that cannot be sent.
-    Fail(ApiError),
+    /// A write that cannot be sent, and its verb.
+    Fail(&'static str, ApiError),
 }
 
 /// A field of ours that no longer holds.
@@ -119,7 +119,8 @@ impl Step {
     /// The name of this step in failures and reports.
     pub fn verb(&self) -> &'static str {
         match self.action {
-            Action::Create { .. } | Action::Fail(_) => "create",
+            Action::Create { .. } => "create",
+            Action::Fail(verb, _) => verb,
             Action::Apply { .. } | Action::Update { .. } => "update",
             Action::Recreate { .. } => "recreate",
             Action::Patch(_) | Action::Track(_) => "patch",
@@ -151,7 +152,7 @@ impl Step {
             Action::Checkpoint(_) => "the module stores a checkpoint".into(),
             Action::Finalizer { present: true } => "the parent needs cleaning up after".into(),
             Action::Finalizer { present: false } => "clean-up is complete".into(),
-            Action::Fail(error) => error.message.clone(),
+            Action::Fail(_, error) => error.message.clone(),
         }
     }
 }

@@ -9,7 +9,9 @@ use super::child::Children;
 use super::{Action, Checked, Removal, Scene, Step, Wanted};
 use crate::model::json as values;
 use crate::model::tracking::{self, Lifetime};
-use crate::model::{Context, Deletion, Event, Hook, Kind, Object, ObjectId, Outcome, ReadError};
+use crate::model::{
+    ApiError, Context, Deletion, Event, Hook, Kind, Object, ObjectId, Outcome, ReadError,
+};
 
 /// The writes that a checked plan needs, and events for the children that are left as they are.
 pub fn plan(
@@ -36,8 +38,13 @@ pub fn plan(
                 named.insert(id);
                 let step = live.as_ref().and_then(|live| delete(live, *deletion, Removal::Asked));
                 children.steps.extend(step);
+                if live.is_none() {
+                    children.steps.extend(unless_absent(scene, id, "delete", deletion.independent));
+                }
             }
-            Wanted::Patch { live: None, .. } => {}
+            Wanted::Patch { id, live: None, independent, .. } => {
+                children.steps.extend(unless_absent(scene, id, "patch", *independent));
+            }
             Wanted::Patch { id, live: Some(live), patch, independent } => {
                 named.insert(id);
                 if changes(patch, live)? {
@@ -78,6 +85,18 @@ fn delete(live: &Arc<Object>, deletion: Deletion, why: Removal) -> Option<Step> 
         confirm: true,
         ..step
     })
+}
+
+/// The failure of a write to an object that the pass did not find only because it could not look.
+fn unless_absent(
+    scene: &Scene,
+    id: &ObjectId,
+    verb: &'static str,
+    independent: bool,
+) -> Option<Step> {
+    let (_, why) = unseen(scene).find(|(kind, _)| *kind == id.kind)?;
+    let action = Action::Fail(verb, ApiError::new(0, "Unavailable", why.to_string()));
+    Some(Step { id: id.clone(), live: None, action, independent, confirm: false })
 }
 
 fn changes(patch: &Value, live: &Object) -> Result<bool, String> {
@@ -132,7 +151,7 @@ fn prune(scene: &Scene, named: &HashSet<&ObjectId>, steps: &mut Vec<Step>, holds
         (scene.children.values()).filter(|child| !child.meta.deleting).partition(|child| {
             is_disposable(child) && !is_left_over(scene, child) && !named.contains(&child.id)
         });
-    if let Some((kind, child)) = unseen(scene).zip(stale.first()) {
+    if let Some(((kind, _), child)) = unseen(scene).next().zip(stale.first()) {
         let why =
             format!("{} is not pruned while {kind}, which it may own, cannot be read", child.id);
         return holds.push(Event::warning("Held", why));
@@ -164,12 +183,12 @@ fn release(scene: &Scene, named: &HashSet<&ObjectId>) -> Vec<Step> {
     });
     let deletes = ours.filter_map(|child| delete(child, Deletion::default(), Removal::ParentGone));
     // Children that cannot be seen cannot be cleaned up. The kind's return starts another pass.
-    deletes.chain(finalizer_step(scene, false).filter(|_| unseen(scene).is_none())).collect()
+    deletes.chain(finalizer_step(scene, false).filter(|_| unseen(scene).next().is_none())).collect()
 }
 
-/// An optional kind that may have children, and cannot be read.
-fn unseen<'a>(scene: &Scene<'a>) -> Option<&'a Kind> {
-    scene.unknown.iter().find(|(_, why)| *why != ReadError::NotInstalled).map(|(kind, _)| &**kind)
+/// The optional kinds that may have children, and cannot be read.
+fn unseen<'a>(scene: &Scene<'a>) -> impl Iterator<Item = &'a (Arc<Kind>, ReadError)> {
+    scene.unknown.iter().filter(|(_, why)| *why != ReadError::NotInstalled)
 }
 
 fn needs_finalizer(scene: &Scene, checked: &Checked) -> bool {

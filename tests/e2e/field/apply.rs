@@ -189,7 +189,7 @@ fn case_16_an_immutable_field_is_reported_and_recreated_only_on_request() {
 }
 
 #[test]
-fn a_service_is_recreated_with_its_own_port_and_address_and_with_no_others() {
+fn a_service_is_recreated_with_its_own_port_and_not_with_anothers() {
     let f = Field::with(|manifest| manifest["owns"][2]["customDiff"] = true.into());
     let exposed = |name: &str, port: u32, node_port: &Value| {
         let ports = json!([{ "port": port, "nodePort": node_port }]);

@@ -236,6 +236,62 @@ fn orphaning_in_the_middle_of_a_pass_is_honoured_even_if_the_watch_lags() {
     }
 }
 
+/// A clean-up that deletes the claim `data`, and waits for `status.outcome`.
+fn slow_clean_up() -> Value {
+    json!({
+        "plan": [{ "delete": core("PersistentVolumeClaim", "data") }],
+        "status": { "finalizers": { "$": "/parent/metadata/finalizers" } },
+        "outcome": { "$": "/parent/status/outcome", "or": "waiting" },
+    })
+}
+
+#[test]
+fn orphaning_is_remembered_over_a_restart() {
+    let f = Field::with(finalizing);
+    let mut finalize = slow_clean_up();
+    finalize["plan"][0]["if"] = json!({ "$": "/parent/status/outcome" });
+    f.run("a", json!({ "plan": [{ "apply": claim("data") }, unowned("c")], "finalize": finalize }));
+    f.delete_with("Probe", "a", "Orphan");
+    let ours = json!([format!("kubegraft.dev/{}", f.name("probe"))]);
+    f.wait_until("Probe", "a", |it| it["status"]["finalizers"] == ours);
+    f.host.restart();
+    f.patch_status("Probe", "a", json!({ "outcome": "done" }));
+    f.wait_gone("Probe", "a");
+    assert!(f.has("PersistentVolumeClaim", "data") && f.has("ConfigMap", "c"));
+}
+
+#[test]
+fn a_child_without_annotations_does_not_cut_the_clean_up_short() {
+    let f = Field::with(finalizing);
+    f.want("a", &[claim("data")]);
+    f.run("a", json!({ "finalize": slow_clean_up() }));
+    let bare = json!({ "metadata": { "annotations": null } });
+    f.host.settle_after(|| f.patch("PersistentVolumeClaim", "data", bare));
+    f.delete("Probe", "a");
+    f.wait_gone("PersistentVolumeClaim", "data");
+    f.poke("a");
+}
+
+#[test]
+fn a_child_is_retained_even_if_its_content_is_held_or_refused() {
+    let f = Field::start();
+    let plan = json!([{ "apply": plain("StatefulSet", "held") }, unowned("refused")]);
+    f.run("a", json!({ "plan": plan }));
+    let retained = [plain("StatefulSet", "held"), bad_map("refused")];
+    let plan = retained.map(|it| json!({ "apply": it, "retain": true }));
+    f.run("a", json!({ "plan": plan, "diff": { "held": { "verdict": "hold" } } }));
+    f.wait_failing("a", "not a key");
+    f.delete("Probe", "a");
+    f.wait_gone("Probe", "a");
+    assert_eq!(f.get("StatefulSet", "held")["metadata"]["ownerReferences"], Value::Null);
+    assert!(f.has("ConfigMap", "refused"));
+
+    // Nor is retention for ever.
+    f.want("a", &[map("refused")]);
+    f.run("a", json!({}));
+    f.wait_gone("ConfigMap", "refused");
+}
+
 #[test]
 fn a_child_that_a_sibling_orphaned_does_not_cut_the_clean_up_short() {
     let f = Field::start();

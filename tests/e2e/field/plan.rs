@@ -239,6 +239,16 @@ fn nothing_is_pruned_while_a_kind_that_it_may_own_cannot_be_read() {
     assert!(f.has("ConfigMap", "owner"));
     f.wait_event("Probe", "a", "which it may own, cannot be read");
 
+    // Nor does a write to such a child pass for one to an absent child.
+    let patch = json!({ "patch": core("Service", "kept"), "with": { "spec": { "selector": {} } } });
+    for (verb, first) in
+        [("patch", patch), ("delete", json!({ "delete": core("Service", "kept") }))]
+    {
+        f.run("a", json!({ "plan": [first, { "delete": core("ConfigMap", "owner") }] }));
+        f.wait_failing("a", &format!("{verb} Service"));
+        assert!(f.has("ConfigMap", "owner"));
+    }
+
     f.run("a", json!({}));
     outage.lift();
     f.wait_gone("ConfigMap", "owner");

@@ -160,7 +160,7 @@ impl Recording {
             })
         });
         let taken = decision.steps.iter().filter_map(|step| match &step.action {
-            Action::Fail(error) if error.reason == "NotOurs" => {
+            Action::Fail(_, error) if error.reason == "NotOurs" => {
                 let (of, key) = (step.id.kind.clone(), step.id.key.to_string());
                 Some(Taken { of, key, why: error.message.clone() })
             }
