@@ -231,8 +231,16 @@ impl Host {
     }
 
     /// This host's writes since the mark, as itself or as a module, failed ones and events included,
-    /// except those of Leases.
+    /// except those of Leases and its reports on modules. A report trails the passes, so the end of
+    /// an earlier failure may be written after the host has settled.
     pub fn writes_since(&self, mark: Mark) -> Vec<Call> {
+        let mut calls = self.writes_and_reports_since(mark);
+        calls.retain(|call| call.resource != "policymodules/status");
+        calls
+    }
+
+    /// [`Host::writes_since`] with the reports, for a test that has waited for the last one.
+    pub fn writes_and_reports_since(&self, mark: Mark) -> Vec<Call> {
         self.calls_since(mark).filter(|c| c.verb != "watch" && c.resource != "leases").collect()
     }
 
