@@ -82,6 +82,7 @@ fn plan(data: &[u8]) {
     let parent = json!({ "metadata": { "name": "p", "namespace": "n", "uid": "u" } });
     let parent = Object::from_value(&MANIFEST.parent.kind, &parent).unwrap();
     let scene = Scene {
+        handover: false,
         context: &context,
         hook: Hook::Reconcile,
         parent: &parent,

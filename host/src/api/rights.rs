@@ -55,9 +55,22 @@ impl Rights {
             add(&it.kind, &it.namespaces, "/eviction", &[("create", it.evict)]);
         }
         for it in &manifest.reads {
-            let writing = [("patch", it.patch), ("delete", it.delete)];
+            // The dry run of a replacement needs the right to create it.
+            let writing = [("patch", it.patch), ("delete", it.delete), ("create", it.replace)];
             add(&it.kind, &it.namespaces, "", &[&reading[..], &writing].concat());
             add(&it.kind, &it.namespaces, "/eviction", &[("create", it.evict)]);
+        }
+        // Whether a replacement will fit depends on the namespace's quotas and default limits.
+        let owned = manifest.owns.iter().filter(|owned| owned.replace || owned.custom_diff);
+        let read = manifest.reads.iter().filter(|read| read.replace);
+        let replaced = (owned.map(|owned| (&owned.kind, &owned.namespaces)))
+            .chain(read.map(|read| (&read.kind, &read.namespaces)));
+        for (_, declared) in replaced.filter(|(kind, _)| !kind.cluster_scoped) {
+            for (kind, plural) in
+                [("ResourceQuota", "resourcequotas"), ("LimitRange", "limitranges")]
+            {
+                add(&Kind::namespaced("v1", kind, plural), declared, "", &[("list", true)]);
+            }
         }
         rights
     }

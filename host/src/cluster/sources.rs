@@ -58,7 +58,7 @@ impl Sources {
         let filter = Query { name: parent.name.clone(), ..labelled(parent.selector.clone()) };
         watch(&parent.kind, &[], Role::Parents, filter, false);
         if !parent.selector.is_empty() {
-            let pending = Selector::equals(&tracking::pending_label(&context.module), "true");
+            let pending = Selector::has(&tracking::pending_label(&context.module));
             watch(&parent.kind, &[], Role::Parents, labelled(pending), false);
         }
         for owned in &context.manifest.owns {

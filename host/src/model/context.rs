@@ -1,5 +1,6 @@
 //! A module as one cluster has configured it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -28,6 +29,33 @@ pub struct Context {
     pub revision: String,
     /// The revision has this parent for a step of its rollout, and may yet be withdrawn.
     pub on_trial: bool,
+    /// The revision may prune the children that only an earlier revision planned.
+    pub approved: bool,
+    pub handover: Handover,
+}
+
+/// The parents that may have children which only an earlier revision planned. The revision's first
+/// plan for such a parent shows which children those are.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Handover {
+    All,
+    /// The parents with these UIDs.
+    Parents(BTreeSet<String>),
+}
+
+impl Default for Handover {
+    fn default() -> Self {
+        Self::Parents(BTreeSet::new())
+    }
+}
+
+impl Handover {
+    pub fn includes(&self, parent: &Object) -> bool {
+        match self {
+            Self::All => true,
+            Self::Parents(uids) => uids.contains(&*parent.meta.uid),
+        }
+    }
 }
 
 /// Which existing objects a module may take over, beyond those that name the parent.
@@ -67,6 +95,8 @@ impl Context {
             prune: true,
             revision: String::new(),
             on_trial: false,
+            approved: false,
+            handover: Handover::default(),
         }
     }
 
@@ -150,7 +180,7 @@ impl Context {
         }
         let namespaces = if anywhere { &self.namespaces } else { declared };
         let granted = namespaces.iter().filter(|namespace| self.grants(namespace));
-        let distinct: std::collections::BTreeSet<_> = granted.cloned().map(Some).collect();
+        let distinct: BTreeSet<_> = granted.cloned().map(Some).collect();
         distinct.into_iter().collect()
     }
 }

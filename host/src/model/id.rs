@@ -54,6 +54,14 @@ impl Kind {
         self.is("v1", "Secret")
     }
 
+    pub fn is_namespace(&self) -> bool {
+        self.is("v1", "Namespace")
+    }
+
+    pub fn is_pod(&self) -> bool {
+        self.is("v1", "Pod")
+    }
+
     /// Whether deleting such an object can destroy data. Only an explicit delete removes one.
     pub fn is_protected(&self) -> bool {
         matches!(

@@ -68,6 +68,8 @@ pub struct OwnedKind {
     pub custom_diff: bool,
     #[serde(default)]
     pub evict: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub replace: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -89,6 +91,8 @@ pub struct ReadKind {
     pub evict: bool,
     #[serde(default)]
     pub patch: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub replace: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

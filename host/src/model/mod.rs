@@ -8,13 +8,15 @@ mod managed;
 mod manifest;
 mod object;
 mod plan;
+pub mod quantity;
+mod redact;
 mod selector;
 pub mod settings;
 mod store;
 pub mod text;
 pub mod tracking;
 
-pub use context::{Adopt, Context, Limits, MODULES_NAMESPACE, SYSTEM_NAMESPACE};
+pub use context::{Adopt, Context, Handover, Limits, MODULES_NAMESPACE, SYSTEM_NAMESPACE};
 pub use guest::{Guest, Hook, Inputs, Instance, Level, MAX_MODULE_BYTES, Trap, World};
 pub use id::{Key, Kind, ObjectId};
 pub use manifest::{Manifest, Metric, MetricType, OwnedKind, ParentKind, ReadKind, ReadMode};
@@ -22,5 +24,6 @@ pub use object::{Labels, Meta, Object, Outline, OwnerRef};
 pub use plan::{
     Child, Deletion, Entry, Event, Failure, Outcome, Owner, Plan, Sample, Target, Verdict,
 };
+pub use redact::Redactor;
 pub use selector::Selector;
 pub use store::{ApiError, Cause, ReadError, Reader, Write, Writer};

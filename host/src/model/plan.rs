@@ -1,6 +1,7 @@
 //! What a guest returns, before the host has checked it.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -73,11 +74,13 @@ pub enum Owner {
     None,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Deletion {
     pub orphan: bool,
     pub evict: bool,
     pub independent: bool,
+    /// The object that is to take the deleted one's place. The API server must be willing to admit it.
+    pub replacement: Option<Arc<Value>>,
 }
 
 /// What a guest's `diff` said of a live child.
@@ -99,6 +102,10 @@ pub struct Event {
 }
 
 impl Event {
+    pub fn normal(reason: &str, message: impl Into<String>) -> Self {
+        Self { warning: false, reason: reason.into(), message: message.into() }
+    }
+
     pub fn warning(reason: &str, message: impl Into<String>) -> Self {
         Self { warning: true, reason: reason.into(), message: message.into() }
     }

@@ -26,6 +26,11 @@ impl Selector {
         Self(vec![Requirement { key: key.into(), negated: false, values: vec![value.into()] }])
     }
 
+    /// Selects objects that have this label.
+    pub fn has(key: &str) -> Self {
+        Self(vec![Requirement { key: key.into(), negated: false, values: vec![] }])
+    }
+
     /// Selects objects that lack this label.
     pub fn lacks(key: &str) -> Self {
         Self(vec![Requirement { key: key.into(), negated: true, values: vec![] }])

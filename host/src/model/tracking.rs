@@ -24,6 +24,9 @@ pub const ADOPTED: &str = "kubegraft.dev/adopted";
 /// Annotation: the revision that created this child in a step of its rollout. No other revision
 /// prunes the child. It goes once a revision in service plans the child.
 pub const TRIAL: &str = "kubegraft.dev/trial";
+/// Annotation: the revision that took this child over from an earlier one and has never planned it.
+/// Only an approved revision prunes the child. It goes once a plan names the child.
+pub const UNPLANNED: &str = "kubegraft.dev/unplanned";
 
 /// Annotation on a parent: its own UID, once its user has deleted it and asked to keep the
 /// dependents. Kubernetes' own record of that is gone long before a slow clean-up ends.
@@ -33,7 +36,7 @@ pub const ORPHANING: &str = "kubegraft.dev/orphaning";
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 pub const LABELS: [&str; 2] = [MODULE, PARENT_UID];
-pub const ANNOTATIONS: [&str; 6] = [PARENT, CHILD, HASH, LIFETIME, ADOPTED, TRIAL];
+pub const ANNOTATIONS: [&str; 7] = [PARENT, CHILD, HASH, LIFETIME, ADOPTED, TRIAL, UNPLANNED];
 
 /// The field manager of a module's applies, updates and statuses.
 pub fn manager(module: &str) -> String {
@@ -46,6 +49,10 @@ pub fn pending_label(module: &str) -> String {
     format!("finalize.kubegraft.dev/{module}")
 }
 
+/// The value of the [`pending_label`] on a parent that has left the filter and been finalized, and
+/// still has children that the host must delete with it.
+pub const PENDING_CHILDREN: &str = "children";
+
 /// What removes a child once its parent is gone.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Lifetime {
@@ -54,7 +61,8 @@ pub enum Lifetime {
     Owned,
     /// The garbage collector, through an owner reference to another child.
     Sibling,
-    /// The host, before it removes its finalizer from the parent.
+    /// The host, before it removes its finalizer from the parent. A child inside a Namespace that
+    /// outlives the parent stays with that Namespace.
     Finalizer,
     /// Nothing. The child is not pruned either.
     Retain,
@@ -79,6 +87,7 @@ pub struct Tracking {
     pub lifetime: Lifetime,
     pub adopted_from: Option<Box<str>>,
     pub trial: Option<Box<str>>,
+    pub unplanned: bool,
     /// The module in the label has written this object, so the label is not just a copy.
     pub proven: bool,
     /// The marks were made for another object, so they say nothing of this one.
@@ -109,6 +118,7 @@ impl Tracking {
             },
             adopted_from: get(ADOPTED),
             trial: get(TRIAL),
+            unplanned: annotations.contains_key(UNPLANNED),
             proven: labels.get(MODULE).is_some_and(|it| managed_fields.has_manager(&manager(it))),
             copied: false,
         }

@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use super::view::{Answer, Read, View};
 use super::{Memory, Pass};
 use crate::model::tracking::{self, Lifetime};
+use crate::model::{Context, Trap, World, text};
 use crate::model::{Event, Hook, Inputs, Instance, Level, Object, ObjectId, Outcome, Plan};
-use crate::model::{Trap, World, text};
+use crate::planner::finalizer::{is_finalized, was_orphaned};
 use crate::planner::{self, Action, Checked, Scene, Step, Wanted};
 
 /// The reason of a create that a namespace refused because it is being deleted.
@@ -82,6 +83,8 @@ pub struct Decision {
     pub steps: Vec<Step>,
     /// Every entry of the plan, whether or not it needs a write.
     pub checked: Checked,
+    /// The children that the plan leaves out, and that a later pass could prune.
+    pub unplanned: Vec<ObjectId>,
     /// The plan's statuses, events, samples and delay. Its entries are in `checked`.
     pub plan: Plan,
     pub reads: BTreeMap<Read, Answer>,
@@ -103,6 +106,7 @@ impl Decision {
             ending,
             steps: vec![],
             checked: Checked::default(),
+            unplanned: vec![],
             plan: Plan::default(),
             reads: BTreeMap::new(),
             logs: vec![],
@@ -110,13 +114,23 @@ impl Decision {
         }
     }
 
-    /// The parent's whole status after this pass, if the pass changes it.
-    pub fn status(&self) -> Result<Option<serde_json::Value>, String> {
+    /// Whether the plan applies, keeps, patches or deletes this object.
+    pub fn names(&self, id: &ObjectId) -> bool {
+        self.checked.named().contains(id)
+    }
+
+    /// Every status that the plan gives, in the order in which they are stored.
+    pub(super) fn statuses(&self) -> impl Iterator<Item = &serde_json::Value> {
         let checkpoints = self.steps.iter().filter_map(|step| match &step.action {
             Action::Checkpoint(status) => Some(status),
             _ => None,
         });
-        let parts: Vec<_> = checkpoints.chain(&self.plan.statuses).cloned().collect();
+        checkpoints.chain(&self.plan.statuses)
+    }
+
+    /// The parent's whole status after this pass, if the pass changes it.
+    pub fn status(&self) -> Result<Option<serde_json::Value>, String> {
+        let parts: Vec<_> = self.statuses().cloned().collect();
         let (stored, now) = (self.inputs.parent.field("status")?, self.inputs.now_unix_ms);
         Ok(planner::status::merge(&stored, &parts, &self.plan.removed_conditions, now))
     }
@@ -154,7 +168,9 @@ impl Pass {
             }
         };
         let record = std::mem::take(&mut *view.record.lock());
-        Decision { reads: record.reads, logs: record.logs, ..decision }
+        (decision.reads, decision.logs) = (record.reads, record.logs);
+        decision.redact();
+        decision
     }
 
     fn consult(
@@ -176,7 +192,8 @@ impl Pass {
         let started = Instant::now();
         let mut instance = None;
         let mut outcome = Outcome::Done;
-        if hook == Hook::Reconcile || context.manifest.parent.finalize {
+        let finalizes = || context.manifest.parent.finalize && !is_finalized(context, parent);
+        if hook == Hook::Reconcile || finalizes() {
             let called =
                 instance.insert(self.guest.start(view.clone(), context.limits)?).call(hook);
             decision.guest_time = started.elapsed();
@@ -188,9 +205,11 @@ impl Pass {
 
         let read = objects_read(view);
         let orphaning =
-            parent.meta.deleting && (memory.orphaning || is_orphaning(parent, &children));
+            parent.meta.deleting && (memory.orphaning || is_orphaning(context, parent, &children));
+        let handover = context.handover.includes(parent) && !memory.has_planned(&context.revision);
         let (children, unknown, read, foreign) = (&children, &unknown, &read, &memory.foreign);
-        let scene = Scene { context, hook, parent, children, unknown, read, foreign, orphaning };
+        let scene =
+            Scene { context, hook, parent, children, unknown, read, foreign, orphaning, handover };
         let refuse = |why: String| Ending::Refused(text::line(&why, 1000));
         let mut checked =
             planner::check(&scene, &mut decision.plan, outcome.writes()).map_err(refuse)?;
@@ -211,6 +230,10 @@ impl Pass {
         }
         let (steps, holds) = planner::plan(&scene, &outcome, &checked).map_err(refuse)?;
         decision.plan.events.extend(holds);
+        if hook == Hook::Reconcile && outcome.writes() {
+            let unplanned = planner::unplanned(&scene, &checked.named());
+            decision.unplanned = unplanned.into_iter().map(|child| child.id.clone()).collect();
+        }
         (decision.steps, decision.checked) = (steps, checked);
         Ok(outcome)
     }
@@ -248,8 +271,13 @@ fn ask_verdicts(
 
 /// Whether the user asked to keep the dependents. The garbage collector removes the `orphan`
 /// finalizer quickly, but the children that it has freed of their owners still show it.
-fn is_orphaning(parent: &Object, children: &BTreeMap<ObjectId, Arc<Object>>) -> bool {
+fn is_orphaning(
+    context: &Context,
+    parent: &Object,
+    children: &BTreeMap<ObjectId, Arc<Object>>,
+) -> bool {
     parent.has_finalizer("orphan")
+        || was_orphaned(context, parent)
         || tracking::is_marked_orphaning(parent)
         || children.values().any(|child| {
             let tracking = &child.meta.tracking;

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::decide::NAMESPACE_TERMINATING;
-use super::{Decision, Memory, Suspicion};
-use crate::model::{ApiError, Context, Deletion, Failure, Object, ObjectId, Write, Writer, json};
-use crate::planner::{self, Action, Step, prepare};
+use super::{Decision, Ending, Memory, Suspicion, replacement};
+use crate::model::{ApiError, Context, Deletion, Failure, Hook, Object, ObjectId, Write, Writer};
+use crate::planner::{self, Action, Removal, Step, prepare};
 
 /// How many guarded steps one confirmation of the parent covers.
 const STEPS_PER_CONFIRMATION: u32 = 20;
@@ -37,6 +37,8 @@ struct Executor<'a> {
     confirmed_for: u32,
     /// The number of requests that changed something.
     changes: usize,
+    /// A child of the plan has yet to be created, and may be what replaces a later deletion's target.
+    awaits_child: bool,
     result: Executed,
 }
 
@@ -61,33 +63,57 @@ pub(super) fn execute(
         futile,
         confirmed_for,
         changes,
+        awaits_child: false,
         result,
     };
 
-    let is_release = |step: &&Step| matches!(step.action, Action::Finalizer { present: false });
+    let is_release = |step: &&Step| {
+        decision.hook == Hook::Finalize && matches!(step.action, Action::Finalizer { .. })
+    };
+    let (mut content_failed, mut deletion_held) = (false, false);
     for step in decision.steps.iter().filter(|step| !is_release(step)) {
+        match step.action {
+            // The child that could not be written may be what replaces the pruned one.
+            Action::Delete { why: Removal::Pruned, .. } if content_failed => continue,
+            Action::Delete { .. } if executor.awaits_child => {
+                deletion_held = true;
+                break;
+            }
+            _ => {}
+        }
         let failed = !executor.attempt(step, |executor| executor.perform(step));
+        content_failed |= failed && !matches!(step.action, Action::Delete { .. });
         // The rest of a plan for an outdated parent is outdated too.
         if failed && (!step.independent || executor.memory.suspects.contains_key(&parent.id)) {
             break;
         }
     }
-    executor.result.complete = executor.result.failures.is_empty();
-    let plan = &decision.plan;
-    let has_status = !(plan.statuses.is_empty() && plan.removed_conditions.is_empty());
-    if has_status && (last || !executor.result.stale) {
+    executor.result.complete = executor.result.failures.is_empty() && !deletion_held;
+    let mut statuses = decision.plan.statuses.clone();
+    statuses.extend(not_ready(decision, &executor.result.failures));
+    let removed = &decision.plan.removed_conditions;
+    if !(statuses.is_empty() && removed.is_empty()) && (last || !executor.result.stale) {
         let (id, live) = (parent.id.clone(), Some(parent.clone()));
         let action = Action::Checkpoint(Value::Null);
         let step = Step { id, live, action, independent: false, confirm: false };
-        executor.attempt(&step, |it| it.status(&plan.statuses, &plan.removed_conditions));
+        executor.attempt(&step, |executor| executor.status(&statuses, removed));
     }
     if let Some(release) = decision.steps.iter().find(is_release)
+        && executor.result.complete
         && executor.result.failures.is_empty()
     {
         executor.attempt(release, |executor| executor.perform(release));
     }
     executor.result.parent_intent = executor.parent().map_or(0, |parent| parent.meta.intent);
     executor.result
+}
+
+/// The status that keeps a parent with a failed write from being Ready.
+fn not_ready(decision: &Decision, failures: &[Failure]) -> Option<Value> {
+    // After `retry` or `invalid`, the last pass's failed writes have not been tried again.
+    let retried = matches!(&decision.ending, Ending::Returned(outcome) if outcome.writes());
+    let failure = failures.first().or(decision.inputs.failures.first().filter(|_| !retried))?;
+    planner::status::not_ready(decision.statuses(), failure)
 }
 
 impl Executor<'_> {
@@ -116,6 +142,7 @@ impl Executor<'_> {
         if error.causes.iter().any(|cause| cause.reason == NAMESPACE_TERMINATING) {
             error.reason = NAMESPACE_TERMINATING.into();
         }
+        error.message = self.decision.redactor().text(&error.message);
         self.result.failures.push(Failure::new(&step.id, step.verb(), &error));
         false
     }
@@ -147,13 +174,21 @@ impl Executor<'_> {
             }
             (Action::Patch(patch), Some(live)) => self.merge(&live, patch.clone(), false),
             (Action::Track(patch), Some(live)) => self.merge(&live, patch.clone(), true),
-            (Action::Delete { deletion, .. }, Some(live)) => self.delete(&live, *deletion),
+            (Action::Delete { deletion, .. }, Some(live)) => {
+                if let Some(replacement) = &deletion.replacement {
+                    replacement::check(self.writer, &live, replacement)?;
+                }
+                self.delete(&live, deletion)
+            }
             (Action::Recreate { object, deletion }, Some(live)) => {
-                self.validate_successor(&live, object)?;
-                self.delete(&live, *deletion)?;
+                replacement::check(self.writer, &live, object)?;
+                self.delete(&live, deletion)?;
                 match self.current(&live) {
                     None => self.create(&live.id, object, None),
-                    Some(_terminating) => Ok(()),
+                    Some(_terminating) => {
+                        self.awaits_child = true;
+                        Ok(())
+                    }
                 }
             }
             (Action::Finalizer { present }, Some(parent)) => {
@@ -161,18 +196,6 @@ impl Executor<'_> {
                 let patch = planner::finalizer_patch(self.context, &parent, *present, releases);
                 patch.map_or(Ok(()), |patch| self.merge(&parent, patch, false))
             }
-        }
-    }
-
-    /// An object that the server would refuse is no reason to lose the one that exists.
-    fn validate_successor(&self, live: &Object, object: &Arc<Value>) -> Result<(), ApiError> {
-        let validate = |object| self.writer.write(&live.id, &Write::Validate(object)).map(drop);
-        match validate(object.clone()) {
-            // The server allocates before it validates, so this refusal hides any other.
-            Err(error) if error.message.contains("already allocated") => {
-                validate(prepare::without_allocations(live, object).into())
-            }
-            result => result,
         }
     }
 
@@ -227,7 +250,10 @@ impl Executor<'_> {
         if let Some(owner) = owner {
             // An owner that failed has its own failure, and one that is going starts another pass.
             let created = self.latest.get(owner).cloned().flatten();
-            let Some(owner) = created.filter(|owner| !owner.meta.deleting) else { return Ok(()) };
+            let Some(owner) = created.filter(|owner| !owner.meta.deleting) else {
+                self.awaits_child = true;
+                return Ok(());
+            };
             Arc::make_mut(&mut object)["metadata"]["ownerReferences"][0]["uid"] =
                 (*owner.meta.uid).into();
         }
@@ -312,7 +338,7 @@ impl Executor<'_> {
         self.change(live, Write::Merge { patch, tracking }).map(drop)
     }
 
-    fn delete(&mut self, live: &Object, deletion: Deletion) -> Result<(), ApiError> {
+    fn delete(&mut self, live: &Object, deletion: &Deletion) -> Result<(), ApiError> {
         let write = Write::Delete {
             uid: live.meta.uid.to_string(),
             resource_version: live.meta.resource_version.to_string(),
@@ -326,12 +352,8 @@ impl Executor<'_> {
     fn checkpoint(&mut self, status: &Value) -> Result<(), ApiError> {
         self.status(std::slice::from_ref(status), &[])?;
         let Some(Ok(stored)) = self.parent().map(|it| it.field("status")) else { return Ok(()) };
-        let given = status.as_object().into_iter().flatten().filter(|(_, it)| !json::is_zero(it));
-        let keys: Vec<&str> = given.map(|(key, _)| key.as_str()).collect();
-        if keys.is_empty() || keys.iter().any(|key| stored.get(key).is_some()) {
-            return Ok(());
-        }
-        let why = format!("the API server drops status.{}; add it to the CRD's schema", keys[0]);
+        let Some(path) = planner::status::first_dropped(status, &stored) else { return Ok(()) };
+        let why = format!("the API server drops status{path}; add it to the CRD's schema");
         Err(ApiError::new(422, "Invalid", why))
     }
 

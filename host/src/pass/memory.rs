@@ -21,6 +21,8 @@ pub struct Memory {
     /// schema or a webhook may undo a write, and sending it again would never end.
     pub(super) futile: HashMap<ObjectId, Vec<u64>>,
     pub(super) pace: Pace,
+    /// The revision whose plan for the parent was last written in full.
+    pub(super) planned_by: Option<String>,
 }
 
 /// Why the cache may be wrong about an object. A greater one replaces a lesser.
@@ -57,6 +59,11 @@ impl Memory {
     /// Notes that a name is held by an object that cannot be adopted.
     pub fn not_ours(&mut self, id: ObjectId, why: String) {
         self.foreign.insert(id, why);
+    }
+
+    /// Whether this revision's handover of the parent is complete.
+    pub fn has_planned(&self, revision: &str) -> bool {
+        self.planned_by.as_deref() == Some(revision)
     }
 
     /// Forgets what held only for the code that ran so far.

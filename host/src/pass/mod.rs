@@ -9,6 +9,8 @@ mod execute;
 mod memory;
 mod pace;
 mod preview;
+mod redaction;
+mod replacement;
 mod run;
 mod view;
 

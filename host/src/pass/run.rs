@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use super::execute::{Executed, execute};
 use super::{Decision, Ending, Memory, Pass, Suspicion};
 use crate::model::{ApiError, Event, Failure, Inputs, Key, MetricType, Object, ObjectId, Outcome};
-use crate::model::{Sample, Write, Writer, tracking};
-use crate::planner::Step;
+use crate::model::{Hook, Sample, Write, Writer, tracking};
 use crate::planner::adopt::{self, Claim};
+use crate::planner::{Step, name_some};
 
 const ATTEMPTS: u32 = 10;
 
@@ -77,10 +77,11 @@ impl Pass {
         hear: &dyn Fn(&mut Memory) -> bool,
     ) -> Option<Report> {
         let (mut written, mut adopted, mut events) = (vec![], vec![], vec![]);
+        let mut inherited = vec![];
         let mut attempt = 0;
         let (decision, executed) = loop {
             let known = adopted.len() + memory.foreign.len();
-            let prepared = self.prepare(key, writer, memory, &mut adopted);
+            let prepared = self.prepare(key, writer, memory, &mut adopted, &mut inherited);
             // Learning whose an object is, is progress, and a parent may have thousands to learn of.
             attempt += u32::from(adopted.len() + memory.foreign.len() <= known);
             let last = attempt >= ATTEMPTS;
@@ -115,12 +116,20 @@ impl Pass {
             };
             written.append(&mut executed.written);
             if executed.complete {
+                if matches!(&decision.ending, Ending::Returned(outcome) if outcome.writes())
+                    && decision.hook == Hook::Reconcile
+                {
+                    memory.planned_by = Some(self.context.revision.clone());
+                }
                 events.extend(decision.plan.events.iter().filter(|it| !it.warning).cloned());
             }
             if last || !executed.stale {
                 break (decision, executed);
             }
         };
+        events.extend(name_some(&inherited).map(|names| {
+            Event::normal("Inherited", format!("an earlier parent of this name left {names}"))
+        }));
         Some(self.report(decision, executed, written, adopted, events, memory))
     }
 
@@ -192,6 +201,7 @@ impl Pass {
         writer: &dyn Writer,
         memory: &mut Memory,
         adopted: &mut Vec<ObjectId>,
+        inherited: &mut Vec<ObjectId>,
     ) -> Result<(), Hitch> {
         self.reader.ready(key).map_err(Hitch::Blocked)?;
         let parent_id =
@@ -237,6 +247,10 @@ impl Pass {
             }
             memory.suspects.remove(&object.id);
             adopted.push(object.id.clone());
+            let former = object.meta.labels.get(tracking::PARENT_UID);
+            if former.is_some_and(|uid| *uid != *parent.meta.uid) {
+                inherited.push(object.id.clone());
+            }
         }
         Ok(())
     }

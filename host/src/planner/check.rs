@@ -1,6 +1,6 @@
 //! Refuses a plan that oversteps the manifest, and resolves the names in one that does not.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -13,6 +13,18 @@ use crate::model::{text, tracking};
 #[derive(Debug, Default)]
 pub struct Checked {
     pub entries: Vec<Wanted>,
+}
+
+impl Checked {
+    /// The objects that the plan applies, keeps, patches or deletes.
+    pub fn named(&self) -> HashSet<&ObjectId> {
+        let ids = self.entries.iter().filter_map(|wanted| match wanted {
+            Wanted::Child(desired, _) => Some(&desired.id),
+            Wanted::Keep(id) | Wanted::Delete(id, ..) | Wanted::Patch { id, .. } => Some(id),
+            Wanted::Checkpoint(_) => None,
+        });
+        ids.collect()
+    }
 }
 
 #[derive(Debug)]
@@ -37,6 +49,7 @@ pub fn check(scene: &Scene, plan: &mut Plan, entries: bool) -> Result<Checked, S
     plan.samples.iter().try_for_each(|sample| check_sample(scene, sample))?;
     let mut checked = Checked::default();
     let mut claimed = HashMap::new();
+    let namespaces = desired::planned_namespaces(scene, &plan.entries);
     for entry in std::mem::take(&mut plan.entries).into_iter().filter(|_| entries) {
         let wanted = match entry {
             Entry::Apply(child) => {
@@ -44,12 +57,17 @@ pub fn check(scene: &Scene, plan: &mut Plan, entries: bool) -> Result<Checked, S
                     Some(Wanted::Child(sibling, _)) => Ok(&sibling.id),
                     _ => Err("owned-by must name a child that is earlier in the plan".to_owned()),
                 });
-                Wanted::Child(Desired::new(scene, child, sibling.transpose()?)?, Verdict::Host)
+                let desired = Desired::new(scene, child, sibling.transpose()?, &namespaces)?;
+                Wanted::Child(desired, Verdict::Host)
             }
             Entry::Keep(target) => Wanted::Keep(child_id(scene, &target)?),
             Entry::Delete(target, deletion) => {
                 let right = if deletion.evict { Right::Evict } else { Right::Delete };
                 let (id, live) = existing(scene, &target, right)?;
+                if let Some(replacement) = &deletion.replacement {
+                    check_replacement(scene, &id, replacement)
+                        .map_err(|why| format!("the replacement of {id} {why}"))?;
+                }
                 Wanted::Delete(id, live, deletion)
             }
             Entry::Patch { target, patch, independent } => {
@@ -157,6 +175,24 @@ fn existing(
         None if as_child.is_ok() => Ok((id, None)),
         None => Err(refuse("this pass did not read it")),
     }
+}
+
+fn check_replacement(scene: &Scene, id: &ObjectId, replacement: &Value) -> Result<(), String> {
+    let (manifest, kind) = (&scene.context.manifest, &id.kind);
+    let owned = manifest.owned(&kind.api_version, &kind.kind).is_some_and(|owned| owned.replace);
+    let read = manifest.read(&kind.api_version, &kind.kind).is_some_and(|read| read.replace);
+    if !owned && !read {
+        return Err("needs the manifest to set `replace` on the kind".into());
+    }
+    let namespace = replacement["metadata"]["namespace"].as_str();
+    if replacement["apiVersion"] != kind.api_version
+        || replacement["kind"] != kind.kind
+        || !replacement["metadata"]["name"].as_str().is_some_and(text::is_object_name)
+        || namespace.is_some_and(|namespace| *namespace != *id.key.namespace)
+    {
+        return Err("must be a named object of the same kind, in the same namespace".into());
+    }
+    desired::check_size(replacement)
 }
 
 fn check_patch(patch: &Value) -> Result<(), String> {

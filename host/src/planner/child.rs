@@ -20,16 +20,20 @@ pub(super) struct Children<'a> {
     family: HashSet<&'a str>,
     pub(super) steps: Vec<Step>,
     pub(super) holds: Vec<Event>,
+    /// Applied children that this pass cannot bring into being, because they or their owner are
+    /// being deleted.
+    pub(super) awaited: Vec<&'a Desired>,
 }
 
 impl<'a> Children<'a> {
     pub(super) fn new(scene: &'a Scene) -> Self {
         let family = scene.children.values().chain([scene.parent]).map(|it| &*it.meta.uid);
         let family = family.collect();
-        Self { scene, creating: HashSet::new(), family, steps: vec![], holds: vec![] }
+        let (steps, holds, awaited) = (vec![], vec![], vec![]);
+        Self { scene, creating: HashSet::new(), family, steps, holds, awaited }
     }
 
-    pub(super) fn plan(&mut self, desired: &Desired, verdict: &Verdict) -> Result<(), String> {
+    pub(super) fn plan(&mut self, desired: &'a Desired, verdict: &Verdict) -> Result<(), String> {
         let scene = self.scene;
         let live = scene.children.get(&desired.id);
         let actions = match (scene.unknown.iter().find(|it| it.0 == desired.id.kind), live) {
@@ -37,9 +41,16 @@ impl<'a> Children<'a> {
             (Some((_, why)), _) => {
                 vec![Action::Fail("create", ApiError::new(0, "Unavailable", why.to_string()))]
             }
-            (None, None) => self.create(desired).into_iter().collect(),
+            (None, None) => {
+                let create = self.create(desired);
+                self.awaited.extend(create.is_none().then_some(desired));
+                create.into_iter().collect()
+            }
             // It comes back once it is gone, which the watch will tell.
-            (None, Some(live)) if live.meta.deleting => vec![],
+            (None, Some(live)) if live.meta.deleting => {
+                self.awaited.push(desired);
+                vec![]
+            }
             (None, Some(live)) => self.converge(desired, verdict, live)?,
         };
         // If the parent was just deleted with its dependents orphaned, a stale pass would tie the
@@ -126,7 +137,7 @@ impl<'a> Children<'a> {
             }
             Verdict::Recreate(deletion) => {
                 let object = self.body(desired, Some(live), owner_uid);
-                vec![Action::Recreate { object, deletion: *deletion }]
+                vec![Action::Recreate { object, deletion: deletion.clone() }]
             }
         })
     }

@@ -1,13 +1,14 @@
 //! One child as the module wants it, and as the host writes it.
 
 use std::cell::LazyCell;
+use std::collections::HashMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 
 use super::Scene;
 use crate::model::tracking::{self, Lifetime};
-use crate::model::{Child, ObjectId, Owner, Target, json as values};
+use crate::model::{Child, Entry, ObjectId, Owner, Target, json as values};
 
 /// The API server's own limit on a request body. etcd's default is half that.
 const MAX_OBJECT_BYTES: usize = 3 << 20;
@@ -40,11 +41,31 @@ pub struct Desired {
     hash: String,
 }
 
+/// The Namespaces that a plan applies, each with whether it will outlive the parent.
+pub(super) fn planned_namespaces(scene: &Scene, entries: &[Entry]) -> HashMap<String, bool> {
+    let namespaces = entries.iter().filter_map(|entry| match entry {
+        Entry::Apply(child)
+            if child.object["apiVersion"] == "v1" && child.object["kind"] == "Namespace" =>
+        {
+            let owned = match child.owner {
+                Some(Owner::None) => false,
+                Some(_) if scene.parent.id.kind.cluster_scoped => true,
+                _ => child.owned_by.is_some(),
+            };
+            let name = values::text(&child.object["metadata"]["name"]);
+            Some((name.to_owned(), child.retain || !owned))
+        }
+        _ => None,
+    });
+    namespaces.filter(|(name, _)| **name != *scene.parent.id.key.namespace).collect()
+}
+
 impl Desired {
     pub(super) fn new(
         scene: &Scene,
         child: Child,
         sibling: Option<&ObjectId>,
+        namespaces: &HashMap<String, bool>,
     ) -> Result<Self, String> {
         let mut object = child.object;
         if !object["metadata"].is_object() {
@@ -62,7 +83,11 @@ impl Desired {
         let owner = sibling.unwrap_or(&scene.parent.id);
         let legal = owner.kind.cluster_scoped || owner.key.namespace == id.key.namespace;
         let protected = id.kind.is_protected();
-        let default = if protected && sibling.is_none() { Owner::None } else { Owner::Controller };
+        // The workloads in a kept Namespace go on running, so its quota and policies must stay too.
+        let in_kept_namespace = (namespaces.get(&*id.key.namespace).copied())
+            .unwrap_or_else(|| scene.kept_namespace_of(&id).is_some());
+        let unowned = (protected || in_kept_namespace) && sibling.is_none();
+        let default = if unowned { Owner::None } else { Owner::Controller };
         let (lifetime, owner) = match child.owner.unwrap_or(default) {
             _ if child.retain => (Lifetime::Retain, None),
             how if how != Owner::None && legal => {

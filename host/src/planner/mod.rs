@@ -11,9 +11,11 @@ mod defaults;
 mod desired;
 mod drift;
 mod fields;
+pub mod finalizer;
 pub mod prepare;
 #[cfg(test)]
 mod properties;
+mod prune;
 pub mod status;
 mod steps;
 
@@ -26,7 +28,9 @@ pub use changes::{Change, changes, restarts_pods};
 pub use check::{Checked, Wanted, check};
 pub use desired::Desired;
 pub use fields::FieldSet;
-pub use steps::{finalizer_patch, plan};
+pub use finalizer::finalizer_patch;
+pub use prune::unplanned;
+pub use steps::plan;
 
 use crate::model::{ApiError, Context, Deletion, Hook, Object, ObjectId, ReadError};
 
@@ -45,6 +49,23 @@ pub struct Scene<'a> {
     pub foreign: &'a BTreeMap<ObjectId, String>,
     /// The user deleted the parent and asked to keep its dependents.
     pub orphaning: bool,
+    /// This is the revision's first plan for a parent that an earlier revision served.
+    pub handover: bool,
+}
+
+impl Scene<'_> {
+    /// The optional kinds that may have children, and cannot be read.
+    fn unreadable(&self) -> impl Iterator<Item = &(Arc<crate::model::Kind>, ReadError)> {
+        self.unknown.iter().filter(|(_, why)| *why != ReadError::NotInstalled)
+    }
+
+    /// The Namespace that holds this object, if it is a child that will outlive the parent.
+    fn kept_namespace_of(&self, id: &ObjectId) -> Option<&Arc<Object>> {
+        let name = id.key.namespace().filter(|name| *name != &*self.parent.id.key.namespace)?;
+        let kind = &self.context.manifest.owned("v1", "Namespace")?.kind;
+        let namespace = self.children.get(&ObjectId::new(kind, "", name))?;
+        Some(namespace).filter(|namespace| namespace.meta.owners.is_empty())
+    }
 }
 
 /// One thing to do to one object.
@@ -107,6 +128,17 @@ pub struct Drift {
     pub manager: Option<String>,
 }
 
+/// Names the first few of these objects, and counts the rest.
+pub fn name_some<'a>(ids: impl IntoIterator<Item = &'a ObjectId>) -> Option<String> {
+    let mut ids = ids.into_iter();
+    let named: Vec<_> = ids.by_ref().take(8).map(ToString::to_string).collect();
+    match (named.is_empty(), ids.count()) {
+        (true, _) => None,
+        (false, 0) => Some(named.join(", ")),
+        (false, more) => Some(format!("{} and {more} more", named.join(", "))),
+    }
+}
+
 /// Why an object is deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Removal {
@@ -116,6 +148,18 @@ pub enum Removal {
 }
 
 impl Step {
+    fn on(live: &Arc<Object>, action: Action) -> Self {
+        let (id, live) = (live.id.clone(), Some(live.clone()));
+        Self { id, live, action, independent: false, confirm: false }
+    }
+
+    /// The deletion of an object, unless it is being deleted already.
+    fn delete(live: &Arc<Object>, deletion: Deletion, why: Removal) -> Option<Self> {
+        let independent = deletion.independent;
+        let step = Self::on(live, Action::Delete { deletion, why });
+        (!live.meta.deleting).then_some(Self { independent, confirm: true, ..step })
+    }
+
     /// The name of this step in failures and reports.
     pub fn verb(&self) -> &'static str {
         match self.action {

@@ -53,6 +53,7 @@ impl Cluster {
             read: &BTreeMap::new(),
             foreign: &BTreeMap::new(),
             orphaning: false,
+            handover: false,
         };
         let mut given = Plan { entries: entries.to_vec(), ..Plan::default() };
         plan(&scene, outcome, &check(&scene, &mut given, outcome.writes()).unwrap()).unwrap().0

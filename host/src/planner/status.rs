@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::model::json;
+use crate::model::{Failure, json, text};
 
 /// Times that a module may stamp on every pass. Alone, they are no reason to write.
 const STAMPS: [&str; 4] =
@@ -47,6 +47,46 @@ pub fn merge(stored: &Value, parts: &[Value], removed: &[String], now_ms: u64) -
     }
     let status = Value::Object(status);
     (!json::same(&status, &Value::Object(before))).then_some(status)
+}
+
+/// A status that takes back the readiness that `parts` claim, if they claim any. A module says that
+/// it is ready before it knows whether its writes will succeed.
+pub fn not_ready<'a>(parts: impl Iterator<Item = &'a Value>, failure: &Failure) -> Option<Value> {
+    let conditions: Vec<_> = parts.flat_map(|part| json::items(&part["conditions"])).collect();
+    let last = |type_: &str| conditions.iter().rfind(|condition| condition["type"] == type_);
+    let claim = last("Ready").or(last("Available")).filter(|claim| claim["status"] == "True")?;
+    let mut condition = (*claim).clone();
+    condition["status"] = "False".into();
+    condition["reason"] = "WriteFailed".into();
+    condition["message"] = text::line(&failure.to_string(), 900).into();
+    Some(serde_json::json!({ "conditions": [condition] }))
+}
+
+/// The path of the first part of a status that the API server did not store.
+pub fn first_dropped(given: &Value, stored: &Value) -> Option<String> {
+    match given {
+        // The API server may leave out an empty value, and reading it back gives the same.
+        _ if json::is_zero(given) => None,
+        Value::Object(fields) => fields.iter().find_map(|(key, given)| {
+            let bookkeeping = key == "observedGeneration" || STAMPS.contains(&key.as_str());
+            let rest = first_dropped(given, &stored[key]).filter(|_| !bookkeeping)?;
+            Some(format!(".{key}{rest}"))
+        }),
+        Value::Array(items) => items.iter().enumerate().find_map(|(index, given)| {
+            // Conditions are merged by type, so their place may differ.
+            let same_type = json::items(stored).iter().find(|other| {
+                given["status"].is_string()
+                    && other["type"].is_string()
+                    && other["type"] == given["type"]
+            });
+            let rest = first_dropped(given, &stored[index]).and_then(|rest| match same_type {
+                Some(condition) => first_dropped(given, condition),
+                None => Some(rest),
+            })?;
+            Some(format!("[{index}]{rest}"))
+        }),
+        _ => stored.is_null().then(String::new),
+    }
 }
 
 fn stamped(mut condition: Value, previous: Option<&Value>, now_ms: u64) -> Value {
@@ -95,6 +135,18 @@ mod tests {
         let time = |part| merge(&stored(), &[part], &[], 0).unwrap()["conditions"][1].clone();
         assert_eq!(time(ready("False", "new"))["lastTransitionTime"], "then");
         assert_eq!(time(ready("True", ""))["lastTransitionTime"], "1970-01-01T00:00:00Z");
+    }
+
+    #[test]
+    fn any_dropped_part_of_a_status_is_found() {
+        let given = json!({ "a": 1, "members": [{ "id": "x", "disk": "y", "ready": false }] });
+        let dropped = |stored| first_dropped(&given, &stored);
+        assert_eq!(dropped(json!({ "a": 1, "members": [{ "id": "x", "disk": "y" }] })), None);
+        let lacking = json!({ "a": 1, "members": [{ "id": "x" }] });
+        assert_eq!(dropped(lacking).unwrap(), ".members[0].disk");
+        assert_eq!(dropped(json!({ "members": [] })).unwrap(), ".a");
+        let condition = ready("False", "");
+        assert_eq!(first_dropped(&condition, &stored()), None);
     }
 
     #[test]

@@ -1,17 +1,11 @@
 //! The order of a pass's writes: finalizer, the plan's entries, pruning, release.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
-
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::child::Children;
-use super::{Action, Checked, Removal, Scene, Step, Wanted};
+use super::{Action, Checked, Desired, Removal, Scene, Step, Wanted, finalizer, prune};
 use crate::model::json as values;
-use crate::model::tracking::{self, Lifetime};
-use crate::model::{
-    ApiError, Context, Deletion, Event, Hook, Kind, Object, ObjectId, Outcome, ReadError,
-};
+use crate::model::{ApiError, Event, Hook, Object, ObjectId, Outcome};
 
 /// The writes that a checked plan needs, and events for the children that are left as they are.
 pub fn plan(
@@ -23,68 +17,79 @@ pub fn plan(
         return Ok((vec![], vec![]));
     }
     let mut children = Children::new(scene);
-    let mut named = HashSet::new();
-    if scene.hook == Hook::Reconcile && needs_finalizer(scene, checked) {
-        children.steps.extend(finalizer_step(scene, true));
+    if scene.hook == Hook::Reconcile {
+        children.steps.extend(finalizer::add(scene, checked));
     }
+    let mut deletion_held = false;
     for wanted in &checked.entries {
         match wanted {
-            Wanted::Child(desired, verdict) => {
-                named.insert(&desired.id);
-                children.plan(desired, verdict)?;
+            Wanted::Child(desired, verdict) => children.plan(desired, verdict)?,
+            Wanted::Keep(_) => {}
+            Wanted::Delete(id, None, deletion) => {
+                children.steps.extend(unless_absent(scene, id, "delete", deletion.independent));
             }
-            Wanted::Keep(id) => _ = named.insert(id),
-            Wanted::Delete(id, live, deletion) => {
-                named.insert(id);
-                let step = live.as_ref().and_then(|live| delete(live, *deletion, Removal::Asked));
-                children.steps.extend(step);
-                if live.is_none() {
-                    children.steps.extend(unless_absent(scene, id, "delete", deletion.independent));
+            Wanted::Delete(id, Some(live), deletion) => {
+                match children.awaited.iter().find(|child| must_wait_for(scene, live, child)) {
+                    Some(awaited) => {
+                        let why = format!("{id} is not deleted until {} exists again", awaited.id);
+                        children.holds.push(Event::warning("Held", why));
+                        deletion_held = true;
+                    }
+                    None => {
+                        children.steps.extend(Step::delete(live, deletion.clone(), Removal::Asked));
+                    }
                 }
             }
             Wanted::Patch { id, live: None, independent, .. } => {
                 children.steps.extend(unless_absent(scene, id, "patch", *independent));
             }
-            Wanted::Patch { id, live: Some(live), patch, independent } => {
-                named.insert(id);
+            Wanted::Patch { live: Some(live), patch, independent, .. } => {
                 if changes(patch, live)? {
-                    let step = step(live, Action::Patch(patch.clone()));
+                    let step = Step::on(live, Action::Patch(patch.clone()));
                     children.steps.push(Step { independent: *independent, ..step });
                 }
             }
+            // It would record a deletion that has not happened.
+            Wanted::Checkpoint(_) if deletion_held => {}
             Wanted::Checkpoint(status) => {
-                children.steps.push(step(scene.parent, Action::Checkpoint(status.clone())));
+                children.steps.push(Step::on(scene.parent, Action::Checkpoint(status.clone())));
             }
         }
     }
-    let Children { mut steps, mut holds, .. } = children;
-    if *outcome == Outcome::Done {
-        holds.extend(left_over(scene, &named));
-    }
+    let Children { mut steps, holds: mut events, awaited, .. } = children;
+    let (named, done) = (checked.named(), *outcome == Outcome::Done);
     match scene.hook {
-        _ if *outcome != Outcome::Done => {}
-        Hook::Reconcile if scene.context.prune => prune(scene, &named, &mut steps, &mut holds),
-        Hook::Reconcile => {}
-        Hook::Finalize => steps.extend(release(scene, &named)),
+        Hook::Reconcile => {
+            let marks = prune::mark_unplanned(scene, &named, &steps);
+            steps.extend(marks);
+            if done {
+                let awaited = awaited.first().map(|child| &child.id);
+                prune::prune(scene, &named, awaited, &mut steps, &mut events);
+            }
+        }
+        Hook::Finalize if done && !deletion_held => {
+            finalizer::release(scene, &named, &mut steps, &mut events);
+        }
+        Hook::Finalize => {}
     }
     if scene.orphaning {
         steps.retain(|step| !step.destroys());
     }
-    Ok((steps, holds))
+    Ok((steps, events))
 }
 
-fn step(live: &Arc<Object>, action: Action) -> Step {
-    let (id, live) = (live.id.clone(), Some(live.clone()));
-    Step { id, live, action, independent: false, confirm: false }
-}
-
-fn delete(live: &Arc<Object>, deletion: Deletion, why: Removal) -> Option<Step> {
-    let step = step(live, Action::Delete { deletion, why });
-    (!live.meta.deleting).then_some(Step {
-        independent: deletion.independent,
-        confirm: true,
-        ..step
-    })
+/// Whether the deletion of `target` must wait until a child that the plan applied earlier exists.
+/// The child may be what replaces the target. But a deletion that may be what lets a terminating
+/// child go cannot wait for it: that of its dependents, or of a Pod that uses it.
+fn must_wait_for(scene: &Scene, target: &Object, child: &Desired) -> bool {
+    let terminating = scene.children.get(&child.id);
+    let is_dependent = terminating.is_some_and(|owner| target.is_owned_by(&owner.meta.uid));
+    let has_finished = || {
+        let status = target.field("status").unwrap_or_default();
+        status["phase"] == "Failed" || status["phase"] == "Succeeded"
+    };
+    let is_spare_pod = target.id.kind.is_pod() && (!child.id.kind.is_pod() || has_finished());
+    !(child.independent || scene.orphaning || target.meta.deleting || is_dependent || is_spare_pod)
 }
 
 /// The failure of a write to an object that the pass did not find only because it could not look.
@@ -94,7 +99,7 @@ fn unless_absent(
     verb: &'static str,
     independent: bool,
 ) -> Option<Step> {
-    let (_, why) = unseen(scene).find(|(kind, _)| *kind == id.kind)?;
+    let (_, why) = scene.unreadable().find(|(kind, _)| *kind == id.kind)?;
     let action = Action::Fail(verb, ApiError::new(0, "Unavailable", why.to_string()));
     Some(Step { id: id.clone(), live: None, action, independent, confirm: false })
 }
@@ -108,122 +113,4 @@ fn changes(patch: &Value, live: &Object) -> Result<bool, String> {
         metadata.retain(|key, value| !values::is_zero(value) || before["metadata"][key] == *value);
     });
     Ok(!values::same(&before, &after))
-}
-
-/// Whether the host may delete this child without being asked to.
-fn is_disposable(child: &Object) -> bool {
-    let tracking = &child.meta.tracking;
-    // Whatever removed the annotations may have taken a mark that says to keep it.
-    tracking.parent.is_some()
-        && !child.id.kind.is_protected()
-        && tracking.lifetime != Lifetime::Retain
-        && tracking.adopted_from.is_none()
-}
-
-/// Whether another revision created this child on trial. It may hold data, and no gate has asked
-/// anyone about losing it.
-fn is_left_over(scene: &Scene, child: &Object) -> bool {
-    child.meta.tracking.trial.as_deref().is_some_and(|by| by != scene.context.revision)
-}
-
-fn left_over(scene: &Scene, named: &HashSet<&ObjectId>) -> Option<Event> {
-    let mut left = scene.children.values().filter(|child| {
-        is_left_over(scene, child) && !named.contains(&child.id) && !child.meta.deleting
-    });
-    let first = left.next().filter(|_| scene.hook == Hook::Reconcile)?;
-    let more = match left.count() {
-        0 => String::new(),
-        count => format!(" and {count} more"),
-    };
-    let message = format!(
-        "a withdrawn revision left {}{more}; what has the annotation {} is not pruned, so delete \
-         what you do not need",
-        first.id,
-        tracking::TRIAL
-    );
-    Some(Event::warning("LeftOver", message))
-}
-
-/// Deletes the children that a complete plan leaves out, except one that owns a child that is to
-/// stay: the garbage collector would take that one with it.
-fn prune(scene: &Scene, named: &HashSet<&ObjectId>, steps: &mut Vec<Step>, holds: &mut Vec<Event>) {
-    let (stale, mut staying): (Vec<_>, Vec<_>) =
-        (scene.children.values()).filter(|child| !child.meta.deleting).partition(|child| {
-            is_disposable(child) && !is_left_over(scene, child) && !named.contains(&child.id)
-        });
-    if let Some(((kind, _), child)) = unseen(scene).next().zip(stale.first()) {
-        let why =
-            format!("{} is not pruned while {kind}, which it may own, cannot be read", child.id);
-        return holds.push(Event::warning("Held", why));
-    }
-    let mut going: HashMap<&str, _> = stale.iter().map(|it| (&*it.meta.uid, *it)).collect();
-    let changing: HashSet<&ObjectId> = steps.iter().map(|step| &step.id).collect();
-    while let Some(child) = staying.pop() {
-        for owner in child.meta.owners.iter().filter_map(|it| going.remove(&*it.uid)) {
-            // The pass that follows a change of owner prunes the old one.
-            if !changing.contains(&child.id) {
-                let why = format!("{} is not pruned, because it owns {}", owner.id, child.id);
-                holds.push(Event::warning("Held", why));
-            }
-            staying.push(owner);
-        }
-    }
-    // One refused delete must not shield the others.
-    let deletion = Deletion { independent: true, ..Deletion::default() };
-    let stale = stale.into_iter().filter(|child| going.contains_key(&*child.meta.uid));
-    steps.extend(stale.filter_map(|child| delete(child, deletion, Removal::Pruned)));
-}
-
-/// What ends a finalization. A parent that only left the filter keeps all its children.
-fn release(scene: &Scene, named: &HashSet<&ObjectId>) -> Vec<Step> {
-    let disposable =
-        scene.children.values().filter(|child| scene.parent.meta.deleting && is_disposable(child));
-    let ours = disposable.filter(|child| {
-        child.meta.tracking.lifetime == Lifetime::Finalizer && !named.contains(&child.id)
-    });
-    let deletes = ours.filter_map(|child| delete(child, Deletion::default(), Removal::ParentGone));
-    // Children that cannot be seen cannot be cleaned up. The kind's return starts another pass.
-    deletes.chain(finalizer_step(scene, false).filter(|_| unseen(scene).next().is_none())).collect()
-}
-
-/// The optional kinds that may have children, and cannot be read.
-fn unseen<'a>(scene: &Scene<'a>) -> impl Iterator<Item = &'a (Arc<Kind>, ReadError)> {
-    scene.unknown.iter().filter(|(_, why)| *why != ReadError::NotInstalled)
-}
-
-fn needs_finalizer(scene: &Scene, checked: &Checked) -> bool {
-    scene.context.manifest.parent.finalize
-        || checked.entries.iter().any(|wanted| {
-            matches!(wanted, Wanted::Child(child, _) if child.lifetime == Lifetime::Finalizer)
-        })
-}
-
-fn finalizer_step(scene: &Scene, present: bool) -> Option<Step> {
-    let releases = |name: &str| scene.context.releases(name);
-    finalizer_patch(scene.context, scene.parent, present, releases)?;
-    Some(step(scene.parent, Action::Finalizer { present }))
-}
-
-/// The merge patch that adds our finalizer to a parent, or removes those that `releases` accepts.
-/// It replaces the whole list, so it must be sent with the parent's resource version.
-pub fn finalizer_patch(
-    context: &Context,
-    parent: &Object,
-    present: bool,
-    releases: impl Fn(&str) -> bool,
-) -> Option<Value> {
-    let mut finalizers = parent.meta.finalizers.to_vec();
-    if !present {
-        finalizers.retain(|name| !releases(name));
-    } else if !parent.has_finalizer(&context.finalizer()) {
-        finalizers.push(context.finalizer());
-    }
-    let label = tracking::pending_label(&context.module);
-    let marked = present && !context.manifest.parent.selector.is_empty();
-    if *finalizers == *parent.meta.finalizers && marked == parent.meta.labels.get(&label).is_some()
-    {
-        return None;
-    }
-    let labels = json!({ label: marked.then_some("true") });
-    Some(json!({ "metadata": { "finalizers": finalizers, "labels": labels } }))
 }

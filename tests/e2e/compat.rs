@@ -1,0 +1,1 @@
+//! What release 1 stored still opens whole.

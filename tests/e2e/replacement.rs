@@ -1,0 +1,1 @@
+//! Nothing is removed for a replacement that the API server would refuse.

@@ -1,0 +1,1 @@
+//! No output shows the value of a Secret.
