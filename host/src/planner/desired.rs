@@ -35,6 +35,8 @@ pub struct Desired {
     pub create_only: bool,
     pub independent: bool,
     pub lifetime: Lifetime,
+    /// The module itself asked for the child to outlive the parent.
+    pub(super) retain: bool,
     /// The owner, and whether it is the controller.
     pub owner: Option<(ObjectId, bool)>,
     non_blocking: bool,
@@ -111,8 +113,18 @@ impl Desired {
                 format!("v1:{}", &values::sha256(text.as_bytes())[..32])
             }
         };
-        let Child { create_only, independent, non_blocking, .. } = child;
-        Ok(Self { id, object, create_only, independent, lifetime, owner, non_blocking, hash })
+        let Child { create_only, independent, non_blocking, retain, .. } = child;
+        Ok(Self {
+            id,
+            object,
+            create_only,
+            independent,
+            lifetime,
+            retain,
+            owner,
+            non_blocking,
+            hash,
+        })
     }
 
     /// The value of the hash annotation.

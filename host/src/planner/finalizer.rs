@@ -13,8 +13,9 @@ use crate::model::{Context, Deletion, Event, Object, ObjectId};
 /// Adds the finalizer if the parent's deletion will need a pass.
 pub(super) fn add(scene: &Scene, checked: &Checked) -> Option<Step> {
     let needs_a_pass = |wanted: &Wanted| match wanted {
+        // Whoever deletes the parent must be told that its Namespace did not go with it.
         Wanted::Child(child, _) if child.id.kind.is_namespace() => {
-            child.lifetime == Lifetime::Retain
+            child.lifetime == Lifetime::Retain && !child.retain
         }
         Wanted::Child(child, _) => child.lifetime == Lifetime::Finalizer,
         _ => false,

@@ -329,12 +329,85 @@ fn a_parent_that_leaves_the_filter_is_finalized_and_keeps_its_children() {
         stopped.then(|| f.host.stop());
         choose(Value::Null);
         stopped.then(|| f.host.start());
-        let left = f.wait_until("Probe", "a", |it| finalizers(it).is_empty());
-        assert_eq!(
-            (text(&left["status"]["state"]), &left["metadata"]["labels"]),
-            ("left", &Value::Null)
-        );
+        f.wait_until("Probe", "a", |probe| probe["status"]["state"] == "left");
+        f.assert_quiet_over_restart("a");
         assert_eq!(names(&f.list("ConfigMap")), ["owned", "unowned"]);
     }
     assert_eq!(f.get("Probe", "never")["status"], Value::Null);
+
+    // With no child left that needs it, the finalizer goes.
+    f.delete("ConfigMap", "unowned");
+    let released = f.wait_until("Probe", "a", |probe| finalizers(probe).is_empty());
+    assert_eq!(released["metadata"]["labels"], Value::Null);
+}
+
+#[test]
+fn no_child_outlives_a_parent_that_had_left_the_filter() {
+    let f = Field::with(|manifest| manifest["parent"]["selector"] = "chosen".into());
+    let choose =
+        |value| f.patch("Probe", "a", json!({ "metadata": { "labels": { "chosen": value } } }));
+    f.set_probe("a", json!({ "plan": [unowned("copy")] }));
+    choose(json!("yes"));
+    f.wait("ConfigMap", "copy");
+    f.host.settle_after(|| choose(Value::Null));
+    f.host.restart();
+    assert!(f.has("ConfigMap", "copy"));
+    f.delete("Probe", "a");
+    f.wait_gone("Probe", "a");
+    assert_eq!(f.find("ConfigMap", "copy"), None);
+}
+
+#[test]
+fn a_deletion_while_no_host_runs_keeps_its_cascade() {
+    let f = Field::with(finalizing);
+    let cascades =
+        [("background", "Background"), ("foreground", "Foreground"), ("orphan", "Orphan")];
+    for (name, _) in cascades {
+        let finalize = json!({ "plan": [{ "delete": core("PersistentVolumeClaim", name) }] });
+        let plan = json!([unowned(name), { "apply": claim(name) }]);
+        f.run(name, json!({ "plan": plan, "finalize": finalize }));
+    }
+    f.host.stop();
+    for (name, cascade) in cascades {
+        // Neither a PUT nor another writer's finalizer may disturb the host's record.
+        set_theirs(&f, "Probe", name, true);
+        f.delete_with("Probe", name, cascade);
+        set_theirs(&f, "Probe", name, false);
+    }
+    for (name, _) in cascades {
+        f.wait_until("Probe", name, |probe| finalizers(probe).len() == 1);
+    }
+    f.host.start();
+    for (name, _) in cascades {
+        f.wait_gone("Probe", name);
+        let kept = [f.has("ConfigMap", name), f.has("PersistentVolumeClaim", name)];
+        assert_eq!(kept, [name == "orphan"; 2], "{name}");
+    }
+}
+
+#[test]
+fn nothing_is_deleted_while_a_child_that_may_replace_it_is_terminating() {
+    let f = Field::start();
+    f.want("a", &[map("new"), map("pruned"), map("deleted")]);
+    set_theirs(&f, "ConfigMap", "new", true);
+    f.host.settle_after(|| f.delete("ConfigMap", "new"));
+    let delete = json!({ "delete": core("ConfigMap", "deleted") });
+    let checkpoint = json!({ "checkpoint": { "moved": true } });
+    let probe = f.run("a", json!({ "plan": [{ "apply": map("new") }, delete, checkpoint] }));
+    assert!(f.has("ConfigMap", "pruned") && f.has("ConfigMap", "deleted"));
+    assert_eq!(probe["status"]["moved"], Value::Null);
+    f.wait_event("Probe", "a", "is not deleted until ConfigMap");
+
+    set_theirs(&f, "ConfigMap", "new", false);
+    f.wait_gone("ConfigMap", "pruned");
+    assert_eq!(names(&f.list("ConfigMap")), ["new"]);
+}
+
+#[test]
+fn nothing_is_pruned_after_an_independent_child_has_failed() {
+    let f = Field::start();
+    f.want("a", &[map("old")]);
+    f.run("a", json!({ "plan": [{ "apply": bad_map("new"), "independent": true }] }));
+    f.wait_failing("a", "not a key");
+    assert!(f.has("ConfigMap", "old"));
 }

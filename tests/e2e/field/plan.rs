@@ -119,7 +119,9 @@ fn a_checkpoint_is_stored_before_what_follows_it() {
 #[test]
 fn a_checkpoint_that_the_schema_drops_stops_the_plan() {
     let f = Field::with(|manifest| {
-        let closed = json!({ "status": { "x-kubernetes-preserve-unknown-fields": null } });
+        let known = json!({ "known": { "type": "string" } });
+        let closed = json!({ "x-kubernetes-preserve-unknown-fields": null, "properties": known });
+        let closed = json!({ "status": closed });
         let schema = json!({ "schema": { "openAPIV3Schema": { "properties": closed } } });
         manifest["crds"][0] = crd_like(manifest, "Mute", schema);
         manifest["parent"]["kind"] = "Mute".into();
@@ -127,7 +129,8 @@ fn a_checkpoint_that_the_schema_drops_stops_the_plan() {
     });
     let mute =
         |name, spec| f.apply(object("test.example.com/v1", "Mute", name, json!({ "spec": spec })));
-    mute("a", json!({ "plan": [{ "checkpoint": { "id": "x" } }, { "apply": map("a") }] }));
+    let partly_known = json!({ "checkpoint": { "id": "x", "known": "y" } });
+    mute("a", json!({ "plan": [partly_known, { "apply": map("a") }] }));
     f.wait_failing("a", "drops status.id");
     mute("b", json!({ "plan": [{ "apply": map("b") }], "status": { "id": "x" } }));
     f.wait("ConfigMap", "b");
