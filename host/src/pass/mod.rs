@@ -5,6 +5,7 @@
 //! it off the async threads.
 
 mod decide;
+mod departed;
 mod execute;
 mod memory;
 mod pace;

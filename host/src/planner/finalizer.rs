@@ -147,3 +147,11 @@ pub fn was_orphaned(context: &Context, parent: &Object) -> bool {
     let entries = parent.managed_fields();
     entries.iter().any(|entry| entry["manager"] == *manager && !claims_orphan(entry))
 }
+
+/// Whether a write that replaced the whole parent took our finalizer away before its clean-up. The
+/// host removes the orphan detector together with the finalizer, and a PUT leaves it in place.
+pub fn was_stripped(context: &Context, parent: &Object) -> bool {
+    let detector = orphan_detector(context, parent);
+    !parent.meta.finalizers.iter().any(|name| context.is_our_finalizer(name))
+        && parent.managed_fields().iter().any(|entry| entry["manager"] == detector["manager"])
+}

@@ -68,7 +68,10 @@ pub fn first_dropped(given: &Value, stored: &Value) -> Option<String> {
         // The API server may leave out an empty value, and reading it back gives the same.
         _ if json::is_zero(given) => None,
         Value::Object(fields) => fields.iter().find_map(|(key, given)| {
-            let bookkeeping = key == "observedGeneration" || STAMPS.contains(&key.as_str());
+            // These report on the parent, and a CRD may have no room for them.
+            let bookkeeping = key == "observedGeneration"
+                || STAMPS.contains(&key.as_str())
+                || (key == "conditions" && stored[key].is_null());
             let rest = first_dropped(given, &stored[key]).filter(|_| !bookkeeping)?;
             Some(format!(".{key}{rest}"))
         }),
