@@ -297,6 +297,21 @@ spec:
                   - reason
                   type: object
                 type: array
+              handover:
+                description: |-
+                  The parents that the revision in service has yet to plan for. What its first plan for one
+                  leaves out is pruned only with approval.
+                nullable: true
+                properties:
+                  all:
+                    description: Any parent may be one of them.
+                    type: boolean
+                  uids:
+                    description: Their UIDs, once they are few.
+                    items:
+                      type: string
+                    type: array
+                type: object
               observedGeneration:
                 description: The generation of the spec that this describes.
                 format: int64
@@ -432,6 +447,13 @@ spec:
                 description: The revision that is not yet in service, and how far it has come.
                 nullable: true
                 properties:
+                  added:
+                    description: >-
+                      Hashes of the parents that were added after the last step, to try changes that
+                      no step had.
+                    items:
+                      type: string
+                    type: array
                   cutoffs:
                     description: "One entry for each step begun: its parents are those whose UID hashes to at most this."
                     items:
@@ -537,6 +559,26 @@ spec:
                     format: uint32
                     minimum: 0.0
                     type: integer
+                  tried:
+                    description: The kinds of change that have reached a parent.
+                    items:
+                      description: >-
+                        A kind of change, such as an update of one field of a Deployment, and where it
+                        was made.
+                      properties:
+                        change:
+                          description: A hash of the kind of change.
+                          type: string
+                        parents:
+                          description: Hashes of a few parents that it was made to.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - change
+                      - parents
+                      type: object
+                    type: array
                   unreadyBefore:
                     description: >-
                       Hashes of the parents that were not ready before it began. Absent if none was

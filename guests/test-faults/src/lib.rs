@@ -33,6 +33,9 @@ export!(
 
 fn reconcile(widget: &Widget, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
     let fault = pass.settings::<Settings>()?.fault;
+    if widget.spec.size == 0 {
+        return Err(invalid("spec.size must be at least 1"));
+    }
     match (pass.get::<Secret>("license"), fault.as_str()) {
         (Ok(Some(_)), _) => {}
         (Ok(None), "returns-early") | (Err(_), "swallows-errors") => return Ok(Outcome::Done),
@@ -65,6 +68,22 @@ fn reconcile(widget: &Widget, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
         }
         "sets-unknown-status" => plan.status(json!({ "colour": "red" })),
         "panics" => panic!("size {} is too much", widget.spec.size),
+        // The child gets another name, and the plan waits until that one exists.
+        "renames" => {
+            let renamed = format!("{name}-v2");
+            plan.child::<ConfigMap>(&renamed, json!({ "data": data }));
+            return Ok(match pass.child::<ConfigMap>(&renamed)? {
+                Some(_) => Outcome::Done,
+                None => Outcome::Waiting("the new ConfigMap does not exist yet".into()),
+            });
+        }
+        // Only the API server refuses this key, so no preview fails.
+        "breaks-large" if widget.spec.size > 1 => data["not a key"] = "".into(),
+        "marks-all-and-breaks-large" => {
+            data[if widget.spec.size > 1 { "not a key" } else { "small" }] = "".into();
+        }
+        // No fault: it changes only the large widgets.
+        "marks-large" if widget.spec.size > 1 => data["large"] = "yes".into(),
         "leaks-claim" => {
             let resources = json!({ "requests": { "storage": "1Gi" } });
             let spec = json!({ "accessModes": ["ReadWriteOnce"], "resources": resources });

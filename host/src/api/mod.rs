@@ -9,7 +9,10 @@ use std::sync::Arc;
 
 pub use source::{Pin, Source};
 pub use spec::{Mode, PolicyModule, PolicyModuleSpec, Step};
-pub use status::{Condition, FailingParent, Phase, PolicyModuleStatus, Preview, Revision, Rollout};
+pub use status::{
+    AwaitedParents, Condition, FailingParent, Phase, PolicyModuleStatus, Preview, Revision,
+    Rollout, TriedChange,
+};
 
 use crate::model::{Kind, Object, ObjectId};
 

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::spec::{any_object, is_default};
 use super::{Pin, Source, Step};
 use crate::model::json::sha256;
-use crate::model::text;
+use crate::model::{Handover, text};
 
 /// What the host reports of the module.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -39,6 +39,10 @@ pub struct PolicyModuleStatus {
     /// The revision that is not yet in service, and how far it has come.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rollout: Option<Rollout>,
+    /// The parents that the revision in service has yet to plan for. What its first plan for one
+    /// leaves out is pruned only with approval.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub handover: Option<AwaitedParents>,
     /// What a blocked revision would do or, in Observe mode, what the module would.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub preview: Option<Preview>,
@@ -62,6 +66,26 @@ impl PolicyModuleStatus {
     pub fn condition(&self, type_: &str) -> Option<&Condition> {
         self.conditions.iter().find(|condition| condition.type_ == type_)
     }
+
+    /// The parents that the revision in service has yet to plan for.
+    pub fn awaited_parents(&self) -> Handover {
+        match &self.handover {
+            None => Handover::default(),
+            Some(awaited) if awaited.all => Handover::All,
+            Some(awaited) => Handover::Parents(awaited.uids.iter().cloned().collect()),
+        }
+    }
+}
+
+/// Every parent, or some.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct AwaitedParents {
+    /// Any parent may be one of them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub all: bool,
+    /// Their UIDs, once they are few.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub uids: Vec<String>,
 }
 
 /// One aspect of the module's state.
@@ -136,6 +160,12 @@ pub struct Rollout {
     /// One entry for each step begun: its parents are those whose UID hashes to at most this.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cutoffs: Vec<String>,
+    /// Hashes of the parents that were added after the last step, to try changes that no step had.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub added: Vec<String>,
+    /// The kinds of change that have reached a parent.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tried: Vec<TriedChange>,
     /// The number of parents on this revision.
     #[serde(default, skip_serializing_if = "is_default")]
     pub switched: u32,
@@ -151,6 +181,15 @@ pub struct Rollout {
     /// The value that the kubegraft.dev/retry annotation had then.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry: Option<String>,
+}
+
+/// A kind of change, such as an update of one field of a Deployment, and where it was made.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct TriedChange {
+    /// A hash of the kind of change.
+    pub change: String,
+    /// Hashes of a few parents that it was made to.
+    pub parents: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

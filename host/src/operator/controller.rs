@@ -1,6 +1,6 @@
 //! Runs the passes of one module, each with the revision that its routing picks.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -18,7 +18,7 @@ use super::routing::Routing;
 use super::wake::Waker;
 use super::{Host, Impact, Loaded};
 use crate::cluster::{Cache, ClusterWriter, EventLog, WatchSpec};
-use crate::model::{Event, Key, Level, Object, Outcome, text};
+use crate::model::{Context, Event, Handover, Key, Level, Object, Outcome, text};
 use crate::pass::{Decision, Ending, Memory, Next, Pass, Report, Suspicion, SystemClock};
 
 /// What stays the same for the life of a controller.
@@ -49,6 +49,10 @@ struct Board {
     routing: Arc<Routing>,
     /// The parents that have not come to rest, or failed, since the routing last changed.
     pending: HashSet<Key>,
+    /// The parents that the stable revision has yet to plan for, as the status says.
+    handover: Handover,
+    /// The UID of each parent whose revision had written no plan for it by the end of its last pass.
+    unplanned: HashMap<Key, String>,
     troubles: BTreeMap<Key, Trouble>,
     impacts: HashMap<Key, Impact>,
 }
@@ -112,9 +116,10 @@ impl Drop for Running {
 
 impl Controller {
     /// Gives each parent its revision from its next pass on, which is queued if anything changed.
-    pub(super) fn route(&self, routing: Routing, workers: usize) {
+    pub(super) fn route(&self, routing: Routing, handover: Handover, workers: usize) {
         let unsettled = self.waker.unsettled.swap(false, Ordering::SeqCst);
         let mut board = self.board.lock();
+        board.handover = handover;
         let changed = *board.routing != routing;
         if changed || unsettled {
             let mut keys: HashSet<Key> =
@@ -136,6 +141,12 @@ impl Controller {
     /// How many parents have not come to rest, or failed, since the routing last changed.
     pub(super) fn pending(&self) -> usize {
         self.board.lock().pending.len()
+    }
+
+    /// The UIDs of the parents that got no plan, once every parent has had a pass.
+    pub(super) fn unplanned(&self) -> Option<BTreeSet<String>> {
+        let board = self.board.lock();
+        board.pending.is_empty().then(|| board.unplanned.values().cloned().collect())
     }
 
     pub(super) fn troubles(&self) -> BTreeMap<Key, Trouble> {
@@ -196,7 +207,10 @@ impl Controller {
     }
 
     fn work(&self, key: &Key) -> Next {
-        let routing = self.routing();
+        let (routing, handover) = {
+            let board = self.board.lock();
+            (board.routing.clone(), board.handover.clone())
+        };
         self.waker.interests.forget(key);
         let Some((loaded, parent)) = routing.pick(key) else {
             return self.forget(key, &routing);
@@ -209,9 +223,15 @@ impl Controller {
         let _span = tracing::info_span!("pass", module, revision, parent = %key).entered();
         let (reader, interests) = (loaded.pass.reader.clone(), self.waker.interests.clone());
         let on_trial = routing.trial.as_ref().is_some_and(|(trial, _)| Arc::ptr_eq(trial, loaded));
-        let context = match routing.rolling {
-            true => loaded.pass.context.in_rollout(on_trial),
-            false => loaded.pass.context.clone(),
+        let context = match self.identity.observing {
+            true => loaded.pass.context.clone(),
+            false => Arc::new(Context {
+                prune: !routing.rolling,
+                on_trial,
+                approved: routing.approved.as_deref() == Some(revision),
+                handover: if on_trial { Handover::All } else { handover },
+                ..Context::clone(&loaded.pass.context)
+            }),
         };
         let reader = Arc::new(Tracked { reader, interests, parent: key.clone() });
         let pass = Pass { context, guest: loaded.pass.guest.clone(), reader };
@@ -226,7 +246,9 @@ impl Controller {
     fn give_up(&self, key: &Key) -> Next {
         let routing = self.routing();
         let problem = Event::warning("HostFault", "the host failed on this parent; see its log");
-        self.post(key, routing.pick(key).map_or("", |it| it.0.id()), Some(problem), None);
+        let picked = routing.pick(key);
+        self.set_unplanned(key, picked.as_ref().map(|(_, parent)| &*parent.meta.uid));
+        self.post(key, picked.map_or("", |(loaded, _)| loaded.id()), Some(problem), None);
         self.catch_up(key, &routing);
         Next::Backoff
     }
@@ -238,6 +260,7 @@ impl Controller {
             self.waker.news.lock().remove(key);
         }
         self.guest_metrics.forget(key);
+        self.set_unplanned(key, None);
         self.post(key, "", None, None);
         self.catch_up(key, routing);
         Next::OnChange
@@ -288,6 +311,8 @@ impl Controller {
 
         let report = pass.run(key, &*self.writer, &SystemClock, &mut state.memory, &hear)?;
         let Report { decision, problem, next, .. } = &report;
+        let unplanned = !state.memory.has_planned(id) && !parent.meta.deleting;
+        self.set_unplanned(key, unplanned.then_some(&**uid));
         // A parent that arrived with children of its own may have more that its plan does not name.
         if unannounced && !report.adopted.is_empty() {
             self.swept.lock().clear();
@@ -323,6 +348,15 @@ impl Controller {
             _ => {}
         }
         None
+    }
+
+    fn set_unplanned(&self, key: &Key, uid: Option<&str>) {
+        let mut board = self.board.lock();
+        if let Some(uid) = uid {
+            board.unplanned.insert(key.clone(), uid.into());
+        } else if board.unplanned.remove(key).is_some() {
+            self.waker.bell.notify_one();
+        }
     }
 
     /// Notes that the routing has had its full effect on a parent.

@@ -1,16 +1,19 @@
 //! Runs a revision on every live parent without writing, and judges what it would do.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures::{Stream, StreamExt};
 
+use super::changes::{self, ChangeKind, ChangesByParent};
 use super::controller::Controller;
+use super::routing::rank;
 use super::{Loaded, Reach};
 use crate::api::Preview;
 use crate::cluster::ClusterWriter;
-use crate::model::{Context, Event, Failure, Object, ObjectId, text};
+use crate::model::{Context, Deletion, Event, Failure, Object, ObjectId, Reader, text};
 use crate::pass::{Decision, Ending, Memory, SystemClock};
-use crate::planner::{self, Action};
+use crate::planner::{self, Action, Removal, Step};
 
 const AT_ONCE: usize = 8;
 /// Each trap may take the whole time limit, and this many settle the matter.
@@ -101,63 +104,127 @@ impl Previewer<'_> {
         candidate: &'a Loaded,
         switched: &'a Reach,
     ) -> impl Stream<Item = Judged> + Send + Unpin + 'a {
+        let compared = self.compare_all(stable, candidate, switched, false);
+        compared.map(|(judged, _)| judged).boxed()
+    }
+
+    /// The same, and with `staged` also the kinds of change that each parent would get.
+    fn compare_all<'a>(
+        &'a self,
+        stable: Option<&'a Loaded>,
+        candidate: &'a Loaded,
+        switched: &'a Reach,
+        staged: bool,
+    ) -> impl Stream<Item = (Judged, BTreeSet<ChangeKind>)> + Send + Unpin + 'a {
         let mut parents = candidate.sources.parents();
         parents.retain(|parent| !parent.meta.deleting && !switched.includes(parent));
-        let judged =
-            futures::stream::iter(parents).map(move |it| self.judge(stable, candidate, it));
-        judged.buffered(AT_ONCE).filter_map(std::future::ready).boxed()
+        let compared = futures::stream::iter(parents)
+            .map(move |parent| self.compare(stable, candidate, parent, staged));
+        compared.buffered(AT_ONCE).filter_map(std::future::ready).boxed()
     }
 
     /// With nothing in service, a failure harms no one, so only deletions count.
-    async fn judge(
+    async fn compare(
         &self,
         stable: Option<&Loaded>,
         candidate: &Loaded,
         parent: Arc<Object>,
-    ) -> Option<Judged> {
+        staged: bool,
+    ) -> Option<(Judged, BTreeSet<ChangeKind>)> {
+        let may_delete = |decision: &Decision| {
+            !decision.unplanned.is_empty() || decision.steps.iter().any(Step::destroys)
+        };
         let mut decision = self.one(candidate, &parent).await?;
-        let mut risks = Impact::risks(&decision);
-        let mut today = Impact::default();
-        if let Some(stable) = stable.filter(|_| risks != Impact::default()) {
-            today = self.one(stable, &parent).await.as_ref().map(Impact::risks).unwrap_or_default();
+        let is_risky = may_delete(&decision) || Impact::risks(&decision).problem.is_some();
+        let mut baseline = None;
+        if let Some(stable) = stable.filter(|_| staged || is_risky) {
+            baseline = self.one(stable, &parent).await;
             // The revision in service is at work, and may just have made that very deletion.
-            if !risks.destroyed.is_empty() {
+            if may_delete(&decision) {
                 decision = self.one(candidate, &parent).await?;
-                risks = Impact::risks(&decision);
             }
         }
+        if let Some(baseline) = &baseline {
+            add_later_prunes(candidate, baseline, &mut decision);
+        }
+
+        let risks = Impact::risks(&decision);
+        let today = baseline.as_ref().map(Impact::risks).unwrap_or_default();
         let destroyed = risks.destroyed.iter().filter(|id| !today.destroyed.contains(id));
         let mut objections: Vec<_> = destroyed.map(|id| format!("it would delete {id}")).collect();
         let is_new =
             |new: &Event| today.problem.as_ref().is_none_or(|old| old.reason != new.reason);
-        if let Some(problem) = risks.problem.filter(|it| stable.is_some() && is_new(it)) {
+        if let Some(problem) = risks.problem.filter(|new| stable.is_some() && is_new(new)) {
             let why = text::sentence(&problem.message, 300);
             objections.push(format!("it would fail on {} ({}: {why})", parent.id, problem.reason));
         }
-        Some(Judged { decision, objections })
+        let kinds = match staged {
+            true => changes::between(&candidate.pass.context, baseline.as_ref(), &decision),
+            false => BTreeSet::new(),
+        };
+        Some((Judged { decision, objections }, kinds))
     }
 }
 
-/// The objections to a candidate and, if there are any, all that it would do.
-pub(super) async fn objections(
+/// Adds a delete for each child that the stable revision plans and the candidate leaves out. A plan
+/// that is `waiting` prunes nothing yet, but the pass that completes it would.
+fn add_later_prunes(candidate: &Loaded, baseline: &Decision, decision: &mut Decision) {
+    let named = baseline.checked.named();
+    let mut later: BTreeSet<&ObjectId> =
+        decision.unplanned.iter().filter(|id| named.contains(id)).collect();
+    for step in decision.steps.iter().chain(&baseline.steps).filter(|step| step.verb() == "delete")
+    {
+        later.remove(&step.id);
+    }
+    let mut prunes = vec![];
+    for id in later {
+        let owned = candidate.pass.context.manifest.owns.iter().find(|owned| owned.kind == id.kind);
+        let children =
+            owned.and_then(|owned| candidate.sources.children(owned, &decision.inputs.parent).ok());
+        prunes.push(Step {
+            id: id.clone(),
+            live: children.into_iter().flatten().find(|child| child.id == *id),
+            action: Action::Delete { deletion: Deletion::default(), why: Removal::Pruned },
+            independent: true,
+            confirm: true,
+        });
+    }
+    decision.steps.extend(prunes);
+}
+
+/// What a preview of a candidate found.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Findings {
+    pub(super) objections: Vec<String>,
+    pub(super) totals: Preview,
+    /// Empty unless the rollout has steps.
+    pub(super) changes: ChangesByParent,
+}
+
+/// Previews a candidate on the parents that have yet to switch.
+pub(super) async fn preview(
     controller: &Controller,
     stable: Option<&Loaded>,
     candidate: &Loaded,
     switched: &Reach,
-) -> Result<(Vec<String>, Preview), String> {
+    staged: bool,
+) -> Result<Findings, String> {
     let previewer = Previewer { writer: &controller.writer, doubts: &|it| controller.doubts(it) };
-    let (mut preview, mut all, mut traps) = (Preview::default(), vec![], 0);
-    let mut parents = previewer.all(stable, candidate, switched);
-    while let Some(Judged { decision, objections }) = parents.next().await {
-        if let Ending::Blocked(why) = decision.ending {
-            return Err(why);
+    let (mut findings, mut traps) = (Findings::default(), 0);
+    let mut parents = previewer.compare_all(stable, candidate, switched, staged);
+    while let Some((Judged { decision, objections }, kinds)) = parents.next().await {
+        if let Ending::Blocked(why) = &decision.ending {
+            return Err(why.clone());
         }
-        Impact::of(&candidate.pass.context, &decision).add_to(&mut preview);
-        all.extend(objections);
+        Impact::of(&candidate.pass.context, &decision).add_to(&mut findings.totals);
+        findings.objections.extend(objections);
+        if !kinds.is_empty() {
+            findings.changes.insert(rank(&decision.inputs.parent), kinds);
+        }
         traps += usize::from(matches!(decision.ending, Ending::Trapped(_)));
-        if traps >= ENOUGH_TRAPS && !all.is_empty() {
+        if traps >= ENOUGH_TRAPS && !findings.objections.is_empty() {
             break;
         }
     }
-    Ok((all, preview))
+    Ok(findings)
 }

@@ -1,9 +1,12 @@
 //! The running host: one supervisor for each PolicyModule, and under it one controller.
 
+mod changes;
 mod controller;
+mod coverage;
 mod exposition;
 mod gate;
 mod guest_metrics;
+mod handover;
 mod health;
 mod http;
 mod interests;

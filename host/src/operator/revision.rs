@@ -18,7 +18,8 @@ pub struct Loaded {
     pub revision: Revision,
     pub code: Arc<Module>,
     pub sources: Arc<Sources>,
-    /// Reads straight from `sources`, and registers nothing.
+    /// For previews. It reads straight from `sources` and registers nothing, and it plans as if the
+    /// revision were approved, so that every prune shows.
     pub pass: Pass,
 }
 
@@ -30,7 +31,8 @@ impl Loaded {
         context: Context,
         cache: &Arc<Cache>,
     ) -> Self {
-        let context = Arc::new(Context { revision: revision.id.clone(), ..context });
+        let context =
+            Arc::new(Context { revision: revision.id.clone(), approved: true, ..context });
         let sources = Sources::open(cache, &context);
         let guest = Arc::new(Rationed { code: code.clone(), slots: Arc::new(Slots::new()) });
         Self { revision, code, pass: Pass { context, guest, reader: sources.clone() }, sources }

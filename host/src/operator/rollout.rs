@@ -5,13 +5,15 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::changes::ChangesByParent;
 use super::controller::Controller;
+use super::coverage::Coverage;
 use super::health::Health;
 use super::report::{self, Standing, State};
 use super::revision::SOURCE_MISSING;
 use super::routing::{self, Reach, Routing};
 use super::supervisor::Supervisor;
-use super::{Loaded, gate};
+use super::{Loaded, gate, handover};
 use crate::api::{Phase, RETRY_ANNOTATION, ROLLBACK_ANNOTATION, Revision, Rollout, Step};
 use crate::model::{Kind, Object, ReadError, Reader, text};
 
@@ -53,7 +55,12 @@ impl Supervisor {
             };
             self.status.revisions[0] = loaded.revision.clone();
             self.serve(controller, &loaded, false).await?;
-            let Some(mut state) = unmoved else { return Ok(Self::serving(controller, &loaded)) };
+            let serving = Self::serving(controller, &loaded);
+            if let Some(unplanned) = controller.unplanned() {
+                let awaited = self.status.handover.take();
+                self.status.handover = awaited.and_then(|some| handover::narrow(some, &unplanned));
+            }
+            let Some(mut state) = unmoved else { return Ok(serving) };
             state.message += &format!("; revision {} keeps serving", loaded.id());
             return Err(state);
         }
@@ -110,12 +117,13 @@ impl Supervisor {
         }
 
         let under_way = rollout.filter(|rollout| rollout.phase == Phase::Progressing);
+        let (staged, mut changes) = (stable.is_some() && !steps.is_empty(), ChangesByParent::new());
         // Edited steps take other parents at once.
         if under_way.as_ref().is_none_or(|it| it.steps.is_empty() || !steps.starts_with(&it.steps))
         {
             let switched =
                 under_way.as_ref().map(|it| Reach::of(it, &it.steps)).unwrap_or_default();
-            self.gate(controller, stable, &candidate, &switched).await?;
+            changes = self.gate(controller, stable, &candidate, &switched, staged).await?;
         }
         (self.status.rollout, self.status.preview) = (under_way.clone(), None);
         self.still_current()?;
@@ -136,7 +144,7 @@ impl Supervisor {
                 ..self.new_rollout(&candidate, Phase::Progressing)
             }
         });
-        self.stage(controller, stable, &candidate, rollout, &steps).await
+        self.stage(controller, stable, &candidate, rollout, &steps, &changes).await
     }
 
     /// Takes back the parents on trial, which nothing watches while the steps are at fault. The
@@ -145,6 +153,7 @@ impl Supervisor {
         let under_way = self.status.rollout.as_mut().filter(|it| it.phase == Phase::Progressing);
         if let Some((rollout, stable)) = under_way.zip(stable) {
             (rollout.steps, rollout.cutoffs, rollout.switched) = (vec![], vec![], 0);
+            rollout.added.clear();
             self.route(controller, Routing { rolling: true, ..Routing::only(stable) });
         }
         self.soak = None;
@@ -158,6 +167,8 @@ impl Supervisor {
             message: String::new(),
             steps: vec![],
             cutoffs: vec![],
+            added: vec![],
+            tried: vec![],
             switched: 0,
             failing_before: vec![],
             unready_before: None,
@@ -182,46 +193,46 @@ impl Supervisor {
     }
 
     /// Lets a revision through if it has been approved, or its preview is clean on the parents that
-    /// have yet to switch.
+    /// have yet to switch. With `staged`, it returns what would change for each of them.
     async fn gate(
         &mut self,
         controller: &Controller,
         stable: Option<&Arc<Loaded>>,
         candidate: &Loaded,
         switched: &Reach,
-    ) -> Result<(), State> {
+        staged: bool,
+    ) -> Result<ChangesByParent, State> {
         let (id, generation) = (candidate.id(), self.module.metadata.generation);
-        if self.module.spec.rollout.approved.as_deref() != Some(id) {
-            let fresh =
-                self.reviewed.is_some_and(|(of, at)| of == generation && at.elapsed() < REVIEW);
-            if let Some(blocked) =
-                self.status.rollout.clone().filter(|it| fresh && it.phase == Phase::Blocked)
-            {
-                self.set_alarm(REVIEW);
-                return Err(State::stalled("Blocked", blocked.message));
-            }
-            let judged =
-                gate::objections(controller, stable.map(Arc::as_ref), candidate, switched).await;
-            let (objections, preview) =
-                judged.map_err(|why| State::retrying("CannotPreview", why))?;
-            if !objections.is_empty() {
-                let message = format!(
-                    "revision {id} is blocked: {}. To go ahead all the same, set \
-                     spec.rollout.approved to {id}, as `--approve` does",
-                    report::some_of(&objections)
-                );
-                let started = self.status.rollout.take().map(|earlier| earlier.started);
-                let rollout = self.new_rollout(candidate, Phase::Blocked);
-                let started = started.unwrap_or(rollout.started.clone());
-                self.status.rollout =
-                    Some(Rollout { message: message.clone(), started, ..rollout });
-                self.status.preview = Some(preview);
-                (self.reviewed, self.soak) = (Some((generation, Instant::now())), None);
-                self.set_alarm(REVIEW);
-                return Err(State::stalled("Blocked", message));
-            }
+        let approved = self.module.spec.rollout.approved.as_deref() == Some(id);
+        if approved && !staged {
+            return Ok(ChangesByParent::new());
         }
-        Ok(())
+        let fresh = self.reviewed.is_some_and(|(of, at)| of == generation && at.elapsed() < REVIEW);
+        if let Some(blocked) =
+            self.status.rollout.clone().filter(|it| fresh && it.phase == Phase::Blocked)
+        {
+            self.set_alarm(REVIEW);
+            return Err(State::stalled("Blocked", blocked.message));
+        }
+        let stable = stable.map(Arc::as_ref);
+        let findings = gate::preview(controller, stable, candidate, switched, staged).await;
+        let findings = findings.map_err(|why| State::retrying("CannotPreview", why))?;
+        if approved || findings.objections.is_empty() {
+            return Ok(findings.changes);
+        }
+        let message = format!(
+            "revision {id} is blocked: {}. To go ahead all the same, set spec.rollout.approved to \
+             {id}, as `--approve` does",
+            report::some_of(&findings.objections)
+        );
+        let started = self.status.rollout.take().map(|earlier| earlier.started);
+        let rollout = self.new_rollout(candidate, Phase::Blocked);
+        let started = started.unwrap_or(rollout.started.clone());
+        self.status.rollout = Some(Rollout { message: message.clone(), started, ..rollout });
+        self.status.preview = Some(findings.totals);
+        (self.reviewed, self.soak) = (Some((generation, Instant::now())), None);
+        self.set_alarm(REVIEW);
+        Err(State::stalled("Blocked", message))
     }
 
     /// Runs the current step, and moves on once it has stayed healthy for its soak time.
@@ -232,6 +243,7 @@ impl Supervisor {
         candidate: &Arc<Loaded>,
         mut rollout: Rollout,
         steps: &[Step],
+        changes: &ChangesByParent,
     ) -> Result<State, State> {
         let (id, spec) = (candidate.id(), self.module.spec.rollout.clone());
         let soak = spec.soak();
@@ -240,8 +252,14 @@ impl Supervisor {
         if unchanged == 0 || unchanged < rollout.steps.len() {
             rollout.steps.truncate(unchanged);
             rollout.cutoffs.truncate(unchanged);
+            rollout.added.clear();
             if let Some(step) = steps.get(unchanged) {
-                begin(&mut rollout, step, &candidate.sources.parents());
+                let (parents, troubles) = (candidate.sources.parents(), controller.troubles());
+                let health = Health::new(&rollout, &troubles);
+                let telling: Vec<_> =
+                    parents.iter().filter(|it| health.tells(it)).cloned().collect();
+                begin(&mut rollout, step, &parents);
+                Coverage::new(changes, &parents, &telling).note_tried(&mut rollout);
             }
             self.soak = None;
         }
@@ -250,8 +268,12 @@ impl Supervisor {
             let (step, reach) = (rollout.cutoffs.len(), Reach::of(&rollout, steps));
             let reached: Vec<_> = parents.iter().filter(|parent| reach.includes(parent)).collect();
             rollout.switched = u32::try_from(reached.len()).unwrap_or(u32::MAX);
+            let added = match rollout.added.len() {
+                0 => String::new(),
+                count => format!(", {count} of them added to try changes that no step had"),
+            };
             let message = format!(
-                "revision {id}, step {step} of {}: {} of {}",
+                "revision {id}, step {step} of {}: {} of {}{added}",
                 steps.len().max(step),
                 reached.len(),
                 text::count(parents.len(), "parent")
@@ -283,17 +305,17 @@ impl Supervisor {
                 return Ok(state);
             }
             // Parents have come and changed since the last preview.
-            self.gate(controller, Some(stable), candidate, &reach).await?;
+            let changes = self.gate(controller, Some(stable), candidate, &reach, true).await?;
             self.still_current()?;
+            let telling: Vec<_> = parents.iter().filter(|it| health.tells(it)).cloned().collect();
+            let coverage = Coverage::new(&changes, &parents, &telling);
             if let Some(next) = steps.get(step) {
                 begin(&mut rollout, next, &parents);
-                continue;
-            }
-            let telling: Vec<_> = parents.iter().filter(|it| health.tells(it)).cloned().collect();
-            if telling.is_empty() || telling.iter().any(|parent| reach.includes(parent)) {
-                return self.promote(controller, Some(stable), candidate).await;
-            }
-            if !widen(&mut rollout, &telling) {
+            } else if telling.is_empty() || telling.iter().any(|parent| reach.includes(parent)) {
+                if !coverage.add_canaries(&mut rollout) {
+                    return self.promote(controller, Some(stable), candidate).await;
+                }
+            } else if !widen(&mut rollout, &telling) {
                 let message = format!(
                     "revision {id} was rolled back at step {step}: every parent that the steps \
                      select was unwell before and still is, so nothing shows that it works. Mend \
@@ -301,6 +323,7 @@ impl Supervisor {
                 );
                 return self.roll_back(controller, stable, candidate, message).await;
             }
+            coverage.note_tried(&mut rollout);
             self.soak = None;
         }
     }
@@ -339,6 +362,7 @@ impl Supervisor {
         status.revisions.retain(|earlier| earlier.id != revision.id);
         status.revisions.insert(0, revision.clone());
         status.revisions.truncate(KEPT_REVISIONS);
+        status.handover = Some(handover::all());
         status.active_digest = Some(revision.source.sha256.clone());
         status.active_revision = Some(revision.id.clone());
         status.parent_kind = Some(manifest.parent.kind.qualified());

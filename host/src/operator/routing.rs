@@ -14,13 +14,20 @@ pub(super) struct Routing {
     pub(super) trial: Option<(Arc<Loaded>, Reach)>,
     /// A rollout is under way, so nothing may be pruned.
     pub(super) rolling: bool,
+    /// The revision that may prune the children that only an earlier one planned.
+    pub(super) approved: Option<String>,
     /// Namespaces that cannot be watched. Their parents wait, also for the search for strays.
     pub(super) cut_off: BTreeSet<String>,
 }
 
-/// For each step begun, its selector and the greatest rank that it takes.
+/// The parents that a rollout has reached.
 #[derive(Clone, Default, PartialEq)]
-pub struct Reach(Vec<(Selector, String)>);
+pub struct Reach {
+    /// For each step begun, its selector and the greatest rank that it takes.
+    steps: Vec<(Selector, String)>,
+    /// The ranks of the parents that were added to try a change.
+    added: BTreeSet<String>,
+}
 
 /// A parent's place in line. It is the same in every rollout, so the same parents always go first.
 pub(super) fn rank(parent: &Object) -> String {
@@ -54,16 +61,14 @@ impl Reach {
     /// The parents that a rollout has reached so far.
     pub fn of(rollout: &Rollout, steps: &[Step]) -> Self {
         let begun = steps.iter().zip(&rollout.cutoffs);
-        Self(
-            begun
-                .filter_map(|(step, cutoff)| Some((step.labels().ok()?, cutoff.clone())))
-                .collect(),
-        )
+        let steps = begun.filter_map(|(step, cutoff)| Some((step.labels().ok()?, cutoff.clone())));
+        Self { steps: steps.collect(), added: rollout.added.iter().cloned().collect() }
     }
 
     pub fn includes(&self, parent: &Object) -> bool {
-        let mut steps = self.0.iter();
-        steps.any(|(labels, cutoff)| labels.matches(&parent.meta.labels) && rank(parent) <= *cutoff)
+        let (rank, mut steps) = (rank(parent), self.steps.iter());
+        self.added.contains(&rank)
+            || steps.any(|(labels, cutoff)| labels.matches(&parent.meta.labels) && rank <= *cutoff)
     }
 }
 
@@ -96,6 +101,6 @@ impl PartialEq for Routing {
         let reach = |routing: &Self| routing.trial.as_ref().map(|(_, reach)| reach.clone());
         self.revisions().map(Arc::as_ptr).eq(other.revisions().map(Arc::as_ptr))
             && (reach(self), self.rolling) == (reach(other), other.rolling)
-            && self.cut_off == other.cut_off
+            && (&self.cut_off, &self.approved) == (&other.cut_off, &other.approved)
     }
 }

@@ -287,8 +287,10 @@ impl Supervisor {
     }
 
     pub(super) fn route(&self, controller: &Controller, routing: Routing) {
-        controller
-            .route(routing, self.module.spec.limits.workers.unwrap_or(DEFAULT_WORKERS) as usize);
+        let spec = &self.module.spec;
+        let routing = Routing { approved: spec.rollout.approved.clone(), ..routing };
+        let workers = spec.limits.workers.unwrap_or(DEFAULT_WORKERS) as usize;
+        controller.route(routing, self.status.awaited_parents(), workers);
     }
 
     /// The state of a module whose one revision has every parent.

@@ -47,10 +47,11 @@ fn a_revision_that_newly_traps_is_blocked_and_load_says_why() {
     t.kubegraft(&["rollback", &t.name(STAGES)]).ok();
     assert_eq!(policy(&t)["spec"]["settings"], json!({ "tag": 1 }));
 
-    let approved = t.load(STAGES, &["--set", "panic=true", "--approve"]).ok();
-    assert!(approved.contains("2 failing parents"), "{approved}");
+    t.load(STAGES, &["--set", "panic=true", "--approve"])
+        .fails(&["is active", "2 failing parents"]);
     // A failure that the revision in service has too is no reason to block.
-    t.load(STAGES, &["--set", "tag=2"]).ok();
+    t.load(STAGES, &["--set", "tag=2"]).fails(&["is active", "2 failing parents"]);
+    t.load(STAGES, &["--set", "panic=false"]).ok();
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Swapping a module's revision: preview, gate, stages and rollback.
 
+mod coverage;
 mod gate;
+mod late_prunes;
 mod preview;
 mod stages;
 mod stress;
@@ -9,6 +11,28 @@ mod upsets;
 use crate::rig::*;
 
 const STAGES: &str = "test-stages";
+const FAULTS: &str = "test-faults";
+
+/// Loads a sound revision, and waits for widgets of these sizes, named `w0`, `w1` and so on. Each
+/// has its size as a label.
+fn widgets(t: &Rig, host: &Host, sizes: &[u32], args: &[&str]) {
+    t.create(yaml("{apiVersion: v1, kind: Secret, metadata: {name: license}}"));
+    t.load(FAULTS, args).ok();
+    for (index, size) in sizes.iter().enumerate() {
+        t.create(json!({
+            "apiVersion": "faults.kubegraft.dev/v1",
+            "kind": "Widget",
+            "metadata": { "name": format!("w{index}"), "labels": { "size": size.to_string() } },
+            "spec": { "size": size },
+        }));
+    }
+    wait_for("every widget's child", || widget_children(t).len() == sizes.len());
+    host.settle();
+}
+
+fn widget_children(t: &Rig) -> Vec<String> {
+    names(&t.select("ConfigMap", "kubegraft.dev/module"))
+}
 
 /// Loads the first revision, and waits for this many tenants, named `t0`, `t1` and so on.
 fn tenants(t: &Rig, host: &Host, count: usize, args: &[&str]) {
