@@ -5,7 +5,7 @@ metadata:
   labels:
     replicator.kubegraft.dev/replicate: "true"
   annotations:
-    replicator.kubegraft.dev/to: team=web
+    replicator.kubegraft.dev/to: kubernetes.io/metadata.name in (shop, blog)
 data:
   token: ZXhhbXBsZQ==
 ---
@@ -14,5 +14,4 @@ kind: Namespace
 metadata:
   name: shop
   labels:
-    team: web
     from.replicator.kubegraft.dev/default: "true"

@@ -21,19 +21,19 @@ given:
   - apiVersion: v1
     kind: Namespace
     metadata:
-      name: wary
-      labels: { team: web, from.replicator.kubegraft.dev/elsewhere: "true" }
+      name: blog
+      labels: { from.replicator.kubegraft.dev/elsewhere: "true" }
   - apiVersion: v1
     kind: Namespace
     metadata:
       name: greedy
-      labels: { from.replicator.kubegraft.dev/default: "true" }
+      labels: { team: web, from.replicator.kubegraft.dev/default: "true" }
 steps:
   - writes: [create Secret/shop/registry]
   - edit:
-      Namespace/wary: { metadata: { labels: { from.replicator.kubegraft.dev/default: "true" } } }
+      Namespace/blog: { metadata: { labels: { from.replicator.kubegraft.dev/default: "true" } } }
       Namespace/shop: { metadata: { labels: { from.replicator.kubegraft.dev/default: null } } }
-    writes: [create Secret/wary/registry, delete Secret/shop/registry]
+    writes: [create Secret/blog/registry, delete Secret/shop/registry]
 ---
 version: 1
 name: a source that loses its label stays, and its copies go
@@ -46,22 +46,50 @@ steps:
       Secret/default/registry: { data: { token: ZXhhbXBsZQ== }, metadata: { finalizers: [] } }
 ---
 version: 1
+name: a Secret that only names the source as its owner is no copy, and stays
+given:
+  - ../example.yaml
+  - apiVersion: v1
+    kind: Secret
+    metadata:
+      name: derived
+      ownerReferences: [{ kind: Secret, name: registry }]
+steps:
+  - edit:
+      Secret/default/registry: { metadata: { labels: { replicator.kubegraft.dev/replicate: null } } }
+    writes: [delete Secret/shop/registry]
+    expect: { Secret/default/derived: present }
+---
+version: 1
 name: one refused copy holds back no other
 given:
   - ../example.yaml
   - apiVersion: v1
     kind: Namespace
     metadata:
-      name: full
-      labels: { team: web, from.replicator.kubegraft.dev/default: "true" }
+      name: blog
+      labels: { from.replicator.kubegraft.dev/default: "true" }
 steps:
-  - fail: { Secret/full/registry: 403 exceeded quota }
-    expect: { Secret/full/registry: absent, Secret/shop/registry: present }
+  - fail: { Secret/blog/registry: 403 exceeded quota }
+    expect: { Secret/blog/registry: absent, Secret/shop/registry: present }
   - advance: 1s
-    expect: { Secret/full/registry: present }
+    expect: { Secret/blog/registry: present }
 ---
 version: 1
-name: a bad or missing selector deletes no copy
+name: removing or emptying the annotation removes the copies
+given: ../example.yaml
+steps:
+  - edit:
+      Secret/default/registry: { metadata: { annotations: { replicator.kubegraft.dev/to: null } } }
+    writes: [delete Secret/shop/registry]
+  - apply: ../example.yaml
+    writes: [create Secret/shop/registry]
+  - edit:
+      Secret/default/registry: { metadata: { annotations: { replicator.kubegraft.dev/to: " " } } }
+    writes: [delete Secret/shop/registry]
+---
+version: 1
+name: a malformed selector deletes no copy, but a receiver can still withdraw
 given: ../example.yaml
 steps:
   - edit:
@@ -69,9 +97,43 @@ steps:
     outcome: "invalid: is not a label selector"
     writes: []
   - edit:
-      Secret/default/registry: { metadata: { annotations: { replicator.kubegraft.dev/to: null } } }
-    outcome: "invalid: set the annotation"
-    writes: []
+      Namespace/shop: { metadata: { labels: { from.replicator.kubegraft.dev/default: null } } }
+    outcome: "invalid: is not a label selector"
+    writes: [delete Secret/shop/registry]
+---
+version: 1
+name: one refused deletion shields no other copy
+given:
+  - ../example.yaml
+  - apiVersion: v1
+    kind: Namespace
+    metadata:
+      name: blog
+      labels: { from.replicator.kubegraft.dev/default: "true" }
+steps:
+  - edit:
+      Secret/default/registry: { metadata: { labels: { replicator.kubegraft.dev/replicate: "false" } } }
+    fail: { Secret/blog/registry: 403 denied by a policy }
+    expect: { Secret/blog/registry: present, Secret/shop/registry: absent }
+  - advance: 1s
+    expect: { Secret/blog/registry: absent }
+---
+version: 1
+name: a namespace that is closed to the module keeps no other from withdrawing
+given: ../example.yaml
+steps:
+  - apply:
+      apiVersion: v1
+      kind: Namespace
+      metadata:
+        name: kubegraft-system
+        labels: { from.replicator.kubegraft.dev/default: "true" }
+    edit:
+      Secret/default/registry:
+        metadata: { annotations: { replicator.kubegraft.dev/to: "kubernetes.io/metadata.name in (shop, kubegraft-system)" } }
+      Namespace/shop: { metadata: { labels: { from.replicator.kubegraft.dev/default: null } } }
+    events: ["NotGranted: kubegraft-system"]
+    writes: [delete Secret/shop/registry]
 ---
 version: 1
 name: a ServiceAccount's token is never copied

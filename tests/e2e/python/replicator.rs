@@ -3,6 +3,7 @@
 use crate::rig::*;
 
 const REPLICATE: &str = "replicator.kubegraft.dev/replicate";
+const TO: &str = "replicator.kubegraft.dev/to";
 
 #[test]
 fn copies_follow_the_source_and_the_consent_of_each_namespace() {
@@ -25,8 +26,7 @@ fn copies_follow_the_source_and_the_consent_of_each_namespace() {
     t.load("secret-replicator", &["--namespaces", "*"]).ok();
 
     let mut source = example("secret-replicator");
-    source["metadata"]["annotations"]["replicator.kubegraft.dev/to"] =
-        format!("team={team}").into();
+    source["metadata"]["annotations"][TO] = format!("team={team}").into();
     t.apply(source.clone());
     assert_eq!(willing.wait("Secret", "registry")["data"], source["data"]);
     t.wait_event("Secret", "registry", taken.namespace());
@@ -47,6 +47,11 @@ fn copies_follow_the_source_and_the_consent_of_each_namespace() {
 
     label(&wary, json!({ &accept: null }));
     wary.wait_gone("Secret", "registry");
+    t.patch("Secret", "registry", json!({ "metadata": { "annotations": { TO: null } } }));
+    willing.wait_gone("Secret", "registry");
+    let offer = json!({ "metadata": { "annotations": source["metadata"]["annotations"] } });
+    t.patch("Secret", "registry", offer);
+    willing.wait("Secret", "registry");
     t.patch("Secret", "registry", json!({ "metadata": { "labels": { REPLICATE: null } } }));
     willing.wait_gone("Secret", "registry");
     let left = t.wait_until("Secret", "registry", |it| it["metadata"]["finalizers"].is_null());
@@ -62,6 +67,6 @@ fn its_scenarios_pass_in_memory_and_on_a_real_server() {
     let (project, module) = (repo("guests/secret-replicator"), module("secret-replicator"));
     let test = ["test", project.to_str().unwrap(), "--module", &module];
     for place in [&[][..], &["--cluster"]] {
-        assert!(offline(&[&test[..], place].concat()).ok().contains("6 scenarios passed"));
+        assert!(offline(&[&test[..], place].concat()).ok().contains("10 scenarios passed"));
     }
 }
