@@ -221,6 +221,7 @@ fn five(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()> {
             &[
                 "--set=diskmakerImage=example.com/disks:1",
                 "--set=rbacProxyImage=example.com/proxy:1",
+                r#"--set=allowedNamespaces=["bench"]"#,
             ],
         ),
         ("arango-local-storage", &["--set=image=example.com/arango:1", "--set=namespace=bench"]),

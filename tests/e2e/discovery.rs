@@ -19,7 +19,8 @@ fn create_account(ns: &Kube) {
 fn start(t: &Rig, proxy: Option<&Proxy>, args: &[&str]) -> Host {
     create_account(t);
     let host = t.host_with(proxy, &[]);
-    t.load(MODULE, args).ok();
+    let allowed = json!([t.namespace(), "local-storage", "sample", "restored"]);
+    t.load(MODULE, &[args, &["--set", &format!("allowedNamespaces={allowed}")]].concat()).ok();
     host
 }
 
@@ -164,7 +165,7 @@ fn lvd_05_12_13_q3_a_refused_write_stops_the_pass() {
     t.apply(on_nodes(NAME, &["node-1"]));
     refusal.wait_hits(3);
     assert_eq!(t.find("DaemonSet", DAEMONS), None);
-    assert_eq!(t.get(KIND, NAME)["status"], Value::Null);
+    wait_status(&t, NAME, &format!("{FAILED}cannot create Service"));
     refusal.lift();
     wait_available(&t, NAME, 1);
 

@@ -45,3 +45,15 @@ steps:
   - ready: DaemonSet/*
     expect:
       LocalVolumeDiscovery/*: { status: { conditions: [{ type: Available, status: "True" }] } }
+---
+version: 1
+name: the daemons run only while their namespace is allowed
+given: ../example.yaml
+steps:
+  - swap: { settings: { allowedNamespaces: [storage] } }
+    outcome: "invalid: may not run in namespace default"
+    writes: [delete DaemonSet/diskmaker-discovery]
+    expect:
+      LocalVolumeDiscovery/*: { status: { phase: DiscoveryFailed } }
+  - swap: { settings: { allowedNamespaces: [storage, default] } }
+    writes: [create DaemonSet/diskmaker-discovery]

@@ -59,6 +59,8 @@ pub struct Settings {
     pub rbac_proxy_image: String,
     /// The daemons' priority class. Empty is none.
     pub priority_class_name: String,
+    /// The namespaces in which a resource gets its daemons, which are privileged.
+    pub allowed_namespaces: Vec<String>,
 }
 
 impl Default for Settings {
@@ -67,6 +69,7 @@ impl Default for Settings {
             diskmaker_image: "quay.io/openshift/origin-local-storage-diskmaker".into(),
             rbac_proxy_image: "quay.io/openshift/origin-kube-rbac-proxy:latest".into(),
             priority_class_name: String::new(),
+            allowed_namespaces: vec!["openshift-local-storage".into(), "default".into()],
         }
     }
 }

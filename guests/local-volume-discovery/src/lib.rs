@@ -31,7 +31,11 @@ export!(
 );
 
 fn reconcile(discovery: &LocalVolumeDiscovery, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
-    let daemons = children::daemon_set(discovery, &pass.settings()?);
+    let settings: Settings = pass.settings()?;
+    if !settings.allowed_namespaces.iter().any(|allowed| allowed == discovery.namespace()) {
+        return refuse(discovery, pass, plan);
+    }
+    let daemons = children::daemon_set(discovery, &settings);
     plan.child::<Service>(METRICS, children::service()).non_blocking();
     plan.child::<ServiceMonitor>(METRICS, children::service_monitor(discovery.namespace()))
         .non_blocking();
@@ -51,6 +55,24 @@ fn reconcile(discovery: &LocalVolumeDiscovery, pass: &Pass, plan: &mut Plan) -> 
             plan.requeue_after(Duration::from_secs(10));
             Ok(Outcome::Waiting(state.message()))
         }
+    }
+}
+
+/// The daemons have full access to their nodes, so creating a resource is not enough to get them.
+fn refuse(discovery: &LocalVolumeDiscovery, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
+    let why = format!(
+        "the daemons are privileged, and may not run in namespace {}; add it to the module's \
+         setting allowedNamespaces",
+        discovery.namespace()
+    );
+    State::Failed(why.clone()).report(discovery, plan);
+    // An invalid pass deletes nothing, so daemons that were allowed before get a pass of their own.
+    match pass.child::<DaemonSet>(DAEMONS)?.filter(|daemons| !daemons.is_deleting()) {
+        Some(daemons) => {
+            plan.delete(daemons.target());
+            Ok(Outcome::Waiting(why))
+        }
+        None => Err(invalid(why)),
     }
 }
 

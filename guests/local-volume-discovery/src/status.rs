@@ -8,7 +8,7 @@ use crate::api::{LocalVolumeDiscovery, ServiceMonitor, Status};
 use crate::children::{self, DAEMONS};
 
 pub enum State {
-    /// The DaemonSet could not be written, or a child's name is taken.
+    /// A child could not be written, or may not be.
     Failed(String),
     /// No node is selected.
     Unscheduled,
@@ -22,10 +22,8 @@ pub enum State {
 impl State {
     /// `None` while there is nothing new to say, which leaves the status as it is.
     pub fn observe(pass: &Pass, desired: &Value) -> Result<Option<Self>> {
-        if let Some(failure) = pass.failure::<Service>().or(pass.failure::<ServiceMonitor>()) {
-            return Ok((failure.reason == "NotOurs").then(|| Self::Failed(failure.to_string())));
-        }
-        if let Some(failure) = pass.failure::<DaemonSet>() {
+        let of_metrics = pass.failure::<Service>().or(pass.failure::<ServiceMonitor>());
+        if let Some(failure) = of_metrics.or(pass.failure::<DaemonSet>()) {
             return Ok(Some(Self::Failed(failure.to_string())));
         }
         let live = pass.child::<DaemonSet>(DAEMONS)?;

@@ -8,6 +8,12 @@ fn discovery(spec: &Value) -> Test {
         "phase": "Old", "observedGeneration": 3, "conditions": [{ "type": "Old", "status": "True" }],
     });
     Test::new(module(), json!({ "metadata": metadata, "spec": spec, "status": status }))
+        .settings(json!({ "allowedNamespaces": ["storage"] }))
+}
+
+fn configured(mut settings: Value) -> Test {
+    settings["allowedNamespaces"] = json!(["storage"]);
+    discovery(&json!({})).settings(settings)
 }
 
 fn planned<K: Object>(name: &str) -> Value {
@@ -128,20 +134,20 @@ fn lvd_04_q8_the_service_monitor_is_optional_and_names_the_namespace() {
 }
 
 #[test]
-fn lvd_05_the_metrics_come_first_and_their_failure_changes_no_status() {
+fn lvd_05_the_metrics_come_first_and_their_failure_is_never_available() {
     let test = || running(&json!({}), 2, 2);
     for run in [failed::<Service>(test(), "Forbidden"), failed::<ServiceMonitor>(test(), "Invalid")]
     {
         let kinds: Vec<_> = run.children().map(|child| &child.object["kind"]).collect();
         assert_eq!(kinds, ["Service", "ServiceMonitor", "DaemonSet"]);
         assert!(run.children().all(|child| !child.independent));
-        assert_eq!(summary(&run), UNCHANGED);
+        assert!(summary(&run).starts_with("DiscoveryFailed Degraded=False"), "{run:?}");
     }
 }
 
 #[test]
 fn lvd_06_q10_the_priority_class_follows_the_setting_alone() {
-    let class = |name| pod(discovery(&json!({})).settings(json!({ "priorityClassName": name })));
+    let class = |name| pod(configured(json!({ "priorityClassName": name })));
     assert_eq!(class("high")["priorityClassName"], "high");
     assert_eq!(class("")["priorityClassName"], Value::Null);
     assert_eq!(class("")["hostPID"], true);
@@ -163,7 +169,7 @@ fn lvd_07_the_diskmaker_and_its_environment() {
 
 #[test]
 fn lvd_08_the_proxy() {
-    let proxy = |settings| pod(discovery(&json!({})).settings(settings))["containers"][1].clone();
+    let proxy = |settings| pod(configured(settings))["containers"][1].clone();
     assert_eq!(proxy(json!({}))["image"], "quay.io/openshift/origin-kube-rbac-proxy:latest");
     let proxy = proxy(json!({ "rbacProxyImage": "proxy:2" }));
     assert_eq!([&proxy["name"], &proxy["image"]], ["kube-rbac-proxy", "proxy:2"]);
@@ -349,4 +355,18 @@ fn lvd_q7_a_second_resource_reports_the_conflict_and_deletes_nothing() {
     let run = failed::<Service>(with_results(discovery(&with_disks())), "NotOurs");
     assert!(summary(&run).starts_with("DiscoveryFailed Degraded=False"));
     assert!(run.deleted::<LocalVolumeDiscoveryResult>().is_empty());
+}
+
+#[test]
+fn by_default_a_tenants_namespace_gets_no_privileged_daemons() {
+    let run = discovery(&json!({})).settings(json!({})).reconcile();
+    assert!(matches!(run.result, Err(Error::Invalid(_))) && run.entries.is_empty(), "{run:?}");
+    assert!(summary(&run).contains("may not run in namespace storage; add it"), "{run:?}");
+}
+
+#[test]
+fn the_daemons_go_when_their_namespace_is_no_longer_allowed() {
+    let run = running(&json!({}), 1, 1).settings(json!({ "allowedNamespaces": [] })).reconcile();
+    assert!(matches!(run.result, Ok(Outcome::Waiting(_))), "{run:?}");
+    assert_eq!((run.deleted::<DaemonSet>(), run.entries.len()), (vec![DAEMONS], 1));
 }

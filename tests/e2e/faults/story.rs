@@ -48,7 +48,7 @@ pub const STORIES: [Story; 6] = [
         module: "local-volume-discovery",
         kind: "LocalVolumeDiscovery",
         name: "auto-discover-devices",
-        settings: &[],
+        settings: &["--set", r#"allowedNamespaces=["test"]"#],
         writes: 2,
         first: || json!({ "nodeSelector": null }),
         edit: || json!({ "tolerations": null }),
