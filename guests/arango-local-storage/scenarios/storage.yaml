@@ -13,6 +13,11 @@ steps:
     writes: [patch ArangoLocalStorage/arango-disks]
     expect:
       ArangoLocalStorage/arango-disks: { spec: { localPath: { $exactly: [/mnt/arango] } } }
+  - edit:
+      ArangoLocalStorage/arango-disks: { spec: { localPath: [/replaced] }, status: null }
+    writes: [patch ArangoLocalStorage/arango-disks]
+    expect:
+      ArangoLocalStorage/arango-disks: { spec: { localPath: { $exactly: [/mnt/arango] } } }
   - delete: ArangoLocalStorage/arango-disks
     expect: { StorageClass/arango-local: present, DaemonSet/*: absent, Service/*: absent }
 ---

@@ -2,12 +2,17 @@
 
 use std::path::{Component, Path};
 
+use k8s::api::apps::v1::DaemonSet;
 use kubegraft_sdk::prelude::*;
 
 use crate::api::{ArangoLocalStorage, Layout};
 
+/// On the DaemonSet, a second record of the layout. Status is not a subresource, so
+/// `kubectl replace` drops the first.
+pub const ACCEPTED: &str = "storage.arangodb.com/accepted";
+
 /// Checks the spec, and gives the layout to act on: the recorded one, or else the spec's.
-pub fn accept(storage: &ArangoLocalStorage, plan: &mut Plan) -> Result<Layout> {
+pub fn accept(storage: &ArangoLocalStorage, pass: &Pass, plan: &mut Plan) -> Result<Layout> {
     let (asked, status) = (asked(storage), storage.status.as_ref());
     validate(storage.name(), &asked)?;
     if let Some(accepted) = status.and_then(|status| status.accepted.clone()) {
@@ -17,11 +22,23 @@ pub fn accept(storage: &ArangoLocalStorage, plan: &mut Plan) -> Result<Layout> {
         return Ok(accepted);
     }
     let state = status.and_then(|status| status.state.as_deref()).filter(|it| *it == "Running");
+    let accepted = recorded_on_daemons(storage, pass)?.unwrap_or_else(|| asked.clone());
     // Stored before any child, so no child is ever made from a layout that was not recorded.
     plan.checkpoint(
-        json!({ "accepted": asked, "state": state.unwrap_or("Creating"), "reason": null }),
+        json!({ "accepted": accepted, "state": state.unwrap_or("Creating"), "reason": null }),
     );
-    Ok(asked)
+    undo_edits(storage, &asked, &accepted, plan);
+    Ok(accepted)
+}
+
+fn recorded_on_daemons(storage: &ArangoLocalStorage, pass: &Pass) -> Result<Option<Layout>> {
+    let Some(daemons) = pass.child::<DaemonSet>(storage.name())? else { return Ok(None) };
+    let Some(text) = daemons.annotation(ACCEPTED) else { return Ok(None) };
+    let layout = k8s::serde_json::from_str(text).map_err(|why| {
+        invalid(format!("the DaemonSet's annotation {ACCEPTED} is damaged ({why}); remove it"))
+    })?;
+    validate(storage.name(), &layout)?;
+    Ok(Some(layout))
 }
 
 fn asked(storage: &ArangoLocalStorage) -> Layout {

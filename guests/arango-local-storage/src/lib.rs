@@ -31,9 +31,9 @@ export!(
 
 fn reconcile(storage: &ArangoLocalStorage, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
     let (name, settings) = (storage.name(), pass.settings::<Settings>()?);
-    let layout = layout::accept(storage, plan)?;
+    let layout = layout::accept(storage, pass, plan)?;
     let class = class::ensure(storage, &layout.storage_class_name, pass, plan)?;
-    plan.child::<DaemonSet>(name, provisioner::daemon_set(storage, &layout.local_path, &settings))
+    plan.child::<DaemonSet>(name, provisioner::daemon_set(storage, &layout, &settings))
         .in_namespace(&settings.namespace)
         .owner(Owner::Plain);
     plan.child::<Service>(name, provisioner::service(name))

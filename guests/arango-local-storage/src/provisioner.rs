@@ -2,7 +2,8 @@
 
 use kubegraft_sdk::prelude::*;
 
-use crate::api::{ArangoLocalStorage, Settings};
+use crate::api::{ArangoLocalStorage, Layout, Settings};
+use crate::layout::ACCEPTED;
 
 const PORT: u16 = 8929;
 
@@ -10,10 +11,10 @@ fn labels(name: &str) -> Value {
     json!({ "app": "arangodb", "arango_local_storage": name, "role": "provisioner" })
 }
 
-pub fn daemon_set(storage: &ArangoLocalStorage, paths: &[String], settings: &Settings) -> Value {
+pub fn daemon_set(storage: &ArangoLocalStorage, layout: &Layout, settings: &Settings) -> Value {
     let (labels, spec) = (labels(storage.name()), &storage.spec);
     let (mut volumes, mut mounts) = (vec![], vec![]);
-    for (index, path) in paths.iter().enumerate() {
+    for (index, path) in layout.local_path.iter().enumerate() {
         let name = format!("local-path-{index}");
         volumes.push(
             json!({ "name": name, "hostPath": { "path": path, "type": "DirectoryOrCreate" } }),
@@ -45,7 +46,7 @@ pub fn daemon_set(storage: &ArangoLocalStorage, paths: &[String], settings: &Set
         "priority": spec.pod_customization.as_ref().and_then(|pod| pod.priority),
     });
     json!({
-        "metadata": { "labels": labels },
+        "metadata": { "labels": labels, "annotations": { ACCEPTED: json!(layout).to_string() } },
         "spec": {
             "selector": { "matchLabels": labels },
             "template": { "metadata": { "labels": labels }, "spec": pod },

@@ -239,7 +239,12 @@ fn als_16_the_service_is_created_once() {
     let run = storage(json!({})).reconcile();
     let service = run.child::<Service>("disks").unwrap();
     assert!(service.create_only && service.owner == Some(Owner::Plain));
-    assert_eq!(service.object["metadata"], run.applied::<DaemonSet>("disks")["metadata"]);
+    for key in ["name", "namespace", "labels"] {
+        assert_eq!(
+            service.object["metadata"][key],
+            run.applied::<DaemonSet>("disks")["metadata"][key]
+        );
+    }
     assert_eq!(service.object["spec"]["selector"], service.object["metadata"]["labels"]);
     assert_eq!(
         service.object["spec"]["ports"],
@@ -270,6 +275,16 @@ fn als_17_q8_an_edit_of_a_recorded_field_is_undone() {
         assert_eq!(*run.applied::<DaemonSet>("disks"), daemons(storage(json!({}))));
         assert!(run.child::<StorageClass>("other").is_none());
     }
+}
+
+#[test]
+fn an_edit_that_also_drops_the_status_is_undone() {
+    let before = daemons(storage(json!({})));
+    let replaced = storage(json!({ "localPath": ["/b"], "storageClass": { "name": "other" } }));
+    let run = replaced.child(&before).reconcile();
+    assert_eq!(*run.applied::<DaemonSet>("disks"), before);
+    assert_eq!(run.status["accepted"], accepted()["accepted"]);
+    assert_eq!(run.status["lastRefusedEdit"], json!(["storageClass.name", "localPath"]));
 }
 
 #[test]
