@@ -63,8 +63,12 @@ fn reconcile(app: &App, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
     plan.child::<Deployment>(name, deployment);
 
     let rollout = Rollout::of(pass.child::<Deployment>(name)?.as_ref());
-    let ready = Condition::new("Ready", rollout.complete)
-        .reason(if rollout.complete { "Available" } else { "Progressing" })
+    // The Deployment was read before this plan is written, so it says nothing yet of a new spec.
+    let observed = app.status.as_ref().and_then(|status| status.observed_generation);
+    let refused = pass.failures().iter().any(|failure| failure.kind != "App");
+    let available = observed == app.metadata.generation && !refused && rollout.complete;
+    let ready = Condition::new("Ready", available)
+        .reason(if available { "Available" } else { "Progressing" })
         .message(format!("{} of {} pods are ready", rollout.ready, rollout.wanted));
     plan.status(Status {
         observed_generation: app.metadata.generation,

@@ -3,7 +3,27 @@ use kubegraft_sdk::testing::Test;
 use super::*;
 
 fn app(spec: Value) -> Test {
-    Test::new(module(), json!({ "metadata": { "name": "web", "generation": 3 }, "spec": spec }))
+    app_after(2, spec)
+}
+
+/// An App of generation 3, whose status describes this generation.
+fn app_after(observed: i64, spec: Value) -> Test {
+    let (metadata, status) =
+        (json!({ "name": "web", "generation": 3 }), json!({ "observedGeneration": observed }));
+    Test::new(module(), json!({ "metadata": metadata, "spec": spec, "status": status }))
+}
+
+fn is_ready(app: Test, observed: i64, updated: i32) -> bool {
+    let deployment = json!({
+        "apiVersion": "apps/v1", "kind": "Deployment",
+        "metadata": { "name": "web", "generation": 2 },
+        "spec": { "replicas": 2 },
+        "status": {
+            "observedGeneration": observed, "replicas": 2,
+            "readyReplicas": 2, "updatedReplicas": updated,
+        },
+    });
+    app.child(deployment).reconcile().condition("Ready").unwrap().is_true()
 }
 
 #[test]
@@ -28,23 +48,19 @@ fn a_config_change_changes_the_pods() {
 
 #[test]
 fn ready_follows_the_deployment() {
-    let ready = |observed, updated| {
-        let run = app(json!({ "image": "nginx" }))
-            .child(json!({
-                "apiVersion": "apps/v1", "kind": "Deployment",
-                "metadata": { "name": "web", "generation": 2 },
-                "spec": { "replicas": 2 },
-                "status": {
-                    "observedGeneration": observed, "replicas": 2,
-                    "readyReplicas": 2, "updatedReplicas": updated,
-                },
-            }))
-            .reconcile();
-        run.condition("Ready").unwrap().is_true()
-    };
+    let ready =
+        |observed, updated| is_ready(app_after(3, json!({ "image": "nginx" })), observed, updated);
     assert!(ready(2, 2));
     assert!(!ready(1, 2));
     assert!(!ready(2, 1));
+}
+
+#[test]
+fn the_old_pods_do_not_make_a_new_spec_ready() {
+    let spec = json!({ "image": "nginx:next" });
+    assert!(!is_ready(app_after(2, spec.clone()), 2, 2));
+    let refused = json!({ "apiVersion": "apps/v1", "kind": "Deployment", "name": "web" });
+    assert!(!is_ready(app_after(3, spec).failure(refused), 2, 2));
 }
 
 #[test]
