@@ -36,8 +36,12 @@ fn reconcile(ingress: &IngressController, pass: &Pass, plan: &mut Plan) -> Resul
         return Ok(Outcome::Ignore);
     }
     let route = route::live(pass)?;
-    plan.condition(route::condition(ingress, route.as_ref()));
-    if let Some(failure) = pass.failure::<DaemonSet>() {
+    let failure = pass.failure::<DaemonSet>();
+    plan.condition(match &failure {
+        Some(taken) if taken.reason == "NotOurs" => route::unmanaged(taken),
+        _ => route::condition(ingress, route.as_ref()),
+    });
+    if let Some(failure) = failure {
         let verb = if failure.verb == "create" { "create" } else { "update" };
         let what = format!("failed to {verb} canary daemonset {NAMESPACE}/{NAME}");
         plan.warn("CanaryFailed", format!("{what}: {}", failure.message));

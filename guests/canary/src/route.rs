@@ -1,11 +1,13 @@
 //! The Route, and the condition that describes it.
 
 use k8s::api::core::v1::Service;
+use kubegraft_sdk::Failure;
 use kubegraft_sdk::prelude::*;
 
 use crate::api::{IngressController, Route};
 
 pub const NAME: &str = "canary";
+const CHECKS: &str = "CanaryChecksSucceeding";
 const ROTATE: &str = "ingress.operator.openshift.io/rotate-canary-route";
 
 /// A cluster that is not OpenShift has no Routes at all.
@@ -62,7 +64,12 @@ pub fn condition(ingress: &IngressController, route: Option<&Route>) -> Conditio
             ("CanaryChecksNotRun", "Canary route is admitted; this controller does not probe it")
         }
     };
-    Condition::unknown("CanaryChecksSucceeding").reason(reason).message(message)
+    Condition::unknown(CHECKS).reason(reason).message(message)
+}
+
+/// The condition while the canary is someone else's. Its Route may well exist, and cannot be seen.
+pub fn unmanaged(taken: &Failure) -> Condition {
+    Condition::unknown(CHECKS).reason("CanaryNotManaged").message(taken.to_string())
 }
 
 fn is_admitted(route: &Route) -> bool {

@@ -304,6 +304,12 @@ fn can_17_the_condition_describes_the_route() {
 }
 
 #[test]
+fn the_route_of_someone_elses_canary_is_not_said_to_be_missing() {
+    let taken = json!({ "apiVersion": "apps/v1", "kind": "DaemonSet", "reason": "NotOurs" });
+    assert_eq!(reason(fresh().failure(taken).reconcile()), "CanaryNotManaged");
+}
+
+#[test]
 fn can_q2_tolerations_have_no_order() {
     let [a, b] = ["a", "b"].map(|key| json!({ "key": key, "operator": "Exists" }));
     let desired = edited("tolerations", json!([a, b]));
