@@ -19,15 +19,15 @@ struct Canary {
 fn under_our_crd() {
     let c = Canary::start(Rig::dedicated());
     c.our_crd_keeps_the_originals_fields();
-    c.can_15_16_17_the_route_follows_its_kind();
+    c.the_route_follows_its_kind();
     c.t.assert_at_rest(&c.host, KIND, "default");
-    c.can_06_11_case_34_each_compared_field_is_reset_in_one_update();
-    c.can_07_q3_case_11_other_edits_stay_and_no_container_is_doubled();
-    c.can_14_q5_the_namespace_gets_its_node_selector_back();
-    c.can_16_q6_the_route_is_corrected_but_may_use_either_port();
-    c.can_05_11_13_q1_refused_writes_are_named_and_retried();
-    c.case_34_other_code_reaches_the_daemon_set();
-    c.can_12_13_only_default_counts_and_nothing_is_deleted();
+    c.each_compared_field_is_reset_in_one_update();
+    c.other_edits_stay_and_no_container_is_doubled();
+    c.the_namespace_gets_its_node_selector_back();
+    c.the_route_is_corrected_but_may_use_either_port();
+    c.refused_writes_are_named_and_retried();
+    c.other_code_reaches_the_daemon_set();
+    c.only_default_counts_and_nothing_is_deleted();
 }
 
 mod upstream {
@@ -39,8 +39,8 @@ mod upstream {
         let t = Rig::bare();
         t.install_crds(shared("upstream/canary/crds"));
         let c = Canary::start(t);
-        c.can_15_16_17_the_route_follows_its_kind();
-        c.can_06_11_case_34_each_compared_field_is_reset_in_one_update();
+        c.the_route_follows_its_kind();
+        c.each_compared_field_is_reset_in_one_update();
         c.t.assert_at_rest(&c.host, KIND, "default");
         c.with_adopt_the_originals_objects_are_taken_over_as_they_are();
     }
@@ -98,7 +98,7 @@ impl Canary {
         assert_eq!(stored["status"]["domain"], "apps.example.com");
     }
 
-    fn can_15_16_17_the_route_follows_its_kind(&self) {
+    fn the_route_follows_its_kind(&self) {
         let theirs = json!({ "type": "Available", "status": "True" });
         self.t.patch_status(KIND, "default", json!({ "conditions": [theirs] }));
         self.t.install_kind("route.openshift.io", "Route");
@@ -122,7 +122,7 @@ impl Canary {
         assert_eq!(*condition(&self.wait_reason("CanaryChecksNotRun"), "Available"), theirs);
     }
 
-    fn can_06_11_case_34_each_compared_field_is_reset_in_one_update(&self) {
+    fn each_compared_field_is_reset_in_one_update(&self) {
         let pod = pod_of(&self.daemons()).clone();
         let edits = [
             ("/containers/0/image", json!("other")),
@@ -150,7 +150,7 @@ impl Canary {
         }
     }
 
-    fn can_07_q3_case_11_other_edits_stay_and_no_container_is_doubled(&self) {
+    fn other_edits_stay_and_no_container_is_doubled(&self) {
         let mark = self.t.mark();
         let edited = self.edit_pod(|pod| {
             pod["containers"][0]["resources"]["requests"]["cpu"] = "1".into();
@@ -166,7 +166,7 @@ impl Canary {
         self.wait_pod(pod_of(&edited));
     }
 
-    fn can_14_q5_the_namespace_gets_its_node_selector_back(&self) {
+    fn the_namespace_gets_its_node_selector_back(&self) {
         let (selector, allowed) = ("openshift.io/node-selector", "workload.openshift.io/allowed");
         let removal = json!({ "metadata": { "annotations": { selector: null, allowed: null } } });
         self.t.patch("Namespace", NAMESPACE, removal);
@@ -176,7 +176,7 @@ impl Canary {
         assert_eq!(namespace["metadata"]["annotations"][allowed], Value::Null);
     }
 
-    fn can_16_q6_the_route_is_corrected_but_may_use_either_port(&self) {
+    fn the_route_is_corrected_but_may_use_either_port(&self) {
         let patch = |spec| self.ns.patch("Route", "canary", json!({ "spec": spec }));
         let rotated =
             patch(json!({ "port": { "targetPort": 8888 }, "host": "canary.example.com" }));
@@ -186,7 +186,7 @@ impl Canary {
         self.ns.wait_until("Route", "canary", |it| it["spec"]["port"]["targetPort"] == 8080);
     }
 
-    fn can_05_11_13_q1_refused_writes_are_named_and_retried(&self) {
+    fn refused_writes_are_named_and_retried(&self) {
         let refusal = self.proxy.on(Match::write().path("/daemonsets"), Fault::Status(403));
         self.edit_pod(|pod| pod["priorityClassName"] = "other".into());
         self.t.wait_event(
@@ -213,7 +213,7 @@ impl Canary {
     }
 
     /// The next version is this one with some of its strings respelt.
-    fn case_34_other_code_reaches_the_daemon_set(&self) {
+    fn other_code_reaches_the_daemon_set(&self) {
         let before = self.daemons();
         let mut wasm = std::fs::read(module("canary")).unwrap();
         let mut pod = pod_of(&before).to_string().replace("canary:1", "canary:2");
@@ -260,7 +260,7 @@ impl Canary {
         }
     }
 
-    fn can_12_13_only_default_counts_and_nothing_is_deleted(&self) {
+    fn only_default_counts_and_nothing_is_deleted(&self) {
         let mut other = example("canary");
         other["metadata"]["name"] = "other".into();
         self.t.apply(other);

@@ -66,7 +66,7 @@ const UNSCHEDULED: &str =
 const FAILED: &str = "DiscoveryFailed Degraded=False failed to create discovery daemonset. Error ";
 
 #[test]
-fn lvd_14_to_22_q1_q2_q5_q8_status_and_clean_up_follow_the_daemons() {
+fn status_and_clean_up_follow_the_daemons() {
     let t = Rig::shared();
     let proxy = t.proxy();
     let host = start(&t, Some(&proxy), &[]);
@@ -110,7 +110,7 @@ fn wait_rolled_out(ns: &Kube) -> Value {
 }
 
 #[test]
-fn lvd_01_to_11_q9_q10_children_are_repaired_and_others_keys_stay() {
+fn children_are_repaired_and_others_keys_stay() {
     let t = Rig::shared();
     let host = start(&t, None, &["--set", "priorityClassName=system-node-critical"]);
     let parent = t.apply(on_nodes(NAME, &["node-1"]));
@@ -157,7 +157,7 @@ fn lvd_01_to_11_q9_q10_children_are_repaired_and_others_keys_stay() {
 }
 
 #[test]
-fn lvd_05_12_13_q3_a_refused_write_stops_the_pass() {
+fn a_refused_write_stops_the_pass() {
     let t = Rig::shared();
     let proxy = t.proxy();
     let host = start(&t, Some(&proxy), &[]);
@@ -187,7 +187,7 @@ fn lvd_05_12_13_q3_a_refused_write_stops_the_pass() {
 }
 
 #[test]
-fn lvd_q7_case_20_the_first_owner_keeps_a_name() {
+fn the_first_owner_keeps_a_name() {
     let t = Rig::shared();
     let host = start(&t, None, &[]);
     let spec = json!({ "ports": [{ "port": 1 }] });

@@ -18,15 +18,15 @@ struct Storage {
 #[test]
 fn under_our_crd() {
     let s = Storage::start(Rig::dedicated());
-    s.als_01_to_08_12_14_16_q6_the_children_are_made_and_become_ready();
+    s.the_children_are_made_and_become_ready();
     s.t.assert_at_rest(&s.host, KIND, NAME);
-    s.als_09_q1_edits_and_deletions_are_handled_at_once();
-    s.als_10_13_q2_conflicts_are_retried_and_failed_clears();
-    s.als_11_q3_an_invalid_edit_changes_no_child();
-    s.als_17_q8_an_edit_made_while_the_host_is_down_is_undone();
-    s.als_15_q7_there_is_one_default_class_and_no_fight();
-    s.als_q4_someone_elses_daemon_set_is_left_alone();
-    s.als_14_the_class_outlives_the_resource();
+    s.edits_and_deletions_are_handled_at_once();
+    s.conflicts_are_retried_and_failed_clears();
+    s.an_invalid_edit_changes_no_child();
+    s.an_edit_made_while_the_host_is_down_is_undone();
+    s.there_is_one_default_class_and_no_fight();
+    s.someone_elses_daemon_set_is_left_alone();
+    s.the_class_outlives_the_resource();
 }
 
 mod upstream {
@@ -34,7 +34,7 @@ mod upstream {
 
     #[test]
     #[ignore = "needs make test SHARED=DIR"]
-    fn als_q9_the_sample_works_with_its_version_corrected() {
+    fn the_sample_works_with_its_version_corrected() {
         let t = Rig::bare();
         t.install_crds(shared(&format!("upstream/{MODULE}/crds")));
         let Storage { host, t, .. } = &Storage::start(t);
@@ -93,7 +93,7 @@ impl Storage {
         self.t.patch(KIND, name, json!({ "spec": spec }));
     }
 
-    fn als_01_to_08_12_14_16_q6_the_children_are_made_and_become_ready(&self) {
+    fn the_children_are_made_and_become_ready(&self) {
         let t = &self.t;
         let slow = t.pods_where(|pod| pod["spec"]["nodeName"] == "node-2", Fate::Unready);
         let mut storage = example(MODULE);
@@ -119,7 +119,7 @@ impl Storage {
         assert_eq!(class["metadata"]["ownerReferences"], Value::Null);
     }
 
-    fn als_09_q1_edits_and_deletions_are_handled_at_once(&self) {
+    fn edits_and_deletions_are_handled_at_once(&self) {
         let t = &self.t;
         let before = t.get("DaemonSet", NAME);
         self.set(
@@ -147,7 +147,7 @@ impl Storage {
         }
     }
 
-    fn als_10_13_q2_conflicts_are_retried_and_failed_clears(&self) {
+    fn conflicts_are_retried_and_failed_clears(&self) {
         let t = &self.t;
         let updates = || Match::write().method("PUT").path("/daemonsets");
         let zone = |zone: &str| json!({ "topology.kubernetes.io/zone": zone });
@@ -166,7 +166,7 @@ impl Storage {
         assert_eq!(wait_state(t, NAME, "Running")["status"].get("reason"), None);
     }
 
-    fn als_11_q3_an_invalid_edit_changes_no_child(&self) {
+    fn an_invalid_edit_changes_no_child(&self) {
         let t = &self.t;
         let before = t.get("DaemonSet", NAME);
         self.set(NAME, json!({ "localPath": [], "privileged": true }));
@@ -177,7 +177,7 @@ impl Storage {
         wait_state(t, NAME, "Running");
     }
 
-    fn als_17_q8_an_edit_made_while_the_host_is_down_is_undone(&self) {
+    fn an_edit_made_while_the_host_is_down_is_undone(&self) {
         let t = &self.t;
         let (parent, daemons) = (t.get(KIND, NAME), t.get("DaemonSet", NAME));
         self.host.stop();
@@ -198,7 +198,7 @@ impl Storage {
         assert_eq!(t.find("StorageClass", "other"), None);
     }
 
-    fn als_15_q7_there_is_one_default_class_and_no_fight(&self) {
+    fn there_is_one_default_class_and_no_fight(&self) {
         let t = &self.t;
         let set_default =
             |name, on: bool| self.set(name, json!({ "storageClass": { "isDefault": on } }));
@@ -229,7 +229,7 @@ impl Storage {
         wait_for("no class to be the default", || defaults(t).is_empty());
     }
 
-    fn als_q4_someone_elses_daemon_set_is_left_alone(&self) {
+    fn someone_elses_daemon_set_is_left_alone(&self) {
         let t = &self.t;
         let spec = t.get("DaemonSet", NAME)["spec"].to_string().replace(NAME, "theirs");
         let theirs = t.create(json!({
@@ -244,7 +244,7 @@ impl Storage {
         wait_state(t, "taken", "Running");
     }
 
-    fn als_14_the_class_outlives_the_resource(&self) {
+    fn the_class_outlives_the_resource(&self) {
         let t = &self.t;
         let class = t.get("StorageClass", CLASS);
         t.delete(KIND, NAME);

@@ -80,12 +80,12 @@ fn refusal(parent: Value) -> String {
 }
 
 #[test]
-fn als_01_the_daemon_set_is_in_the_operators_namespace() {
+fn the_daemon_set_is_in_the_operators_namespace() {
     assert_eq!(daemons(storage(json!({})))["metadata"]["namespace"], "ops");
 }
 
 #[test]
-fn als_02_labels() {
+fn the_daemon_set_and_its_pods_have_the_originals_labels() {
     let daemons = daemons(storage(json!({})));
     let labels =
         json!({ "app": "arangodb", "arango_local_storage": "disks", "role": "provisioner" });
@@ -97,13 +97,13 @@ fn als_02_labels() {
 }
 
 #[test]
-fn als_03_the_owner_reference_is_plain() {
+fn the_owner_reference_is_plain() {
     let run = storage(json!({})).reconcile();
     assert_eq!(run.child::<DaemonSet>("disks").unwrap().owner, Some(Owner::Plain));
 }
 
 #[test]
-fn als_04_the_container() {
+fn the_container_is_the_originals() {
     let container = &pod(json!({}))["containers"][0];
     assert_eq!([&container["name"], &container["image"]], ["provisioner", "operator:1"]);
     assert_eq!(container["args"], json!(["storage", "provisioner", "--port=8929"]));
@@ -113,7 +113,7 @@ fn als_04_the_container() {
 }
 
 #[test]
-fn als_05_privileged() {
+fn the_container_is_privileged_only_if_asked() {
     let context = |privileged| {
         pod(json!({ "privileged": privileged }))["containers"][0]["securityContext"].clone()
     };
@@ -122,7 +122,7 @@ fn als_05_privileged() {
 }
 
 #[test]
-fn als_06_placement_pull_settings_and_priority() {
+fn placement_pull_settings_and_priority_reach_the_pod() {
     let test =
         storage(json!({ "nodeSelector": { "a": "b" }, "podCustomization": { "priority": 7 } }));
     let settings = json!({ "imagePullPolicy": "Always", "imagePullSecrets": ["login"] });
@@ -135,7 +135,7 @@ fn als_06_placement_pull_settings_and_priority() {
 }
 
 #[test]
-fn als_07_one_volume_for_each_path_in_order() {
+fn one_volume_for_each_path_in_order() {
     let pod = pod(json!({ "localPath": ["/z", "/a"] }));
     let volume = json!({ "name": "local-path-1", "hostPath": { "path": "/a", "type": "DirectoryOrCreate" } });
     assert_eq!(pod["volumes"][1], volume);
@@ -146,12 +146,12 @@ fn als_07_one_volume_for_each_path_in_order() {
 }
 
 #[test]
-fn als_08_a_failed_create_fails_the_step() {
+fn a_failed_create_fails_the_step() {
     assert_eq!(failed("create").status["reason"], "cannot create DaemonSet disks: no");
 }
 
 #[test]
-fn als_09_q4_additions_to_the_pod_go_and_an_equal_one_is_not_replaced() {
+fn additions_to_the_pod_go_and_an_equal_one_is_not_replaced() {
     let mut desired = daemons(storage(json!({})));
     let mut live = desired.clone();
     live["metadata"]["labels"]["theirs"] = "kept".into();
@@ -165,12 +165,12 @@ fn als_09_q4_additions_to_the_pod_go_and_an_equal_one_is_not_replaced() {
 }
 
 #[test]
-fn als_10_a_failed_update_has_the_originals_message() {
+fn a_failed_update_has_the_originals_message() {
     assert_eq!(failed("update").status["reason"], "failed to patch DaemonSet spec: no");
 }
 
 #[test]
-fn als_11_q3_an_invalid_spec_is_reported_and_touches_nothing() {
+fn an_invalid_spec_is_reported_and_touches_nothing() {
     let long = "a".repeat(254);
     for (spec, why) in [
         (json!({ "localPath": null }), "localPath cannot be empty"),
@@ -187,7 +187,7 @@ fn als_11_q3_an_invalid_spec_is_reported_and_touches_nothing() {
 }
 
 #[test]
-fn als_12_creating_then_the_children_in_order_then_running() {
+fn creating_then_the_children_in_order_then_running() {
     let run = storage(json!({})).reconcile();
     assert!(matches!(&run.entries[0], Entry::Checkpoint(status) if status["state"] == "Creating"));
     let kinds: Vec<_> = run.children().map(|child| &child.object["kind"]).collect();
@@ -200,7 +200,7 @@ fn als_12_creating_then_the_children_in_order_then_running() {
 }
 
 #[test]
-fn als_13_q1_q2_failed_is_retried_and_clears() {
+fn failed_is_retried_and_clears() {
     let run = failed("update");
     assert_eq!(run.status["state"], "Failed");
     assert!(run.child::<DaemonSet>("disks").is_some());
@@ -210,7 +210,7 @@ fn als_13_q1_q2_failed_is_retried_and_clears() {
 }
 
 #[test]
-fn als_14_the_class_is_retained_and_an_existing_one_is_left_alone() {
+fn the_class_is_retained_and_an_existing_one_is_left_alone() {
     let run = storage(json!({ "storageClass": { "name": "fast.ssd" } })).reconcile();
     let child = run.child::<StorageClass>("fast.ssd").unwrap();
     assert!(child.retain);
@@ -224,7 +224,7 @@ fn als_14_the_class_is_retained_and_an_existing_one_is_left_alone() {
 }
 
 #[test]
-fn als_15_the_others_are_unmarked_first() {
+fn other_default_classes_are_unmarked_first() {
     let test = || {
         storage(default())
             .object(class("old", "x", "true", None))
@@ -235,7 +235,7 @@ fn als_15_the_others_are_unmarked_first() {
 }
 
 #[test]
-fn als_16_the_service_is_created_once() {
+fn the_service_is_created_once() {
     let run = storage(json!({})).reconcile();
     let service = run.child::<Service>("disks").unwrap();
     assert!(service.create_only && service.owner == Some(Owner::Plain));
@@ -253,7 +253,7 @@ fn als_16_the_service_is_created_once() {
 }
 
 #[test]
-fn als_17_q8_an_edit_of_a_recorded_field_is_undone() {
+fn an_edit_of_a_recorded_field_is_undone() {
     assert_eq!(storage(json!({})).reconcile().status["accepted"], accepted()["accepted"]);
     for (spec, field) in [
         (json!({ "localPath": ["/b"] }), "localPath"),
@@ -288,7 +288,7 @@ fn an_edit_that_also_drops_the_status_is_undone() {
 }
 
 #[test]
-fn als_q5_what_would_fail_later_is_refused_first() {
+fn what_would_fail_later_is_refused_first() {
     for (paths, why) in [
         (json!(["data"]), "must be absolute"),
         (json!(["/a/../b"]), "must be absolute"),
@@ -306,7 +306,7 @@ fn als_q5_what_would_fail_later_is_refused_first() {
 }
 
 #[test]
-fn als_q6_ready_follows_the_pods() {
+fn ready_follows_the_pods() {
     let ready =
         |pods| with_children(storage(json!({})), pods).reconcile().condition("Ready").unwrap();
     assert!(ready(2).is_true() && !ready(0).is_true());
@@ -314,13 +314,13 @@ fn als_q6_ready_follows_the_pods() {
 }
 
 #[test]
-fn als_q7_turning_the_default_off_removes_our_own_mark() {
+fn turning_the_default_off_removes_our_own_mark() {
     let run = storage(json!({})).object(class("disks", OURS, "true", Some("disks"))).reconcile();
     assert_eq!(marks(&run), "disks=false");
 }
 
 #[test]
-fn als_q7_the_resource_that_has_the_default_keeps_it() {
+fn the_resource_that_has_the_default_keeps_it() {
     let beside = |rival: &str, spec: Value, ours: &str| {
         storage(default())
             .object(class("disks", OURS, ours, Some("disks")))
@@ -341,7 +341,7 @@ fn als_q7_the_resource_that_has_the_default_keeps_it() {
 }
 
 #[test]
-fn als_q7_another_provisioner_is_reported_once_and_not_made_the_default() {
+fn another_provisioner_is_reported_once_and_not_made_the_default() {
     let pass =
         |status| resumed(default(), status).object(class("disks", "x", "false", None)).reconcile();
     let run = pass(json!({}));
@@ -351,7 +351,7 @@ fn als_q7_another_provisioner_is_reported_once_and_not_made_the_default() {
 }
 
 #[test]
-fn als_q9_the_crd_serves_v1alpha_with_no_status_subresource() {
+fn the_crd_serves_v1alpha_with_no_status_subresource() {
     let manifest = module().manifest();
     let [version] = &manifest["crds"][0]["spec"]["versions"].as_array().unwrap()[..] else {
         panic!()

@@ -87,7 +87,7 @@ fn no_image_turns_the_module_off() {
 }
 
 #[test]
-fn can_01_the_daemon_set_has_one_label_and_no_owner() {
+fn the_daemon_set_has_one_label_and_no_owner() {
     let run = fresh().reconcile();
     let child = run.child::<DaemonSet>("ingress-canary").unwrap();
     assert!(child.retain && child.owned_by.is_none());
@@ -99,7 +99,7 @@ fn can_01_the_daemon_set_has_one_label_and_no_owner() {
 }
 
 #[test]
-fn can_02_selector_and_pod_metadata() {
+fn the_selector_and_the_pods_metadata_are_the_originals() {
     let spec = &daemons()["spec"];
     let labels = json!({ "ingresscanary.operator.openshift.io/daemonset-ingresscanary": "canary_controller" });
     assert_eq!(spec["selector"], json!({ "matchLabels": labels }));
@@ -111,7 +111,7 @@ fn can_02_selector_and_pod_metadata() {
 }
 
 #[test]
-fn can_03_the_container() {
+fn the_container_is_the_originals() {
     let expected = json!([{
         "name": "serve-healthcheck-canary", "image": "canary:1", "imagePullPolicy": "IfNotPresent",
         "command": ["ingress-operator", "serve-healthcheck"],
@@ -124,7 +124,7 @@ fn can_03_the_container() {
 }
 
 #[test]
-fn can_04_the_pod_and_the_strategy() {
+fn the_pod_and_the_update_strategy_are_the_originals() {
     let spec = &daemons()["spec"];
     let pod = &spec["template"]["spec"];
     assert_eq!(pod["securityContext"]["runAsNonRoot"], true);
@@ -137,7 +137,7 @@ fn can_04_the_pod_and_the_strategy() {
 }
 
 #[test]
-fn can_05_a_failed_create_is_named_and_a_failed_read_writes_nothing() {
+fn a_failed_create_is_named_and_a_failed_read_writes_nothing() {
     assert_eq!(
         warning("create"),
         "failed to create canary daemonset openshift-ingress-canary/ingress-canary: denied"
@@ -147,7 +147,7 @@ fn can_05_a_failed_create_is_named_and_a_failed_read_writes_nothing() {
 }
 
 #[test]
-fn can_06_each_of_eight_fields_is_reset() {
+fn each_of_eight_fields_is_reset() {
     for (field, value) in eight_edits() {
         let other = edited(field, value);
         assert_eq!(diff(&other), Verdict::Update(daemons()), "a live edit of {field}");
@@ -156,7 +156,7 @@ fn can_06_each_of_eight_fields_is_reset() {
 }
 
 #[test]
-fn can_07_every_other_edit_stays() {
+fn every_other_edit_stays() {
     let mut live = edited("containers/0/ports", json!([{ "containerPort": 1 }]));
     live = with(live, &format!("{POD}/containers/0/resources"), json!({}));
     live = with(live, "/metadata/labels", json!({ "team": "a" }));
@@ -167,7 +167,7 @@ fn can_07_every_other_edit_stays() {
 }
 
 #[test]
-fn can_08_empty_is_missing_for_the_pod_but_not_for_the_container() {
+fn empty_is_missing_for_the_pod_but_not_for_the_container() {
     for (field, empty) in
         [("nodeSelector", json!({})), ("securityContext", json!({})), ("tolerations", json!([]))]
     {
@@ -180,13 +180,13 @@ fn can_08_empty_is_missing_for_the_pod_but_not_for_the_container() {
 }
 
 #[test]
-fn can_09_q3_with_no_containers_ours_is_restored_and_the_pod_is_still_checked() {
+fn with_no_containers_ours_is_restored_and_the_pod_is_still_checked() {
     let live = with(edited("containers", json!([])), &format!("{POD}/nodeSelector"), json!({}));
     assert_eq!(diff(&live), Verdict::Update(daemons()));
 }
 
 #[test]
-fn can_10_seconds_count_only_for_no_execute() {
+fn seconds_count_only_for_no_execute() {
     let same = |effect, live: Option<i64>, desired: Option<i64>| {
         let [live, desired] = [live, desired].map(|seconds| {
             edited(
@@ -207,7 +207,7 @@ fn can_10_seconds_count_only_for_no_execute() {
 }
 
 #[test]
-fn can_11_all_corrections_go_in_one_update() {
+fn all_corrections_go_in_one_update() {
     let live = eight_edits()
         .into_iter()
         .fold(daemons(), |live, (field, value)| with(live, &format!("{POD}/{field}"), value));
@@ -219,7 +219,7 @@ fn can_11_all_corrections_go_in_one_update() {
 }
 
 #[test]
-fn can_12_q1_only_default_is_a_parent_and_every_child_is_watched() {
+fn only_default_is_a_parent_and_every_child_is_watched() {
     let manifest = module().manifest();
     assert_eq!(manifest["parent"]["name"], "default");
     let owned: Vec<_> = manifest["owns"].as_array().unwrap().iter().map(|it| &it["kind"]).collect();
@@ -227,7 +227,7 @@ fn can_12_q1_only_default_is_a_parent_and_every_child_is_watched() {
 }
 
 #[test]
-fn can_13_order_no_timer_and_no_deletion() {
+fn children_come_in_order_and_outlive_the_parent_with_no_requeue() {
     let run = served().reconcile();
     let kinds: Vec<_> = run.children().map(|child| &child.object["kind"]).collect();
     assert_eq!(kinds, ["Namespace", "DaemonSet", "Service", "Route"]);
@@ -237,7 +237,7 @@ fn can_13_order_no_timer_and_no_deletion() {
 }
 
 #[test]
-fn can_14_q5_only_the_node_selector_of_the_namespace_is_corrected() {
+fn only_the_node_selector_of_the_namespace_is_corrected() {
     assert_eq!(
         fresh().reconcile().applied::<Namespace>(NAMESPACE)["metadata"]["annotations"],
         json!({ "openshift.io/node-selector": "", "workload.openshift.io/allowed": "management" })
@@ -250,7 +250,7 @@ fn can_14_q5_only_the_node_selector_of_the_namespace_is_corrected() {
 }
 
 #[test]
-fn can_15_q4_the_service_is_created_once_and_owned_by_the_daemon_set() {
+fn the_service_is_created_once_and_owned_by_the_daemon_set() {
     let run = fresh().reconcile();
     let service = run.child::<Service>("ingress-canary").unwrap();
     assert!(service.create_only);
@@ -262,7 +262,7 @@ fn can_15_q4_the_service_is_created_once_and_owned_by_the_daemon_set() {
 }
 
 #[test]
-fn can_16_the_route_follows_the_live_service() {
+fn the_route_follows_the_live_service() {
     let run = fresh().child(live_service(&[81, 82])).reconcile();
     let route = run.child::<Route>("canary").unwrap();
     assert_eq!(route.owned_by, run.child::<Service>(NAME).unwrap().owned_by);
@@ -280,7 +280,7 @@ fn can_16_the_route_follows_the_live_service() {
 }
 
 #[test]
-fn can_16_port_target_and_tls_are_corrected() {
+fn port_target_and_tls_are_corrected() {
     let hosted = with(route(), "/spec/host", json!("canary.example.com"));
     assert_eq!(fresh().diff(&hosted, &route()), Verdict::Unchanged);
     for pointer in ["/spec/port/targetPort", "/spec/to/name", "/spec/tls/certificate"] {
@@ -290,7 +290,7 @@ fn can_16_port_target_and_tls_are_corrected() {
 }
 
 #[test]
-fn can_17_the_condition_describes_the_route() {
+fn the_condition_describes_the_route() {
     let absent = served().failing::<Route>(ReadError::NotInstalled);
     assert_eq!(reason(absent.reconcile()), "CanaryRouteDoesNotExist");
     assert_eq!(reason(served().reconcile()), "CanaryRouteDoesNotExist");
@@ -310,7 +310,7 @@ fn the_route_of_someone_elses_canary_is_not_said_to_be_missing() {
 }
 
 #[test]
-fn can_q2_tolerations_have_no_order() {
+fn tolerations_have_no_order() {
     let [a, b] = ["a", "b"].map(|key| json!({ "key": key, "operator": "Exists" }));
     let desired = edited("tolerations", json!([a, b]));
     assert_eq!(fresh().diff(&edited("tolerations", json!([b, a])), &desired), Verdict::Unchanged);
@@ -321,7 +321,7 @@ fn can_q2_tolerations_have_no_order() {
 }
 
 #[test]
-fn can_q3_a_sidecar_that_comes_first_is_left_alone() {
+fn a_sidecar_that_comes_first_is_left_alone() {
     let ours = daemons().pointer(POD).unwrap()["containers"][0].clone();
     let live = edited("containers", json!([{ "name": "proxy", "image": "proxy" }, ours]));
     assert_eq!(diff(&live), Verdict::Unchanged);
@@ -332,7 +332,7 @@ fn can_q3_a_sidecar_that_comes_first_is_left_alone() {
 }
 
 #[test]
-fn can_q6_any_port_of_the_service_is_accepted_and_the_annotation_is_read_each_pass() {
+fn any_port_of_the_service_is_accepted_and_the_annotation_is_read_each_pass() {
     for (live, planned) in [(8888, 8888), (9999, 8080)] {
         let run = served().child(with(route(), "/spec/port/targetPort", json!(live))).reconcile();
         assert_eq!(run.applied::<Route>("canary")["spec"]["port"]["targetPort"], planned);
@@ -347,7 +347,7 @@ fn can_q6_any_port_of_the_service_is_accepted_and_the_annotation_is_read_each_pa
 }
 
 #[test]
-fn can_q7_the_daemon_set_has_only_fields_that_exist() {
+fn the_daemon_set_has_only_fields_that_exist() {
     let typed: DaemonSet = k8s::serde_json::from_value(daemons()).unwrap();
     assert_eq!(json!(typed), daemons());
 }

@@ -88,14 +88,14 @@ fn deleted(test: Test) -> String {
 }
 
 #[test]
-fn lvd_01_there_is_no_finalizer_and_a_failed_read_is_retried() {
+fn there_is_no_finalizer_and_a_failed_read_is_retried() {
     assert_eq!(module().manifest()["parent"]["finalize"], Value::Null);
     let test = discovery(&json!({})).failing::<DaemonSet>(ReadError::Unavailable("down".into()));
     assert_eq!(test.reconcile().result, Err(retry("down")));
 }
 
 #[test]
-fn lvd_02_three_labelled_children_with_the_default_owner() {
+fn three_labelled_children_with_the_default_owner() {
     let run = discovery(&json!({})).reconcile();
     assert_eq!(run.children().count(), 3);
     for child in run.children() {
@@ -109,7 +109,7 @@ fn lvd_02_three_labelled_children_with_the_default_owner() {
 }
 
 #[test]
-fn lvd_03_q9_the_service_keeps_its_address_and_foreign_keys() {
+fn the_service_keeps_its_address_and_foreign_keys() {
     let desired = planned::<Service>("local-storage-discovery-metrics");
     let port =
         json!({ "name": "metrics", "protocol": "TCP", "port": 8383, "targetPort": "metrics" });
@@ -124,7 +124,7 @@ fn lvd_03_q9_the_service_keeps_its_address_and_foreign_keys() {
 }
 
 #[test]
-fn lvd_04_q8_the_service_monitor_is_optional_and_names_the_namespace() {
+fn the_service_monitor_is_optional_and_names_the_namespace() {
     assert_eq!(module().manifest()["owns"][1]["optional"], true);
     let monitor = planned::<ServiceMonitor>(METRICS);
     assert_eq!(monitor["metadata"], planned::<Service>(METRICS)["metadata"]);
@@ -134,7 +134,7 @@ fn lvd_04_q8_the_service_monitor_is_optional_and_names_the_namespace() {
 }
 
 #[test]
-fn lvd_05_the_metrics_come_first_and_their_failure_is_never_available() {
+fn the_metrics_come_first_and_their_failure_is_never_available() {
     let test = || running(&json!({}), 2, 2);
     for run in [failed::<Service>(test(), "Forbidden"), failed::<ServiceMonitor>(test(), "Invalid")]
     {
@@ -146,7 +146,7 @@ fn lvd_05_the_metrics_come_first_and_their_failure_is_never_available() {
 }
 
 #[test]
-fn lvd_06_q10_the_priority_class_follows_the_setting_alone() {
+fn the_priority_class_follows_the_setting_alone() {
     let class = |name| pod(configured(json!({ "priorityClassName": name })));
     assert_eq!(class("high")["priorityClassName"], "high");
     assert_eq!(class("")["priorityClassName"], Value::Null);
@@ -155,7 +155,7 @@ fn lvd_06_q10_the_priority_class_follows_the_setting_alone() {
 }
 
 #[test]
-fn lvd_07_the_diskmaker_and_its_environment() {
+fn the_diskmaker_gets_the_originals_environment() {
     let container = &pod(running(&json!({}), 1, 1))["containers"][0];
     assert_eq!(container["image"], "quay.io/openshift/origin-local-storage-diskmaker");
     let env = container["env"].as_array().unwrap();
@@ -168,7 +168,7 @@ fn lvd_07_the_diskmaker_and_its_environment() {
 }
 
 #[test]
-fn lvd_08_the_proxy() {
+fn the_proxy_has_the_configured_image_and_the_metrics_port() {
     let proxy = |settings| pod(configured(settings))["containers"][1].clone();
     assert_eq!(proxy(json!({}))["image"], "quay.io/openshift/origin-kube-rbac-proxy:latest");
     let proxy = proxy(json!({ "rbacProxyImage": "proxy:2" }));
@@ -177,7 +177,7 @@ fn lvd_08_the_proxy() {
 }
 
 #[test]
-fn lvd_09_host_paths_are_mounted_where_they_are() {
+fn host_paths_are_mounted_where_they_are() {
     let pod = pod(discovery(&json!({})));
     for (index, path) in ["/mnt/local-storage", "/dev", "/run/udev"].into_iter().enumerate() {
         let (volume, mount) =
@@ -189,7 +189,7 @@ fn lvd_09_host_paths_are_mounted_where_they_are() {
 }
 
 #[test]
-fn lvd_10_tolerations_and_affinity_come_from_the_spec() {
+fn tolerations_and_affinity_come_from_the_spec() {
     let mut spec = with_disks();
     spec["tolerations"] = json!([{ "key": "b" }, { "key": "a", "tolerationSeconds": 5 }]);
     let placed = pod(discovery(&spec));
@@ -201,7 +201,7 @@ fn lvd_10_tolerations_and_affinity_come_from_the_spec() {
 }
 
 #[test]
-fn lvd_11_additions_to_the_pod_go_and_labels_stay() {
+fn additions_to_the_pod_go_and_labels_stay() {
     let mut desired = planned::<DaemonSet>(DAEMONS);
     desired["spec"]["template"]["spec"].as_object_mut().unwrap().retain(|_, it| !it.is_null());
     let mut live = desired.clone();
@@ -215,7 +215,7 @@ fn lvd_11_additions_to_the_pod_go_and_labels_stay() {
 }
 
 #[test]
-fn lvd_12_q3_a_failed_write_stays_in_status_whatever_the_old_counts() {
+fn a_failed_write_stays_in_status_whatever_the_old_counts() {
     let run = failed::<DaemonSet>(with_results(running(&with_disks(), 2, 2)), "Invalid");
     assert_eq!(
         summary(&run),
@@ -226,7 +226,7 @@ fn lvd_12_q3_a_failed_write_stays_in_status_whatever_the_old_counts() {
 }
 
 #[test]
-fn lvd_13_an_absent_or_unreadable_daemon_set_changes_no_status() {
+fn an_absent_or_unreadable_daemon_set_changes_no_status() {
     assert_eq!(summary(&discovery(&json!({})).reconcile()), UNCHANGED);
     let test =
         running(&json!({}), 1, 1).failing::<DaemonSet>(ReadError::Unavailable("down".into()));
@@ -234,7 +234,7 @@ fn lvd_13_an_absent_or_unreadable_daemon_set_changes_no_status() {
 }
 
 #[test]
-fn lvd_14_q2_q4_no_daemons_is_a_requeue_and_no_error() {
+fn no_daemons_is_a_requeue_and_no_error() {
     let run = running(&json!({}), 0, 0).reconcile();
     assert_eq!(
         summary(&run),
@@ -245,14 +245,14 @@ fn lvd_14_q2_q4_no_daemons_is_a_requeue_and_no_error() {
 }
 
 #[test]
-fn lvd_15_some_daemons() {
+fn the_status_is_progressing_while_some_daemons_are_unready() {
     let run = running(&json!({}), 1, 3).reconcile();
     assert_eq!(summary(&run), "Discovering Progressing=False running 1 out of 3 discovery daemons");
     assert_eq!(run.requeue_after, Some(Duration::from_secs(10)));
 }
 
 #[test]
-fn lvd_16_all_daemons() {
+fn the_status_is_available_once_every_daemon_is_ready() {
     let run = running(&json!({}), 3, 3).reconcile();
     assert_eq!(
         summary(&run),
@@ -262,7 +262,7 @@ fn lvd_16_all_daemons() {
 }
 
 #[test]
-fn lvd_17_q5_one_condition_with_no_reason_and_the_current_generation() {
+fn one_condition_with_no_reason_and_the_current_generation() {
     let run = running(&json!({}), 1, 1).reconcile();
     assert_eq!(run.status["observedGeneration"], 4);
     assert_eq!(run.condition("Old"), None);
@@ -270,7 +270,7 @@ fn lvd_17_q5_one_condition_with_no_reason_and_the_current_generation() {
 }
 
 #[test]
-fn lvd_18_the_status_has_no_clock_and_there_are_no_events() {
+fn the_status_has_no_clock_and_there_are_no_events() {
     let [early, late] =
         [0, 1 << 40].map(|now| running(&json!({}), 1, 1).now_unix_ms(now).reconcile());
     assert_eq!(early.status, late.status);
@@ -278,19 +278,19 @@ fn lvd_18_the_status_has_no_clock_and_there_are_no_events() {
 }
 
 #[test]
-fn lvd_19_clean_up_needs_every_daemon_and_a_term() {
+fn clean_up_needs_every_daemon_and_a_term() {
     assert_eq!(deleted(running(&with_disks(), 1, 2)), "");
     assert_eq!(deleted(running(&json!({}), 1, 1)), "");
     assert_eq!(deleted(running(&selecting(json!([])), 1, 1)), "");
 }
 
 #[test]
-fn lvd_20_results_of_unselected_nodes_go_in_this_namespace_only() {
+fn results_of_unselected_nodes_go_in_this_namespace_only() {
     assert_eq!(deleted(running(&with_disks(), 1, 1).object(result("other", "c"))), "result-b");
 }
 
 #[test]
-fn lvd_21_matching_is_the_schedulers() {
+fn nodes_match_as_they_do_for_the_scheduler() {
     let by_name =
         json!({ "matchFields": [{ "key": "metadata.name", "operator": "In", "values": ["b"] }] });
     let malformed = term("disks", "Gt", &["many"]);
@@ -308,7 +308,7 @@ fn lvd_21_matching_is_the_schedulers() {
 }
 
 #[test]
-fn lvd_22_each_failure_of_the_clean_up_is_named() {
+fn each_failure_of_the_clean_up_is_named() {
     let test = || with_results(running(&with_disks(), 1, 1));
     let down = || ReadError::Unavailable("down".into());
     assert_eq!(
@@ -330,14 +330,14 @@ fn lvd_22_each_failure_of_the_clean_up_is_named() {
 }
 
 #[test]
-fn lvd_q1_the_result_of_an_absent_node_is_an_orphan() {
+fn the_result_of_an_absent_node_is_an_orphan() {
     let test = || running(&with_disks(), 1, 1).object(result("storage", "0"));
     assert_eq!(deleted(test()), "result-0 result-b");
     assert_eq!(deleted(test().failing::<Node>(ReadError::Unavailable("down".into()))), "");
 }
 
 #[test]
-fn lvd_q6_counts_of_an_older_spec_are_not_trusted() {
+fn counts_of_an_older_spec_are_not_trusted() {
     for count in [0, 2] {
         let mut uncounted = live_daemons(&with_disks(), count, count);
         uncounted["metadata"]["generation"] = 2.into();
@@ -351,7 +351,7 @@ fn lvd_q6_counts_of_an_older_spec_are_not_trusted() {
 }
 
 #[test]
-fn lvd_q7_a_second_resource_reports_the_conflict_and_deletes_nothing() {
+fn a_second_resource_reports_the_conflict_and_deletes_nothing() {
     let run = failed::<Service>(with_results(discovery(&with_disks())), "NotOurs");
     assert!(summary(&run).starts_with("DiscoveryFailed Degraded=False"));
     assert!(run.deleted::<LocalVolumeDiscoveryResult>().is_empty());

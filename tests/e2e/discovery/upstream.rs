@@ -90,7 +90,7 @@ fn the_module_succeeds_the_original() {
         t.patch("Node", node, json!({ "metadata": { "labels": { "disks": "yes" } } }));
     }
     let host = takeover_restarts_no_pod(&t);
-    lvd_02_to_10_a_new_resource_gets_the_recorded_children(&t.in_namespace("local-storage"));
+    a_new_resource_gets_the_recorded_children(&t.in_namespace("local-storage"));
     the_sample_runs_once_a_node_matches(&t);
     t.assert_at_rest(&host, KIND, NAME);
     a_restore_without_owners_needs_adopt(&t, &host);
@@ -124,7 +124,7 @@ fn takeover_restarts_no_pod(t: &Rig) -> Host {
     host
 }
 
-fn lvd_02_to_10_a_new_resource_gets_the_recorded_children(ns: &Kube) {
+fn a_new_resource_gets_the_recorded_children(ns: &Kube) {
     create_account(ns);
     let parent = restore(ns, recorded_parent(ns));
     let mut status = wait_available(ns, NAME, 2)["status"].clone();
@@ -174,7 +174,7 @@ fn a_restore_without_owners_needs_adopt(t: &Rig, host: &Host) {
 /// With no garbage collector, children whose owner has a stale UID last until the host sees them.
 #[test]
 #[ignore = "needs make test SHARED=DIR"]
-fn lvd_q6_q8_a_restore_that_changed_every_uid_is_taken_over() {
+fn a_restore_that_changed_every_uid_is_taken_over() {
     let t = Rig::bare();
     t.install_crds(shared(&format!("upstream/{MODULE}/crds")));
     let parent = restore(&t, recorded_parent(&t));
