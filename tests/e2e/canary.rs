@@ -65,7 +65,7 @@ impl Canary {
 
     #[track_caller]
     fn wait_reason(&self, reason: &str) -> Value {
-        self.t.wait_until(KIND, "default", |it| condition(it, CHECKS)["reason"] == reason)
+        self.t.wait_until(KIND, "default", |ingress| condition(ingress, CHECKS)["reason"] == reason)
     }
 
     fn daemons(&self) -> Value {
@@ -73,12 +73,12 @@ impl Canary {
     }
 
     fn edit_pod(&self, change: impl Fn(&mut Value)) -> Value {
-        self.ns.edit("DaemonSet", NAME, |it| change(&mut it["spec"]["template"]["spec"]))
+        self.ns.edit("DaemonSet", NAME, |daemons| change(&mut daemons["spec"]["template"]["spec"]))
     }
 
     #[track_caller]
     fn wait_pod(&self, pod: &Value) {
-        self.ns.wait_until("DaemonSet", NAME, |it| pod_of(it) == pod);
+        self.ns.wait_until("DaemonSet", NAME, |daemons| pod_of(daemons) == pod);
         self.host.settle();
     }
 
@@ -170,9 +170,9 @@ impl Canary {
         let (selector, allowed) = ("openshift.io/node-selector", "workload.openshift.io/allowed");
         let removal = json!({ "metadata": { "annotations": { selector: null, allowed: null } } });
         self.t.patch("Namespace", NAMESPACE, removal);
-        let namespace = self
-            .t
-            .wait_until("Namespace", NAMESPACE, |it| it["metadata"]["annotations"][selector] == "");
+        let namespace = self.t.wait_until("Namespace", NAMESPACE, |namespace| {
+            namespace["metadata"]["annotations"][selector] == ""
+        });
         assert_eq!(namespace["metadata"]["annotations"][allowed], Value::Null);
     }
 
@@ -181,9 +181,9 @@ impl Canary {
         let rotated =
             patch(json!({ "port": { "targetPort": 8888 }, "host": "canary.example.com" }));
         patch(json!({ "to": { "name": "other" }, "tls": { "termination": "passthrough" } }));
-        self.ns.wait_until("Route", "canary", |it| it["spec"] == rotated["spec"]);
+        self.ns.wait_until("Route", "canary", |route| route["spec"] == rotated["spec"]);
         patch(json!({ "port": { "targetPort": 9999 } }));
-        self.ns.wait_until("Route", "canary", |it| it["spec"]["port"]["targetPort"] == 8080);
+        self.ns.wait_until("Route", "canary", |route| route["spec"]["port"]["targetPort"] == 8080);
     }
 
     fn refused_writes_are_named_and_retried(&self) {
@@ -207,7 +207,8 @@ impl Canary {
 
         refusal.lift();
         let daemons = self.ns.wait("DaemonSet", NAME);
-        let owned = |it: &Value| it["metadata"]["ownerReferences"][0]["uid"] == uid_of(&daemons);
+        let owned =
+            |child: &Value| child["metadata"]["ownerReferences"][0]["uid"] == uid_of(&daemons);
         self.ns.wait_until("Service", NAME, owned);
         self.ns.wait_until("Route", "canary", owned);
     }
@@ -223,7 +224,7 @@ impl Canary {
             ("node-role.kubernetes.io/infra", "node-role.kubernetes.io/edges"),
             ("kubernetes.io/os", "kubernetes.io/xy"),
         ] {
-            while let Some(at) = wasm.windows(old.len()).position(|it| it == old.as_bytes()) {
+            while let Some(at) = wasm.windows(old.len()).position(|bytes| bytes == old.as_bytes()) {
                 wasm[at..][..old.len()].copy_from_slice(new.as_bytes());
             }
             pod = pod.replace(old, new);

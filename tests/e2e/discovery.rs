@@ -48,7 +48,7 @@ fn wait_status(ns: &Kube, name: &str, expected: &str) -> Value {
         let only = &status["conditions"][0];
         let [phase, type_, holds, message] =
             [&status["phase"], &only["type"], &only["status"], &only["message"]]
-                .map(|it| it.as_str().unwrap_or_default());
+                .map(|field| field.as_str().unwrap_or_default());
         format!("{phase} {type_}={holds} {message}").starts_with(expected)
             && status["conditions"][1].is_null()
             && status["observedGeneration"] == discovery["metadata"]["generation"]
@@ -124,32 +124,34 @@ fn children_are_repaired_and_others_keys_stay() {
     assert_eq!(service["metadata"]["ownerReferences"], owners);
     assert_eq!(pod_of(&daemons)["priorityClassName"], "system-node-critical");
 
-    t.edit("Service", METRICS, |it| {
-        it["metadata"]["annotations"]["theirs"] = "kept".into();
-        it["spec"]["ports"][0]["port"] = 1.into();
-        it["spec"]["selector"]["app"] = "other".into();
+    t.edit("Service", METRICS, |live| {
+        live["metadata"]["annotations"]["theirs"] = "kept".into();
+        live["spec"]["ports"][0]["port"] = 1.into();
+        live["spec"]["selector"]["app"] = "other".into();
     });
-    let repaired = t.wait_until("Service", METRICS, |it| it["spec"] == service["spec"]);
+    let repaired = t.wait_until("Service", METRICS, |live| live["spec"] == service["spec"]);
     assert_eq!(repaired["metadata"]["annotations"]["theirs"], "kept");
 
-    t.edit("DaemonSet", DAEMONS, |it| {
-        it["metadata"]["labels"]["theirs"] = "kept".into();
-        let pod = &mut it["spec"]["template"]["spec"];
+    t.edit("DaemonSet", DAEMONS, |live| {
+        live["metadata"]["labels"]["theirs"] = "kept".into();
+        let pod = &mut live["spec"]["template"]["spec"];
         pod["hostPID"] = false.into();
         pod["volumes"][0] = json!({ "name": "local-disks", "emptyDir": {} });
         pod["containers"][0]["command"] = json!(["sh"]);
         pod["containers"].as_array_mut().unwrap().push(json!({ "name": "extra", "image": "x" }));
     });
-    let repaired = t.wait_until("DaemonSet", DAEMONS, |it| it["spec"] == daemons["spec"]);
+    let repaired = t.wait_until("DaemonSet", DAEMONS, |live| live["spec"] == daemons["spec"]);
     assert_eq!(repaired["metadata"]["labels"]["theirs"], "kept");
 
     t.patch(KIND, NAME, json!({ "spec": { "nodeSelector": null, "tolerations": null } }));
     t.load(MODULE, &["--set", "priorityClassName="]).ok();
     let gone = ["affinity", "tolerations", "priorityClassName"];
-    t.wait_until("DaemonSet", DAEMONS, |it| gone.iter().all(|field| pod_of(it)[field].is_null()));
+    t.wait_until("DaemonSet", DAEMONS, |live| {
+        gone.iter().all(|field| pod_of(live)[field].is_null())
+    });
 
     t.delete("DaemonSet", DAEMONS);
-    t.wait_until("DaemonSet", DAEMONS, |it| uid_of(it) != uid_of(&daemons));
+    t.wait_until("DaemonSet", DAEMONS, |live| uid_of(live) != uid_of(&daemons));
     wait_rolled_out(&t);
     let parent = wait_available(&t, NAME, 3);
     assert_eq!(parent["metadata"]["finalizers"], Value::Null);

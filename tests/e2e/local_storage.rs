@@ -55,15 +55,15 @@ mod upstream {
         let reason = wait_state(t, name, "Failed")["status"]["reason"].to_string();
         assert!(reason.contains("spec.localPath: invalid type"), "{reason}");
         t.patch(KIND, name, json!({ "spec": { "localPath": ["/other"] } }));
-        t.wait_until(KIND, name, |it| {
-            it["spec"] == sample["spec"] && it["status"]["state"] == "Running"
+        t.wait_until(KIND, name, |storage| {
+            storage["spec"] == sample["spec"] && storage["status"]["state"] == "Running"
         });
     }
 }
 
 #[track_caller]
 fn wait_state(t: &Rig, name: &str, state: &str) -> Value {
-    t.wait_until(KIND, name, |it| it["status"]["state"] == state)
+    t.wait_until(KIND, name, |storage| storage["status"]["state"] == state)
 }
 
 fn defaults(t: &Rig) -> Vec<String> {
@@ -99,8 +99,8 @@ impl Storage {
         let mut storage = example(MODULE);
         storage["spec"]["tolerations"] = json!([{ "key": "of-a-later-version" }]);
         let parent = t.apply(storage.clone());
-        let running = t.wait_until(KIND, NAME, |it| {
-            condition(it, "Ready")["message"] == "2 of 3 provisioner pods are ready"
+        let running = t.wait_until(KIND, NAME, |storage| {
+            condition(storage, "Ready")["message"] == "2 of 3 provisioner pods are ready"
         });
         assert_eq!(running["status"]["state"], "Running");
         assert_eq!(condition(&running, "Ready")["status"], "False");
@@ -126,18 +126,19 @@ impl Storage {
             NAME,
             json!({ "privileged": true, "nodeSelector": { "kubernetes.io/os": "linux" } }),
         );
-        t.wait_until("DaemonSet", NAME, |it| {
-            pod_of(it)["containers"][0]["securityContext"]["privileged"] == true
+        t.wait_until("DaemonSet", NAME, |daemons| {
+            pod_of(daemons)["containers"][0]["securityContext"]["privileged"] == true
         });
         self.set(NAME, json!({ "privileged": null, "nodeSelector": null }));
-        t.wait_until("DaemonSet", NAME, |it| it["spec"] == before["spec"]);
+        t.wait_until("DaemonSet", NAME, |daemons| daemons["spec"] == before["spec"]);
 
-        t.edit("DaemonSet", NAME, |it| {
-            it["metadata"]["labels"]["role"] = "other".into();
-            it["spec"]["template"]["spec"]["tolerations"] = json!([{ "operator": "Exists" }]);
+        t.edit("DaemonSet", NAME, |daemons| {
+            daemons["metadata"]["labels"]["role"] = "other".into();
+            daemons["spec"]["template"]["spec"]["tolerations"] = json!([{ "operator": "Exists" }]);
         });
-        t.wait_until("DaemonSet", NAME, |it| {
-            it["spec"] == before["spec"] && it["metadata"]["labels"] == before["metadata"]["labels"]
+        t.wait_until("DaemonSet", NAME, |daemons| {
+            daemons["spec"] == before["spec"]
+                && daemons["metadata"]["labels"] == before["metadata"]["labels"]
         });
 
         for (kind, name) in [("StorageClass", CLASS), ("DaemonSet", NAME), ("Service", NAME)] {
@@ -153,7 +154,9 @@ impl Storage {
         let zone = |zone: &str| json!({ "topology.kubernetes.io/zone": zone });
         self.proxy.on(updates().times(3), Fault::Status(409));
         self.set(NAME, json!({ "nodeSelector": zone("zone-a") }));
-        t.wait_until("DaemonSet", NAME, |it| pod_of(it)["nodeSelector"] == zone("zone-a"));
+        t.wait_until("DaemonSet", NAME, |daemons| {
+            pod_of(daemons)["nodeSelector"] == zone("zone-a")
+        });
         assert!(t.events(KIND, NAME).iter().all(|event| event["type"] == "Normal"));
 
         let conflicts = self.proxy.on(updates(), Fault::Status(409));
@@ -162,7 +165,9 @@ impl Storage {
         assert!(reason.contains("failed to patch DaemonSet spec: "), "{reason}");
         conflicts.wait_hits(10);
         conflicts.lift();
-        t.wait_until("DaemonSet", NAME, |it| pod_of(it)["nodeSelector"] == zone("zone-b"));
+        t.wait_until("DaemonSet", NAME, |daemons| {
+            pod_of(daemons)["nodeSelector"] == zone("zone-b")
+        });
         assert_eq!(wait_state(t, NAME, "Running")["status"].get("reason"), None);
     }
 
@@ -183,9 +188,9 @@ impl Storage {
         self.host.stop();
         self.set(NAME, json!({ "localPath": ["/other"], "storageClass": { "name": "other" } }));
         self.host.start();
-        t.wait_until(KIND, NAME, |it| {
-            it["spec"] == parent["spec"]
-                && it["status"]["lastRefusedEdit"] == json!(["storageClass.name", "localPath"])
+        t.wait_until(KIND, NAME, |storage| {
+            storage["spec"] == parent["spec"]
+                && storage["status"]["lastRefusedEdit"] == json!(["storageClass.name", "localPath"])
         });
         for field in ["storageClass.name", "localPath"] {
             let event = t.wait_event(KIND, NAME, &format!("{field} cannot be changed"));
@@ -214,7 +219,9 @@ impl Storage {
         {
             t.apply(named(name));
             set_default(name, true);
-            t.wait_until(KIND, name, |it| condition(it, "StorageClassReady")["reason"] == reason);
+            t.wait_until(KIND, name, |storage| {
+                condition(storage, "StorageClassReady")["reason"] == reason
+            });
             t.wait_event(KIND, name, reason);
         }
         for name in [NAME, "a-rival", "cloud"] {

@@ -21,7 +21,8 @@ pub fn accept(storage: &ArangoLocalStorage, pass: &Pass, plan: &mut Plan) -> Res
         undo_edits(storage, &asked, &accepted, plan);
         return Ok(accepted);
     }
-    let state = status.and_then(|status| status.state.as_deref()).filter(|it| *it == "Running");
+    let state =
+        status.and_then(|status| status.state.as_deref()).filter(|state| *state == "Running");
     let accepted = recorded_on_daemons(storage, pass)?.unwrap_or_else(|| asked.clone());
     // Stored before any child, so no child is ever made from a layout that was not recorded.
     plan.checkpoint(

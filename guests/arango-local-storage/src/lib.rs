@@ -22,9 +22,9 @@ export!(
         .settings::<Settings>()
         .crd(api::crd())
         .owns::<StorageClass>()
-        .owns_with::<DaemonSet>(|it| it.diff(provisioner::diff))
+        .owns_with::<DaemonSet>(|options| options.diff(provisioner::diff))
         .owns::<Service>()
-        .reads_with::<StorageClass>(|it| it.patch())
+        .reads_with::<StorageClass>(|options| options.patch())
         .reads::<ArangoLocalStorage>()
         .replaces(&["arangodb_operator"], &[])
 );

@@ -63,10 +63,10 @@ fn failed(verb: &str) -> Run {
 /// The default marks that the plan sets, in order.
 fn marks(run: &Run) -> String {
     let marks = run.entries.iter().filter_map(|entry| {
-        let Entry::Patch(it) = entry else { return None };
+        let Entry::Patch(change) = entry else { return None };
         let mark =
-            &it.patch["metadata"]["annotations"]["storageclass.kubernetes.io/is-default-class"];
-        Some(format!("{}={}", it.target.name, mark.as_str()?))
+            &change.patch["metadata"]["annotations"]["storageclass.kubernetes.io/is-default-class"];
+        Some(format!("{}={}", change.target.name, mark.as_str()?))
     });
     marks.collect::<Vec<_>>().join(" ")
 }

@@ -91,10 +91,15 @@ fn reset_container(containers: &mut Value, wanted: &Value) {
 fn tolerations(pod: &Value) -> Vec<([&str; 4], Option<i64>)> {
     let listed = pod["tolerations"].as_array().into_iter().flatten();
     let mut meanings: Vec<_> = listed
-        .map(|it| {
-            let text =
-                ["key", "value", "operator", "effect"].map(|key| it[key].as_str().unwrap_or(""));
-            (text, it["tolerationSeconds"].as_i64().filter(|_| it["effect"] == "NoExecute"))
+        .map(|toleration| {
+            let text = ["key", "value", "operator", "effect"]
+                .map(|key| toleration[key].as_str().unwrap_or(""));
+            (
+                text,
+                toleration["tolerationSeconds"]
+                    .as_i64()
+                    .filter(|_| toleration["effect"] == "NoExecute"),
+            )
         })
         .collect();
     meanings.sort();

@@ -23,10 +23,10 @@ export!(
         .settings::<Settings>()
         .crd(api::crd())
         .owns::<Namespace>()
-        .reads_with::<Namespace>(|it| it.metadata_only().patch())
-        .owns_with::<DaemonSet>(|it| it.namespaces(&[NAMESPACE]).diff(daemon_set::diff))
-        .owns_with::<Service>(|it| it.namespaces(&[NAMESPACE]))
-        .owns_with::<Route>(|it| it.namespaces(&[NAMESPACE]).optional().diff(route::diff))
+        .reads_with::<Namespace>(|options| options.metadata_only().patch())
+        .owns_with::<DaemonSet>(|options| options.namespaces(&[NAMESPACE]).diff(daemon_set::diff))
+        .owns_with::<Service>(|options| options.namespaces(&[NAMESPACE]))
+        .owns_with::<Route>(|options| options.namespaces(&[NAMESPACE]).optional().diff(route::diff))
         .replaces(&["ingress-operator"], &[])
 );
 

@@ -14,7 +14,7 @@ fn fresh() -> Test {
 }
 
 fn live_service(ports: &[u16]) -> Value {
-    let ports: Vec<_> = ports.iter().map(|it| json!({ "port": 1, "targetPort": it })).collect();
+    let ports: Vec<_> = ports.iter().map(|port| json!({ "port": 1, "targetPort": port })).collect();
     json!({ "apiVersion": "v1", "kind": "Service", "metadata": { "name": NAME }, "spec": { "ports": ports } })
 }
 
@@ -222,7 +222,8 @@ fn all_corrections_go_in_one_update() {
 fn only_default_is_a_parent_and_every_child_is_watched() {
     let manifest = module().manifest();
     assert_eq!(manifest["parent"]["name"], "default");
-    let owned: Vec<_> = manifest["owns"].as_array().unwrap().iter().map(|it| &it["kind"]).collect();
+    let owned: Vec<_> =
+        manifest["owns"].as_array().unwrap().iter().map(|entry| &entry["kind"]).collect();
     assert_eq!(owned, ["Namespace", "DaemonSet", "Service", "Route"]);
 }
 

@@ -91,7 +91,7 @@ pub fn daemon_set(discovery: &LocalVolumeDiscovery, settings: &Settings) -> Valu
             "volumes": volumes(),
             "hostPID": true,
             "serviceAccountName": "local-storage-admin",
-            "priorityClassName": Some(&settings.priority_class_name).filter(|it| !it.is_empty()),
+            "priorityClassName": Some(&settings.priority_class_name).filter(|name| !name.is_empty()),
             "tolerations": discovery.spec.tolerations,
             "affinity": affinity,
         },

@@ -22,11 +22,11 @@ export!(
         .settings::<Settings>()
         .crd(Crd::of::<LocalVolumeDiscovery>().column("Phase", "string", ".status.phase"))
         .crd(Crd::of::<LocalVolumeDiscoveryResult>().column("Node", "string", ".spec.nodeName"))
-        .owns_with::<Service>(|it| it.diff(children::diff_service))
-        .owns_with::<ServiceMonitor>(|it| it.optional())
-        .owns_with::<DaemonSet>(|it| it.diff(children::diff_daemon_set))
-        .reads_with::<Node>(|it| it.metadata_only())
-        .reads_with::<LocalVolumeDiscoveryResult>(|it| it.delete())
+        .owns_with::<Service>(|options| options.diff(children::diff_service))
+        .owns_with::<ServiceMonitor>(|options| options.optional())
+        .owns_with::<DaemonSet>(|options| options.diff(children::diff_daemon_set))
+        .reads_with::<Node>(|options| options.metadata_only())
+        .reads_with::<LocalVolumeDiscoveryResult>(|options| options.delete())
         .replaces(&["local-storage-operator"], &[])
 );
 

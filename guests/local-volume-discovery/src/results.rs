@@ -13,7 +13,8 @@ pub fn delete_orphans(
     plan: &mut Plan,
 ) -> Result<()> {
     let selector = discovery.spec.node_selector.as_ref();
-    let Some(selector) = selector.filter(|it| !it.node_selector_terms.is_empty()) else {
+    let Some(selector) = selector.filter(|selector| !selector.node_selector_terms.is_empty())
+    else {
         return Ok(());
     };
     let results = pass.list::<LocalVolumeDiscoveryResult>(&Selector::all()).map_err(|why| {
@@ -23,7 +24,7 @@ pub fn delete_orphans(
     let refused = pass.failure::<LocalVolumeDiscoveryResult>();
 
     for result in results.iter().filter(|result| !result.is_deleting()) {
-        let Some(name) = result.spec.node_name.as_deref().filter(|it| !it.is_empty()) else {
+        let Some(name) = result.spec.node_name.as_deref().filter(|name| !name.is_empty()) else {
             continue;
         };
         // A node that cannot be read is an error. Only one that is known to be absent is `None`.

@@ -159,7 +159,7 @@ fn the_diskmaker_gets_the_originals_environment() {
     let container = &pod(running(&json!({}), 1, 1))["containers"][0];
     assert_eq!(container["image"], "quay.io/openshift/origin-local-storage-diskmaker");
     let env = container["env"].as_array().unwrap();
-    let names: Vec<_> = env.iter().map(|it| it["name"].as_str().unwrap()).collect();
+    let names: Vec<_> = env.iter().map(|variable| variable["name"].as_str().unwrap()).collect();
     assert_eq!(
         names.join(" "),
         "MY_NODE_NAME WATCH_NAMESPACE POD_NAME DISCOVERY_OBJECT_UID DISCOVERY_OBJECT_NAME"
@@ -203,7 +203,10 @@ fn tolerations_and_affinity_come_from_the_spec() {
 #[test]
 fn additions_to_the_pod_go_and_labels_stay() {
     let mut desired = planned::<DaemonSet>(DAEMONS);
-    desired["spec"]["template"]["spec"].as_object_mut().unwrap().retain(|_, it| !it.is_null());
+    desired["spec"]["template"]["spec"]
+        .as_object_mut()
+        .unwrap()
+        .retain(|_, value| !value.is_null());
     let mut live = desired.clone();
     live["spec"]["template"]["metadata"]["labels"]["theirs"] = "kept".into();
     assert_eq!(discovery(&json!({})).diff(&live, &desired), Verdict::Host);

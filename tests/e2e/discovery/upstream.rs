@@ -47,7 +47,7 @@ fn has_manager(object: &Value, manager: &str) -> bool {
         .as_array()
         .unwrap()
         .iter()
-        .any(|it| it["manager"] == manager)
+        .any(|entry| entry["manager"] == manager)
 }
 
 #[track_caller]
@@ -74,7 +74,7 @@ fn wait_taken_over(ns: &Kube, children: &[Value]) {
     for child in children {
         assert!(has_manager(child, OLD_MANAGER));
         let kind = child["kind"].as_str().unwrap();
-        let taken = ns.wait_until(kind, name_of(child), |it| !has_manager(it, OLD_MANAGER));
+        let taken = ns.wait_until(kind, name_of(child), |live| !has_manager(live, OLD_MANAGER));
         assert_eq!(uid_of(&taken), uid_of(child));
         assert_eq!(taken["spec"]["clusterIP"], child["spec"]["clusterIP"]);
     }
@@ -101,9 +101,9 @@ fn takeover_restarts_no_pod(t: &Rig) -> Host {
     let parent = restore(t, recorded_parent(t));
     let status = t.patch_status(KIND, NAME, recorded_parent(t)["status"].clone())["status"].clone();
     let children: Vec<_> =
-        recorded_children(t, uid_of(&parent)).into_iter().map(|it| restore(t, it)).collect();
+        recorded_children(t, uid_of(&parent)).into_iter().map(|child| restore(t, child)).collect();
     t.patch("DaemonSet", DAEMONS, json!({ "metadata": { "labels": { "theirs": "kept" } } }));
-    t.wait_until("DaemonSet", DAEMONS, |it| it["status"]["numberAvailable"] == 2);
+    t.wait_until("DaemonSet", DAEMONS, |daemons| daemons["status"]["numberAvailable"] == 2);
     let pods = t.list("Pod");
 
     let host = start(t, None, &SETTINGS);
@@ -118,7 +118,7 @@ fn takeover_restarts_no_pod(t: &Rig) -> Host {
 
     // A field that the old manager set can now go.
     t.patch(KIND, NAME, json!({ "spec": { "tolerations": null } }));
-    t.wait_until("DaemonSet", DAEMONS, |it| pod_of(it)["tolerations"].is_null());
+    t.wait_until("DaemonSet", DAEMONS, |daemons| pod_of(daemons)["tolerations"].is_null());
     wait_rolled_out(t);
     wait_available(t, NAME, 2);
     host
@@ -179,7 +179,7 @@ fn a_restore_that_changed_every_uid_is_taken_over() {
     t.install_crds(shared(&format!("upstream/{MODULE}/crds")));
     let parent = restore(&t, recorded_parent(&t));
     let stale = recorded_children(&t, uid_of(&recorded_parent(&t)));
-    let children: Vec<_> = stale[..2].iter().map(|it| restore(&t, it.clone())).collect();
+    let children: Vec<_> = stale[..2].iter().map(|child| restore(&t, child.clone())).collect();
     create_result(&t, "node-3");
 
     let host = start(&t, None, &SETTINGS);

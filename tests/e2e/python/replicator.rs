@@ -38,7 +38,8 @@ fn copies_follow_the_source_and_the_consent_of_each_namespace() {
     wary.wait("Secret", "registry");
     t.patch("Secret", "registry", json!({ "data": { "token": "cm90YXRlZA==" } }));
     for namespace in [&willing, &wary] {
-        namespace.wait_until("Secret", "registry", |it| it["data"]["token"] == "cm90YXRlZA==");
+        namespace
+            .wait_until("Secret", "registry", |secret| secret["data"]["token"] == "cm90YXRlZA==");
     }
     host.poke("Secret", "registry");
     let mark = t.mark();
@@ -54,7 +55,8 @@ fn copies_follow_the_source_and_the_consent_of_each_namespace() {
     willing.wait("Secret", "registry");
     t.patch("Secret", "registry", json!({ "metadata": { "labels": { REPLICATE: null } } }));
     willing.wait_gone("Secret", "registry");
-    let left = t.wait_until("Secret", "registry", |it| it["metadata"]["finalizers"].is_null());
+    let left =
+        t.wait_until("Secret", "registry", |secret| secret["metadata"]["finalizers"].is_null());
     assert_eq!(left["data"]["token"], "cm90YXRlZA==");
     assert_eq!(taken.get("Secret", "registry"), theirs);
 
