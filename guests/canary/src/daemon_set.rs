@@ -2,7 +2,7 @@
 
 use kubegraft_sdk::prelude::*;
 
-use crate::{PORTS, labels, pod_labels};
+use crate::names::{PORTS, labels, pod_labels};
 
 pub fn desired(image: &str) -> Value {
     let container = json!({

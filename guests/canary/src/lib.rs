@@ -4,6 +4,7 @@
 
 mod api;
 mod daemon_set;
+mod names;
 mod route;
 
 use k8s::api::apps::v1::DaemonSet;
@@ -11,11 +12,7 @@ use k8s::api::core::v1::{Namespace, Service};
 use kubegraft_sdk::prelude::*;
 
 use api::{IngressController, Route, Settings};
-
-const NAMESPACE: &str = "openshift-ingress-canary";
-/// The name of both the DaemonSet and the Service.
-const NAME: &str = "ingress-canary";
-const PORTS: [u16; 2] = [8080, 8888];
+use names::{NAME, NAMESPACE, PORTS, labels, pod_labels};
 
 export!(
     Module::new(reconcile)
@@ -92,14 +89,6 @@ fn service() -> Value {
         "metadata": { "labels": labels() },
         "spec": { "type": "ClusterIP", "selector": pod_labels(), "ports": ports },
     })
-}
-
-fn labels() -> Value {
-    json!({ "ingress.openshift.io/canary": "canary_controller" })
-}
-
-fn pod_labels() -> Value {
-    json!({ "ingresscanary.operator.openshift.io/daemonset-ingresscanary": "canary_controller" })
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use kubegraft_sdk::Failure;
 use kubegraft_sdk::prelude::*;
 
 use crate::api::{IngressController, Route};
+use crate::names;
 
 pub const NAME: &str = "canary";
 const CHECKS: &str = "CanaryChecksSucceeding";
@@ -29,11 +30,11 @@ pub fn target_port(service: &Service, route: Option<&Route>) -> Option<Value> {
 pub fn desired(target_port: Value) -> Value {
     json!({
         "metadata": {
-            "labels": crate::labels(),
+            "labels": names::labels(),
             "annotations": { "haproxy.router.openshift.io/balance": "roundrobin" },
         },
         "spec": {
-            "to": { "kind": "Service", "name": crate::NAME, "weight": 100 },
+            "to": { "kind": "Service", "name": names::NAME, "weight": 100 },
             "port": { "targetPort": target_port },
             "tls": { "termination": "edge", "insecureEdgeTerminationPolicy": "Redirect" },
             "wildcardPolicy": "None",
