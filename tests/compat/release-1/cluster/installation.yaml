@@ -1,0 +1,860 @@
+apiVersion: v1
+items:
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    creationTimestamp: "2026-12-29T06:28:25Z"
+    generation: 1
+    managedFields:
+    - apiVersion: apiextensions.k8s.io/v1
+      fieldsType: FieldsV1
+      fieldsV1:
+        f:spec:
+          f:group: {}
+          f:names:
+            f:kind: {}
+            f:plural: {}
+            f:shortNames: {}
+            f:singular: {}
+          f:scope: {}
+          f:versions: {}
+      manager: kubegraft-cli
+      operation: Apply
+      time: "2026-12-29T06:28:25Z"
+    - apiVersion: apiextensions.k8s.io/v1
+      fieldsType: FieldsV1
+      fieldsV1:
+        f:status:
+          f:acceptedNames:
+            f:kind: {}
+            f:listKind: {}
+            f:plural: {}
+            f:shortNames: {}
+            f:singular: {}
+          f:conditions:
+            k:{"type":"Established"}:
+              .: {}
+              f:lastTransitionTime: {}
+              f:message: {}
+              f:reason: {}
+              f:status: {}
+              f:type: {}
+            k:{"type":"NamesAccepted"}:
+              .: {}
+              f:lastTransitionTime: {}
+              f:message: {}
+              f:reason: {}
+              f:status: {}
+              f:type: {}
+      manager: kube-apiserver
+      operation: Update
+      subresource: status
+      time: "2026-12-29T06:28:25Z"
+    name: policymodules.kubegraft.dev
+    resourceVersion: "199"
+    uid: 750dc6ad-d633-4dc7-ad58-f5233506df23
+  spec:
+    conversion:
+      strategy: None
+    group: kubegraft.dev
+    names:
+      kind: PolicyModule
+      listKind: PolicyModuleList
+      plural: policymodules
+      shortNames:
+      - pm
+      singular: policymodule
+    scope: Cluster
+    versions:
+    - additionalPrinterColumns:
+      - jsonPath: .status.conditions[?(@.type=="Ready")].status
+        name: Ready
+        type: string
+      - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+        name: State
+        type: string
+      - jsonPath: .status.activeRevision
+        name: Revision
+        type: string
+      - jsonPath: .status.failing
+        name: Failing
+        type: integer
+      - jsonPath: .metadata.creationTimestamp
+        name: Age
+        type: date
+      - jsonPath: .spec.className
+        name: Class
+        priority: 1
+        type: string
+      - jsonPath: .status.conditions[?(@.type=="Ready")].message
+        name: Message
+        priority: 1
+        type: string
+      name: v1alpha1
+      schema:
+        openAPIV3Schema:
+          description: 'A controller that the kubegraft host runs: a WebAssembly module
+            and its settings.'
+          properties:
+            metadata:
+              properties:
+                name:
+                  pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                  type: string
+              type: object
+            spec:
+              description: The code and settings of one controller in this cluster.
+              properties:
+                adopt:
+                  description: Which existing objects the module may take over, beyond
+                    those that name the parent as owner.
+                  properties:
+                    managers:
+                      description: |-
+                        Field managers whose fields become the module's, so that it can remove them. The manager that
+                        wrote an adopted object's owner reference needs no mention.
+                      items:
+                        type: string
+                      type: array
+                    unowned:
+                      description: Also take over an object that has a child's name
+                        and no controller.
+                      type: boolean
+                  type: object
+                className:
+                  description: 'The class of hosts that runs this module. Default:
+                    default.'
+                  nullable: true
+                  pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                  type: string
+                limits:
+                  description: What the module may use.
+                  properties:
+                    memoryMiB:
+                      description: 'Memory for one pass, in MiB. Default: 256.'
+                      format: uint32
+                      maximum: 4096
+                      minimum: 2
+                      nullable: true
+                      type: integer
+                    passMillis:
+                      description: 'Processor time for one pass, in milliseconds.
+                        Default: 2000.'
+                      format: uint32
+                      maximum: 60000
+                      minimum: 10
+                      nullable: true
+                      type: integer
+                    workers:
+                      description: 'How many parents are worked on at once. Default:
+                        16.'
+                      format: uint32
+                      maximum: 64
+                      minimum: 1
+                      nullable: true
+                      type: integer
+                  type: object
+                mode:
+                  default: Active
+                  description: Active writes. Observe plans and reports, and writes
+                    nothing. Paused does nothing.
+                  enum:
+                  - Active
+                  - Observe
+                  - Paused
+                  type: string
+                namespaces:
+                  description: 'The namespaces that the module works in. Default:
+                    all but kubegraft''s own.'
+                  items:
+                    pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                    type: string
+                  maxItems: 500
+                  type: array
+                rollout:
+                  description: How a new revision reaches the parents.
+                  properties:
+                    approved:
+                      description: The one revision that may go ahead though its preview
+                        fails or deletes something.
+                      nullable: true
+                      type: string
+                    maxFailures:
+                      description: |-
+                        How many parents may newly fail or stop being ready before the revision is rolled back.
+                        Default: 0.
+                      format: uint32
+                      maximum: 1000000
+                      minimum: 0
+                      type: integer
+                    soakSeconds:
+                      description: 'How long each step is watched. Its parents must
+                        be ready again by then. Default: 60.'
+                      format: uint32
+                      maximum: 31536000
+                      minimum: 0
+                      nullable: true
+                      type: integer
+                    steps:
+                      description: |-
+                        Each step adds parents to those on the new revision. After the last, all of them switch.
+                        With no steps, a clean preview switches them all at once.
+                      items:
+                        description: A share of the parents, those that match a selector,
+                          or, with both, a share of those that match.
+                        properties:
+                          percent:
+                            description: The percentage, rounded up to whole parents.
+                              They are chosen by a hash of their UIDs.
+                            format: uint32
+                            maximum: 100
+                            minimum: 1
+                            nullable: true
+                            type: integer
+                          selector:
+                            description: A label selector, such as tier=staging.
+                            nullable: true
+                            type: string
+                        type: object
+                      maxItems: 20
+                      type: array
+                  type: object
+                serviceAccountName:
+                  description: 'The ServiceAccount in kubegraft-modules that the module
+                    acts as. Default: this object''s name.'
+                  nullable: true
+                  pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                  type: string
+                settings:
+                  description: The module's settings. `kubegraft inspect` lists them.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                source:
+                  description: Where the code is.
+                  properties:
+                    configMaps:
+                      description: The immutable ConfigMaps in kubegraft-system that
+                        hold the compressed file, in order.
+                      items:
+                        type: string
+                      maxItems: 400
+                      type: array
+                    pullSecret:
+                      description: A docker-registry Secret in kubegraft-system that
+                        gives access to the reference.
+                      maxLength: 253
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    reference:
+                      description: 'An OCI artifact: REGISTRY/REPOSITORY[:TAG][@sha256:DIGEST].
+                        A tag is looked up only once.'
+                      maxLength: 600
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    sha256:
+                      description: The SHA-256 of the .wasm file, in hex. The host
+                        runs nothing else. A reference needs none.
+                      pattern: ^[0-9a-f]{64}$
+                      type: string
+                    signature:
+                      description: A signature of the file by cosign sign-blob, in
+                        base64.
+                      maxLength: 1024
+                      nullable: true
+                      type: string
+                  type: object
+              required:
+              - source
+              type: object
+            status:
+              default:
+                conditions:
+                - lastTransitionTime: "1970-01-01T00:00:00Z"
+                  message: no host of this module's class has reported on it; is one
+                    running?
+                  reason: WaitingForHost
+                  status: Unknown
+                  type: Ready
+                observedGeneration: -1
+              description: What the host reports of the module.
+              nullable: true
+              properties:
+                abandoned:
+                  description: Children that were left in place, unmanaged, when a
+                    revision stopped owning their kind.
+                  items:
+                    type: string
+                  type: array
+                activeDigest:
+                  description: The SHA-256 of the code in service.
+                  nullable: true
+                  type: string
+                activeRevision:
+                  description: The revision in service.
+                  nullable: true
+                  type: string
+                conditions:
+                  description: Ready, Reconciling and Stalled, as kstatus defines
+                    them.
+                  items:
+                    description: One aspect of the module's state.
+                    properties:
+                      lastTransitionTime:
+                        description: When the status last changed.
+                        type: string
+                      message:
+                        description: The cause, for people.
+                        type: string
+                      observedGeneration:
+                        description: The generation of the spec that this describes.
+                        format: int64
+                        nullable: true
+                        type: integer
+                      reason:
+                        description: The cause, in CamelCase.
+                        type: string
+                      status:
+                        description: True, False or Unknown.
+                        type: string
+                      type:
+                        description: Ready, Reconciling or Stalled.
+                        type: string
+                    required:
+                    - lastTransitionTime
+                    - message
+                    - reason
+                    - status
+                    - type
+                    type: object
+                  type: array
+                failing:
+                  description: The number of parents whose last pass failed.
+                  format: uint32
+                  minimum: 0
+                  nullable: true
+                  type: integer
+                failingParents:
+                  description: The first few of those parents.
+                  items:
+                    description: A parent whose last pass failed.
+                    properties:
+                      message:
+                        description: The cause.
+                        type: string
+                      name:
+                        description: NAMESPACE/NAME, or NAME for a cluster-scoped
+                          parent.
+                        type: string
+                      reason:
+                        description: The reason of the warning event on the parent.
+                        type: string
+                    required:
+                    - message
+                    - name
+                    - reason
+                    type: object
+                  type: array
+                observedGeneration:
+                  description: The generation of the spec that this describes.
+                  format: int64
+                  nullable: true
+                  type: integer
+                parentKind:
+                  description: The parents' kind, as KIND.GROUP. No revision may change
+                    it.
+                  nullable: true
+                  type: string
+                pins:
+                  description: What the references in the spec and in those revisions
+                    stood for when they were looked up.
+                  items:
+                    description: What a reference stood for when the host first looked
+                      it up.
+                    properties:
+                      digest:
+                        description: The digest of the artifact's manifest.
+                        type: string
+                      reference:
+                        description: The reference, as the spec had it.
+                        type: string
+                      sha256:
+                        description: The SHA-256 of the .wasm file, in hex.
+                        type: string
+                    required:
+                    - digest
+                    - reference
+                    - sha256
+                    type: object
+                  type: array
+                preview:
+                  description: What a blocked revision would do or, in Observe mode,
+                    what the module would.
+                  nullable: true
+                  properties:
+                    changed:
+                      description: Parents with at least one write to a child.
+                      format: uint32
+                      minimum: 0
+                      type: integer
+                    creates:
+                      description: Objects that would be created.
+                      format: uint32
+                      minimum: 0
+                      type: integer
+                    deletes:
+                      description: Objects that would be deleted or recreated.
+                      format: uint32
+                      minimum: 0
+                      type: integer
+                    failures:
+                      description: Parents whose pass would fail.
+                      format: uint32
+                      minimum: 0
+                      type: integer
+                    parents:
+                      description: Parents examined.
+                      format: uint32
+                      minimum: 0
+                      type: integer
+                    restarts:
+                      description: Workloads whose pods would restart.
+                      format: uint32
+                      minimum: 0
+                      type: integer
+                    updates:
+                      description: Objects that would be changed.
+                      format: uint32
+                      minimum: 0
+                      type: integer
+                  required:
+                  - changed
+                  - creates
+                  - deletes
+                  - failures
+                  - parents
+                  - restarts
+                  - updates
+                  type: object
+                revisions:
+                  description: The revision in service, then those that served before
+                    it, newest first.
+                  items:
+                    description: Code together with settings.
+                    properties:
+                      id:
+                        description: A hash of the code's digest and the settings.
+                        type: string
+                      settings:
+                        description: The settings.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      source:
+                        description: Where the code is.
+                        properties:
+                          configMaps:
+                            description: The immutable ConfigMaps in kubegraft-system
+                              that hold the compressed file, in order.
+                            items:
+                              type: string
+                            maxItems: 400
+                            type: array
+                          pullSecret:
+                            description: A docker-registry Secret in kubegraft-system
+                              that gives access to the reference.
+                            maxLength: 253
+                            minLength: 1
+                            nullable: true
+                            type: string
+                          reference:
+                            description: 'An OCI artifact: REGISTRY/REPOSITORY[:TAG][@sha256:DIGEST].
+                              A tag is looked up only once.'
+                            maxLength: 600
+                            minLength: 1
+                            nullable: true
+                            type: string
+                          sha256:
+                            description: The SHA-256 of the .wasm file, in hex. The
+                              host runs nothing else. A reference needs none.
+                            pattern: ^[0-9a-f]{64}$
+                            type: string
+                          signature:
+                            description: A signature of the file by cosign sign-blob,
+                              in base64.
+                            maxLength: 1024
+                            nullable: true
+                            type: string
+                        type: object
+                    required:
+                    - id
+                    - source
+                    type: object
+                  type: array
+                rollout:
+                  description: The revision that is not yet in service, and how far
+                    it has come.
+                  nullable: true
+                  properties:
+                    cutoffs:
+                      description: 'One entry for each step begun: its parents are
+                        those whose UID hashes to at most this.'
+                      items:
+                        type: string
+                      type: array
+                    failingBefore:
+                      description: Hashes of the parents that were failing before
+                        it began. Their failures do not count.
+                      items:
+                        type: string
+                      type: array
+                    message:
+                      description: Why it is in this phase.
+                      type: string
+                    phase:
+                      description: Blocked by its preview, Progressing through the
+                        steps, or RolledBack.
+                      enum:
+                      - Blocked
+                      - Progressing
+                      - RolledBack
+                      type: string
+                    retry:
+                      description: The value that the kubegraft.dev/retry annotation
+                        had then.
+                      nullable: true
+                      type: string
+                    revision:
+                      description: The revision.
+                      properties:
+                        id:
+                          description: A hash of the code's digest and the settings.
+                          type: string
+                        settings:
+                          description: The settings.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        source:
+                          description: Where the code is.
+                          properties:
+                            configMaps:
+                              description: The immutable ConfigMaps in kubegraft-system
+                                that hold the compressed file, in order.
+                              items:
+                                type: string
+                              maxItems: 400
+                              type: array
+                            pullSecret:
+                              description: A docker-registry Secret in kubegraft-system
+                                that gives access to the reference.
+                              maxLength: 253
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            reference:
+                              description: 'An OCI artifact: REGISTRY/REPOSITORY[:TAG][@sha256:DIGEST].
+                                A tag is looked up only once.'
+                              maxLength: 600
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            sha256:
+                              description: The SHA-256 of the .wasm file, in hex.
+                                The host runs nothing else. A reference needs none.
+                              pattern: ^[0-9a-f]{64}$
+                              type: string
+                            signature:
+                              description: A signature of the file by cosign sign-blob,
+                                in base64.
+                              maxLength: 1024
+                              nullable: true
+                              type: string
+                          type: object
+                      required:
+                      - id
+                      - source
+                      type: object
+                    started:
+                      description: When it began.
+                      type: string
+                    steps:
+                      description: The steps begun, as the spec had them then.
+                      items:
+                        description: A share of the parents, those that match a selector,
+                          or, with both, a share of those that match.
+                        properties:
+                          percent:
+                            description: The percentage, rounded up to whole parents.
+                              They are chosen by a hash of their UIDs.
+                            format: uint32
+                            maximum: 100
+                            minimum: 1
+                            nullable: true
+                            type: integer
+                          selector:
+                            description: A label selector, such as tier=staging.
+                            nullable: true
+                            type: string
+                        type: object
+                      type: array
+                    switched:
+                      description: The number of parents on this revision.
+                      format: uint32
+                      minimum: 0
+                      type: integer
+                    unreadyBefore:
+                      description: Hashes of the parents that were not ready before
+                        it began. Absent if none was ready.
+                      items:
+                        type: string
+                      nullable: true
+                      type: array
+                  required:
+                  - phase
+                  - revision
+                  type: object
+              type: object
+          required:
+          - spec
+          title: PolicyModule
+          type: object
+      served: true
+      storage: true
+      subresources:
+        status: {}
+  status:
+    acceptedNames:
+      kind: PolicyModule
+      listKind: PolicyModuleList
+      plural: policymodules
+      shortNames:
+      - pm
+      singular: policymodule
+    conditions:
+    - lastTransitionTime: "2026-12-29T06:28:25Z"
+      message: no conflicts found
+      reason: NoConflicts
+      status: "True"
+      type: NamesAccepted
+    - lastTransitionTime: "2026-12-29T06:28:25Z"
+      message: the initial names have been accepted
+      reason: InitialNamesAccepted
+      status: "True"
+      type: Established
+    storedVersions:
+    - v1alpha1
+- apiVersion: v1
+  kind: Namespace
+  metadata:
+    creationTimestamp: "2026-12-29T06:28:25Z"
+    labels:
+      kubernetes.io/metadata.name: kubegraft-system
+    name: kubegraft-system
+    resourceVersion: "190"
+    uid: 8212efd0-e749-4507-8a8e-fc3cedadf2d0
+  spec:
+    finalizers:
+    - kubernetes
+  status:
+    phase: Active
+- apiVersion: v1
+  kind: Namespace
+  metadata:
+    creationTimestamp: "2026-12-29T06:28:25Z"
+    labels:
+      kubernetes.io/metadata.name: kubegraft-modules
+    name: kubegraft-modules
+    resourceVersion: "192"
+    uid: bedb5613-fb3b-494a-b089-1551f92631d8
+  spec:
+    finalizers:
+    - kubernetes
+  status:
+    phase: Active
+- apiVersion: v1
+  kind: ServiceAccount
+  metadata:
+    creationTimestamp: "2026-12-29T06:28:25Z"
+    name: kubegraft
+    namespace: kubegraft-system
+    resourceVersion: "194"
+    uid: aa02d745-18ff-4893-89f2-e1043bebb79f
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: ClusterRole
+  metadata:
+    creationTimestamp: "2026-12-29T06:28:25Z"
+    managedFields:
+    - apiVersion: rbac.authorization.k8s.io/v1
+      fieldsType: FieldsV1
+      fieldsV1:
+        f:rules: {}
+      manager: kubegraft-cli
+      operation: Apply
+      time: "2026-12-29T06:28:25Z"
+    name: kubegraft
+    resourceVersion: "195"
+    uid: 54d347f7-93e2-4baf-8086-83234260e09a
+  rules:
+  - apiGroups:
+    - kubegraft.dev
+    resources:
+    - policymodules
+    verbs:
+    - get
+    - list
+    - watch
+    - patch
+  - apiGroups:
+    - kubegraft.dev
+    resources:
+    - policymodules/status
+    verbs:
+    - patch
+  - apiGroups:
+    - ""
+    resources:
+    - events
+    verbs:
+    - get
+    - create
+    - patch
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: ClusterRoleBinding
+  metadata:
+    creationTimestamp: "2026-12-29T06:28:25Z"
+    managedFields:
+    - apiVersion: rbac.authorization.k8s.io/v1
+      fieldsType: FieldsV1
+      fieldsV1:
+        f:roleRef: {}
+        f:subjects: {}
+      manager: kubegraft-cli
+      operation: Apply
+      time: "2026-12-29T06:28:25Z"
+    name: kubegraft
+    resourceVersion: "196"
+    uid: 1ce69ed4-33b9-4864-a9dc-be4c0a6c6583
+  roleRef:
+    apiGroup: rbac.authorization.k8s.io
+    kind: ClusterRole
+    name: kubegraft
+  subjects:
+  - kind: ServiceAccount
+    name: kubegraft
+    namespace: kubegraft-system
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: Role
+  metadata:
+    creationTimestamp: "2026-12-29T06:28:25Z"
+    managedFields:
+    - apiVersion: rbac.authorization.k8s.io/v1
+      fieldsType: FieldsV1
+      fieldsV1:
+        f:rules: {}
+      manager: kubegraft-cli
+      operation: Apply
+      time: "2026-12-29T06:28:25Z"
+    name: kubegraft
+    namespace: kubegraft-system
+    resourceVersion: "197"
+    uid: df42d19d-d123-4724-9c24-8d195f52eafb
+  rules:
+  - apiGroups:
+    - ""
+    resources:
+    - configmaps
+    verbs:
+    - get
+    - list
+    - create
+    - delete
+  - apiGroups:
+    - ""
+    resources:
+    - secrets
+    verbs:
+    - get
+  - apiGroups:
+    - coordination.k8s.io
+    resources:
+    - leases
+    verbs:
+    - get
+    - create
+    - update
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: RoleBinding
+  metadata:
+    creationTimestamp: "2026-12-29T06:28:25Z"
+    managedFields:
+    - apiVersion: rbac.authorization.k8s.io/v1
+      fieldsType: FieldsV1
+      fieldsV1:
+        f:roleRef: {}
+        f:subjects: {}
+      manager: kubegraft-cli
+      operation: Apply
+      time: "2026-12-29T06:28:25Z"
+    name: kubegraft
+    namespace: kubegraft-system
+    resourceVersion: "198"
+    uid: 7bb7e42e-2c42-4c79-aa4c-ab7a4662b718
+  roleRef:
+    apiGroup: rbac.authorization.k8s.io
+    kind: Role
+    name: kubegraft
+  subjects:
+  - kind: ServiceAccount
+    name: kubegraft
+    namespace: kubegraft-system
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: Role
+  metadata:
+    creationTimestamp: "2026-12-29T06:28:26Z"
+    managedFields:
+    - apiVersion: rbac.authorization.k8s.io/v1
+      fieldsType: FieldsV1
+      fieldsV1:
+        f:rules: {}
+      manager: kubegraft-cli
+      operation: Apply
+      time: "2026-12-29T06:28:26Z"
+    name: kubegraft
+    namespace: kubegraft-modules
+    resourceVersion: "200"
+    uid: 5709654a-599b-4c8e-b5d8-a02b2081d495
+  rules:
+  - apiGroups:
+    - ""
+    resources:
+    - serviceaccounts
+    verbs:
+    - impersonate
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: RoleBinding
+  metadata:
+    creationTimestamp: "2026-12-29T06:28:26Z"
+    managedFields:
+    - apiVersion: rbac.authorization.k8s.io/v1
+      fieldsType: FieldsV1
+      fieldsV1:
+        f:roleRef: {}
+        f:subjects: {}
+      manager: kubegraft-cli
+      operation: Apply
+      time: "2026-12-29T06:28:26Z"
+    name: kubegraft
+    namespace: kubegraft-modules
+    resourceVersion: "201"
+    uid: 9ca86311-461d-4362-98dc-146c35e68d67
+  roleRef:
+    apiGroup: rbac.authorization.k8s.io
+    kind: Role
+    name: kubegraft
+  subjects:
+  - kind: ServiceAccount
+    name: kubegraft
+    namespace: kubegraft-system
+kind: List
+metadata:
+  resourceVersion: ""

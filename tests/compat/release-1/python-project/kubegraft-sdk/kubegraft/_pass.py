@@ -1,0 +1,83 @@
+"""The inputs of one pass."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import cast
+
+from componentize_py_types import Err
+from wit_world.imports import host, types
+
+from ._schema import parse
+from ._values import Kind, Object, ReadError
+
+
+def load(text: str) -> Object:
+    return cast(Object, json.loads(text))
+
+
+def reference(kind: Kind, name: str, namespace: str | None) -> types.ObjectRef:
+    return types.ObjectRef(kind.api_version, kind.kind, namespace, name)
+
+
+def _explain(kind: Kind, error: object) -> ReadError:
+    match error:
+        case types.ReadError_OutOfScope(why):
+            return ReadError("out-of-scope", why)
+        case types.ReadError_Unavailable(why):
+            return ReadError("unavailable", why)
+        case types.ReadError_Other(why):
+            return ReadError("other", why)
+        case _:
+            return ReadError("not-installed", f"{kind.kind} is not installed")
+
+
+@contextmanager
+def _reading(kind: Kind) -> Iterator[None]:
+    try:
+        yield
+    except Err as failed:
+        raise _explain(kind, failed.value) from None
+
+
+class Pass:
+    """Reads. A change to any answer starts another pass. One that fails raises `ReadError`."""
+
+    def __init__(self, inner: host.Pass) -> None:
+        self._inner = inner
+
+    def settings[T](self, cls: type[T]) -> T:
+        """The PolicyModule's settings, as the dataclass that `Module.settings` names."""
+        return parse(cls, {"settings": load(self._inner.settings())}, "settings")
+
+    def now(self) -> datetime:
+        """The time at which the pass began."""
+        return datetime.fromtimestamp(self._inner.now_unix_ms() / 1000, UTC)
+
+    def failures(self) -> list[Object]:
+        """The writes that failed in the last pass. Plan one again to retry it."""
+        return [load(text) for text in self._inner.failures()]
+
+    def children(self, kind: Kind) -> list[Object]:
+        """This parent's children of an owned kind, sorted by namespace and name."""
+        with _reading(kind):
+            return [load(text) for text in self._inner.children(kind.api_version, kind.kind)]
+
+    def child(self, kind: Kind, name: str) -> Object | None:
+        """The first such child with this name."""
+        return next((it for it in self.children(kind) if it["metadata"]["name"] == name), None)
+
+    def get(self, kind: Kind, name: str, *, namespace: str | None = None) -> Object | None:
+        """One object of a read kind, by default in the parent's namespace."""
+        with _reading(kind):
+            text = self._inner.get(reference(kind, name, namespace))
+        return None if text is None else load(text)
+
+    def select(
+        self, kind: Kind, selector: str = "", *, namespace: str | None = None
+    ) -> list[Object]:
+        """The objects of a read kind that match a label selector, by default wherever allowed."""
+        with _reading(kind):
+            found = self._inner.list(kind.api_version, kind.kind, namespace, selector)
+        return [load(text) for text in found]

@@ -1,0 +1,118 @@
+"""What a module wants."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Literal
+
+from wit_world.imports import host, types
+
+from ._pass import reference
+from ._schema import dumps
+from ._values import Kind, Object
+
+
+class Plan:
+    """Collects entries, which the host writes in order once the hook has returned.
+
+    The first write that fails ends the list, unless its entry is `independent`.
+    """
+
+    def __init__(self, inner: host.Plan) -> None:
+        self._inner = inner
+
+    def child(
+        self,
+        kind: Kind,
+        name: str,
+        body: Object,
+        *,
+        namespace: str | None = None,
+        create_only: bool = False,
+        owner: Literal["controller", "plain", "none"] | host.Child | None = None,
+        retain: bool = False,
+        independent: bool = False,
+        non_blocking: bool = False,
+    ) -> host.Child:
+        """A child that should exist with these fields. The result can be a later child's `owner`.
+
+        With `retain`, it is never pruned and outlives the parent.
+        """
+        metadata = {**body.get("metadata", {}), "name": name}
+        if namespace is not None:
+            metadata["namespace"] = namespace
+        whole = {**body, "apiVersion": kind.api_version, "kind": kind.kind, "metadata": metadata}
+        child = self._inner.apply(dumps(whole))
+        if create_only:
+            child.create_only()
+        if isinstance(owner, str):
+            child.owner(types.Owner[owner.upper()])
+        elif owner is not None:
+            child.owned_by(owner)
+        if retain:
+            child.retain()
+        if independent:
+            child.independent()
+        if non_blocking:
+            child.non_blocking()
+        return child
+
+    def keep(self, kind: Kind, name: str, *, namespace: str | None = None) -> None:
+        """A child that is neither changed, pruned nor created."""
+        self._inner.keep(reference(kind, name, namespace))
+
+    def delete(
+        self,
+        kind: Kind,
+        name: str,
+        *,
+        namespace: str | None = None,
+        orphan: bool = False,
+        evict: bool = False,
+        independent: bool = False,
+    ) -> None:
+        """Deletes a child, or an object that this pass read if the manifest allows it."""
+        deletion = self._inner.delete(reference(kind, name, namespace))
+        if orphan:
+            deletion.orphan()
+        if evict:
+            deletion.evict()
+        if independent:
+            deletion.independent()
+
+    def patch(
+        self,
+        kind: Kind,
+        name: str,
+        patch: Object,
+        *,
+        namespace: str | None = None,
+        independent: bool = False,
+    ) -> None:
+        """A JSON merge patch of a child or, if the manifest allows it, the parent or a read."""
+        change = self._inner.patch(reference(kind, name, namespace), dumps(patch))
+        if independent:
+            change.independent()
+
+    def checkpoint(self, status: object) -> None:
+        """Status that is stored before any later entry, so that a generated id survives a crash."""
+        self._inner.checkpoint(dumps(status))
+
+    def status(self, status: object) -> None:
+        """A dataclass or a dict that is merged into the status last. `None` removes a field."""
+        self._inner.status(dumps(status))
+
+    def remove_condition(self, type_: str) -> None:
+        """Removes a condition from the status."""
+        self._inner.remove_condition(type_)
+
+    def event(self, reason: str, message: str, *, warning: bool = False) -> None:
+        """An event on the parent. One that the last pass also gave is not sent again."""
+        self._inner.event(warning, reason, message)
+
+    def metric(self, name: str, value: float, labels: Mapping[str, str] | None = None) -> None:
+        """A sample of a metric that the module declares."""
+        self._inner.metric(name, list((labels or {}).items()), float(value))
+
+    def requeue_after(self, delay: timedelta) -> None:
+        """Asks for another pass after this delay, even if nothing changes."""
+        self._inner.requeue_after(max(0, delay // timedelta(milliseconds=1)))

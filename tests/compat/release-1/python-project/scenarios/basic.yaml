@@ -1,0 +1,15 @@
+version: 1
+name: the Deployment follows the spec, and goes with its parent
+given: ../example.yaml
+steps:
+  - expect:
+      Deployment/demo: { spec: { replicas: 2 } }
+  - ready: Deployment/demo
+    expect:
+      PythonProject/demo: { status: { ready: 2 } }
+  - edit:
+      PythonProject/demo: { spec: { replicas: 3 } }
+    expect:
+      Deployment/demo: { spec: { replicas: 3 } }
+  - delete: PythonProject/demo
+    expect: { Deployment/demo: absent }

@@ -1,0 +1,193 @@
+//! Connects a [`Module`] to the host through `wit/policy.wit`.
+
+use crate::pass::Backend;
+use crate::{Entry, Error, Level, Module, Outcome, Owner, Pass, Plan, ReadError};
+use crate::{Result, Selector, Target, Verdict};
+
+mod generated {
+    wit_bindgen::generate!({ world: "full-policy", path: "wit" });
+    use super::Exports;
+    export!(Exports);
+}
+
+use generated::exports::kubegraft::policy::{controller, differ, finalizer};
+use generated::kubegraft::policy::{host, types};
+
+unsafe extern "Rust" {
+    /// Defined by `export!`.
+    safe fn __kubegraft_module() -> Module;
+}
+
+fn module() -> Module {
+    std::panic::set_hook(Box::new(|panic| host::panicking(&panic.to_string())));
+    __kubegraft_module()
+}
+
+struct Exports;
+
+impl controller::Guest for Exports {
+    fn describe() -> String {
+        module().manifest().to_string()
+    }
+
+    fn reconcile(pass: &host::Pass, plan: &host::Plan) -> types::Outcome {
+        run(Module::run_reconcile, pass, plan)
+    }
+}
+
+impl finalizer::Guest for Exports {
+    fn finalize(pass: &host::Pass, plan: &host::Plan) -> types::Outcome {
+        run(Module::run_finalize, pass, plan)
+    }
+}
+
+impl differ::Guest for Exports {
+    fn diff(pass: &host::Pass, child: &host::Comparison) {
+        match module().run_diff(&Pass(pass), &child.live(), &child.desired()) {
+            Verdict::Host => {}
+            Verdict::Unchanged => child.unchanged(),
+            Verdict::Update(object) => child.update(&object.to_string()),
+            Verdict::Recreate => drop(child.recreate()),
+            Verdict::RecreateOrphaning => child.recreate().orphan(),
+            Verdict::Hold(reason) => child.hold(&reason),
+        }
+    }
+}
+
+fn run(
+    hook: fn(&Module, &Pass, &mut Plan) -> Result<Outcome>,
+    pass: &host::Pass,
+    to: &host::Plan,
+) -> types::Outcome {
+    let mut plan = Plan::default();
+    let result = hook(&module(), &Pass(pass), &mut plan);
+    send_entries(&plan.entries, to);
+    plan.statuses.iter().for_each(|status| to.status(&status.to_string()));
+    plan.removed_conditions.iter().for_each(|type_| to.remove_condition(type_));
+    plan.events.iter().for_each(|event| to.event(event.warning, &event.reason, &event.message));
+    plan.samples.iter().for_each(|sample| to.metric(&sample.name, &sample.labels, sample.value));
+    if let Some(delay) = plan.requeue_after {
+        to.requeue_after(delay.as_millis().try_into().unwrap_or(u64::MAX));
+    }
+    // The instance is about to be discarded whole.
+    std::mem::forget(plan);
+    match result {
+        Ok(Outcome::Done) => types::Outcome::Done,
+        Ok(Outcome::Waiting(why)) => types::Outcome::Waiting(why),
+        Ok(Outcome::Ignore) => types::Outcome::Ignore,
+        Err(Error::Invalid(why)) => types::Outcome::Invalid(why),
+        Err(Error::Retry(why)) => types::Outcome::Retry(why),
+    }
+}
+
+/// Calls each listed method on the handle if the entry's flag of the same name is set.
+macro_rules! options {
+    ($entry:ident => $handle:ident: $($flag:ident),+) => { $(if $entry.$flag { $handle.$flag() })+ };
+}
+
+fn send_entries(entries: &[Entry], to: &host::Plan) {
+    let mut sent: Vec<(&crate::Child, host::Child)> = Vec::new();
+    for entry in entries {
+        match entry {
+            Entry::Apply(child) => {
+                let handle = to.apply(&child.object.to_string());
+                options!(child => handle: create_only, non_blocking, retain, independent);
+                match child.owner {
+                    Some(Owner::Controller) => handle.owner(types::Owner::Controller),
+                    Some(Owner::Plain) => handle.owner(types::Owner::Plain),
+                    Some(Owner::None) => handle.owner(types::Owner::None),
+                    None => {}
+                }
+                if let Some(owner) = &child.owned_by {
+                    let Some((_, sibling)) = sent.iter().rfind(|(other, _)| other.is(owner)) else {
+                        panic!("owned_by: {} {} is not earlier in the plan", owner.kind, owner.name)
+                    };
+                    handle.owned_by(sibling);
+                }
+                sent.push((child, handle));
+            }
+            Entry::Keep(target) => to.keep(&target.into()),
+            Entry::Delete(deletion) => {
+                let handle = to.delete(&(&deletion.target).into());
+                options!(deletion => handle: orphan, evict, independent);
+            }
+            Entry::Patch(patch) => {
+                let handle = to.patch(&(&patch.target).into(), &patch.patch.to_string());
+                options!(patch => handle: independent);
+            }
+            Entry::Checkpoint(status) => to.checkpoint(&status.to_string()),
+        }
+    }
+}
+
+impl From<&Target> for types::ObjectRef {
+    fn from(target: &Target) -> Self {
+        Self {
+            api_version: target.api_version.into(),
+            kind: target.kind.into(),
+            namespace: target.namespace.clone(),
+            name: target.name.clone(),
+        }
+    }
+}
+
+impl From<types::ReadError> for ReadError {
+    fn from(error: types::ReadError) -> Self {
+        match error {
+            types::ReadError::NotInstalled => Self::NotInstalled,
+            types::ReadError::OutOfScope(why) => Self::OutOfScope(why),
+            types::ReadError::Unavailable(why) => Self::Unavailable(why),
+            types::ReadError::Other(why) => Self::Other(why),
+        }
+    }
+}
+
+impl Backend for host::Pass {
+    fn parent(&self) -> String {
+        self.parent()
+    }
+
+    fn settings(&self) -> String {
+        self.settings()
+    }
+
+    fn now_unix_ms(&self) -> u64 {
+        self.now_unix_ms()
+    }
+
+    fn seed(&self) -> Vec<u8> {
+        self.seed()
+    }
+
+    fn failures(&self) -> Vec<String> {
+        self.failures()
+    }
+
+    fn children(&self, api_version: &str, kind: &str) -> Result<Vec<String>, ReadError> {
+        Ok(self.children(api_version, kind)?)
+    }
+
+    fn get(&self, target: &Target) -> Result<Option<String>, ReadError> {
+        Ok(self.get(&target.into())?)
+    }
+
+    fn list(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: Option<&str>,
+        selector: &Selector,
+    ) -> Result<Vec<String>, ReadError> {
+        Ok(self.list(api_version, kind, namespace, &selector.text()?)?)
+    }
+
+    fn log(&self, level: Level, message: &str) {
+        let level = match level {
+            Level::Debug => types::Level::Debug,
+            Level::Info => types::Level::Info,
+            Level::Warn => types::Level::Warn,
+            Level::Error => types::Level::Error,
+        };
+        host::log(level, message);
+    }
+}

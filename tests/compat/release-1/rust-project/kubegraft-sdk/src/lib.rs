@@ -1,0 +1,91 @@
+//! Write a Kubernetes controller as one function, and run it in kubegraft.
+//!
+//! ```ignore
+//! use k8s::api::core::v1::ConfigMap;
+//! use kubegraft_sdk::prelude::*;
+//!
+//! resource!(Greeting, "example.com", "v1", "greetings", Namespaced, spec: Spec, status: Value);
+//!
+//! #[derive(Serialize, Deserialize, JsonSchema)]
+//! pub struct Spec { text: String }
+//!
+//! export!(Module::new(reconcile).crd(Crd::of::<Greeting>()).owns::<ConfigMap>());
+//!
+//! fn reconcile(greeting: &Greeting, _: &Pass, plan: &mut Plan) -> Result<Outcome> {
+//!     plan.child::<ConfigMap>(greeting.name(), json!({ "data": { "text": greeting.spec.text } }));
+//!     Ok(Outcome::Done)
+//! }
+//! ```
+//!
+//! [`Module`] declares what the module may touch, [`Pass`] reads, [`Plan`] collects what should
+//! exist, and [`testing`] runs all that natively. `wit/policy.wit` says what the host promises.
+
+#![warn(missing_docs)]
+
+#[cfg(target_arch = "wasm32")]
+mod bindings;
+mod compare;
+mod condition;
+mod crd;
+mod error;
+#[cfg(any(target_arch = "wasm32", test))]
+mod heap;
+mod module;
+mod pass;
+mod plan;
+mod resource;
+mod rollout;
+mod selector;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod testing;
+
+pub use compare::equivalent;
+pub use condition::Condition;
+pub use crd::Crd;
+pub use error::{Error, Outcome, ReadError, Result, invalid, retry};
+pub use k8s_openapi as k8s;
+pub use module::{Module, Owns, Reads, Verdict};
+pub use pass::{Failure, Level, Pass, digest};
+pub use plan::{Child, Deletion, Entry, Event, Owner, Patch, Plan, Sample};
+pub use resource::{Object, Target};
+pub use rollout::Rollout;
+pub use selector::{Selector, node_matches};
+
+/// Everything that a typical module uses.
+pub mod prelude {
+    pub use std::collections::BTreeMap;
+
+    pub use schemars::JsonSchema;
+    pub use serde::{Deserialize, Serialize};
+    pub use serde_json::{Value, json};
+
+    pub use crate::{
+        Condition, Crd, Error, Level, Module, Object, Outcome, Owner, Owns, Pass, Plan, ReadError,
+        Reads, Result, Rollout, Selector, Target, Verdict, digest, equivalent, export, invalid,
+        k8s, resource, retry,
+    };
+}
+
+/// Makes this crate a module. It also defines `module()`, which tests give to [`testing::Test`].
+///
+/// The module's name, version and description are those of the Cargo package.
+#[macro_export]
+macro_rules! export {
+    ($module:expr) => {
+        /// This crate's module.
+        pub fn module() -> $crate::Module {
+            $crate::Module::identified(
+                $module,
+                env!("CARGO_PKG_NAME"),
+                env!("CARGO_PKG_VERSION"),
+                env!("CARGO_PKG_DESCRIPTION"),
+            )
+        }
+
+        #[cfg(target_arch = "wasm32")]
+        #[unsafe(no_mangle)]
+        fn __kubegraft_module() -> $crate::Module {
+            module()
+        }
+    };
+}

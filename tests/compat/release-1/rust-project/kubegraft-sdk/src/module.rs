@@ -1,0 +1,324 @@
+//! What a module declares: its hooks and its manifest.
+
+use std::marker::PhantomData;
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::crd::Edit;
+use crate::error::parse;
+use crate::resource::is_cluster_scoped;
+use crate::{Crd, Error, Object, Outcome, Pass, Plan, Result, Selector, retry};
+
+type Hook = Box<dyn Fn(&Pass, &mut Plan) -> Result<Outcome>>;
+type Differ = Box<dyn Fn(&Pass, &str, &str) -> Result<Verdict>>;
+
+/// What a `diff` function says of a live child.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// The host compares the two itself.
+    Host,
+    /// The child is as it should be.
+    Unchanged,
+    /// Replace the child with this edited copy of the live object.
+    Update(Value),
+    /// Delete the child with its dependents, and create the desired one.
+    Recreate,
+    /// Delete the child but not its dependents, and create the desired one.
+    RecreateOrphaning,
+    /// The child differs and must stay as it is for now. The reason becomes an event.
+    Hold(String),
+}
+
+/// A controller's hooks and manifest. Give it to [`export!`](crate::export).
+pub struct Module {
+    reconcile: Hook,
+    finalize: Option<Hook>,
+    differs: Vec<(&'static str, &'static str, Differ)>,
+    /// Edits that build the manifest. They wait until it is asked for, which a pass never does.
+    declarations: Vec<Edit>,
+}
+
+fn kind<K: Object>() -> Value {
+    json!({
+        "apiVersion": K::API_VERSION,
+        "kind": K::KIND,
+        "plural": K::URL_PATH_SEGMENT,
+        "clusterScoped": is_cluster_scoped::<K>(),
+    })
+}
+
+fn hook<P: DeserializeOwned + 'static>(run: fn(&P, &Pass, &mut Plan) -> Result<Outcome>) -> Hook {
+    Box::new(move |pass, plan| run(&pass.parent()?, pass, plan))
+}
+
+fn selector_text(selector: &Selector) -> Value {
+    selector.text().expect("a selector in the manifest is malformed").into()
+}
+
+impl Module {
+    /// A module for parents of kind `P`. A parent that does not fit `P` is invalid.
+    pub fn new<P: Object + DeserializeOwned>(
+        reconcile: fn(&P, &Pass, &mut Plan) -> Result<Outcome>,
+    ) -> Self {
+        Self { reconcile: hook(reconcile), finalize: None, differs: vec![], declarations: vec![] }
+            .declare(|manifest| manifest["parent"] = kind::<P>())
+    }
+
+    fn declare(mut self, declaration: impl Fn(&mut Value) + 'static) -> Self {
+        self.declarations.push(Box::new(declaration));
+        self
+    }
+
+    fn append(self, list: &'static str, item: impl Fn() -> Value + 'static) -> Self {
+        self.declare(move |manifest| match &mut manifest[list] {
+            Value::Array(items) => items.push(item()),
+            empty => *empty = json!([item()]),
+        })
+    }
+
+    #[doc(hidden)]
+    pub fn identified(self, name: &'static str, version: &'static str, text: &'static str) -> Self {
+        self.declare(move |manifest| {
+            manifest["name"] = name.replace('_', "-").into();
+            manifest["version"] = version.into();
+            manifest["description"] = text.into();
+        })
+    }
+
+    /// Reconciles only parents with this name.
+    pub fn only_named(self, name: &'static str) -> Self {
+        self.declare(move |manifest| manifest["parent"]["name"] = name.into())
+    }
+
+    /// Reconciles only parents that match. One that stops matching is finalized.
+    pub fn only_matching(self, selector: Selector) -> Self {
+        self.declare(move |manifest| manifest["parent"]["selector"] = selector_text(&selector))
+    }
+
+    /// Calls `report(why, plan)` when `reconcile` finds the parent invalid, and when the parent
+    /// does not fit its type and so never reaches `reconcile`. Use it to put the cause in status.
+    pub fn on_invalid(self, report: fn(&str, &mut Plan)) -> Self {
+        let reconcile = self.reconcile;
+        let reconcile: Hook = Box::new(move |pass, plan| {
+            let result = reconcile(pass, plan);
+            if let Err(Error::Invalid(why)) = &result {
+                report(why, plan);
+            }
+            result
+        });
+        Self { reconcile, ..self }
+    }
+
+    /// Lets plans patch the parent.
+    pub fn patches_parent(self) -> Self {
+        self.declare(|manifest| manifest["parent"]["patch"] = true.into())
+    }
+
+    /// Runs `finalize` in place of `reconcile` while a parent is being deleted. The parent goes
+    /// once it returns [`Outcome::Done`].
+    ///
+    /// A parent that does not fit `P` cannot be deleted until it is corrected, so prefer a lenient
+    /// type here. `P` may differ from the type that `reconcile` takes, and may be `Value`.
+    pub fn finalize<P: DeserializeOwned + 'static>(
+        mut self,
+        finalize: fn(&P, &Pass, &mut Plan) -> Result<Outcome>,
+    ) -> Self {
+        self.finalize = Some(hook(finalize));
+        self.declare(|manifest| manifest["parent"]["finalize"] = true.into())
+    }
+
+    /// Names the finalizer. The default is `kubegraft.dev/MODULE`.
+    pub fn finalizer_name(self, name: &'static str) -> Self {
+        self.declare(move |manifest| manifest["parent"]["finalizer"] = name.into())
+    }
+
+    /// Lets the module have children of kind `K` in the parent's namespace.
+    pub fn owns<K: Object>(self) -> Self {
+        self.append("owns", kind::<K>)
+    }
+
+    /// Like [`Module::owns`], with options.
+    pub fn owns_with<K: Object>(mut self, options: impl FnOnce(Owns<K>) -> Owns<K>) -> Self {
+        let Owns { entry, differ, .. } =
+            options(Owns { entry: kind::<K>(), differ: None, kind: PhantomData });
+        self.differs.extend(differ.map(|differ| (K::API_VERSION, K::KIND, differ)));
+        self.append("owns", move || entry.clone())
+    }
+
+    /// Lets the module read objects of kind `K` in the parent's namespace.
+    pub fn reads<K: Object>(self) -> Self {
+        self.append("reads", kind::<K>)
+    }
+
+    /// Like [`Module::reads`], with options.
+    pub fn reads_with<K: Object>(self, options: impl FnOnce(Reads) -> Reads) -> Self {
+        let Reads(entry) = options(Reads(kind::<K>()));
+        self.append("reads", move || entry.clone())
+    }
+
+    /// Declares the settings. The host checks them against `S` before the module runs; put
+    /// `#[serde(deny_unknown_fields)]` on it so that a misspelt one is refused.
+    pub fn settings<S: JsonSchema>(self) -> Self {
+        self.declare(|manifest| manifest["settings"] = crate::crd::inlined_schema::<S>())
+    }
+
+    /// Ships a CRD, which `kubegraft load` installs if it is missing.
+    pub fn crd(self, crd: Crd) -> Self {
+        self.append("crds", move || crd.definition())
+    }
+
+    /// Declares a counter for [`Plan::metric`].
+    pub fn counter(self, name: &'static str, help: &'static str, labels: &'static [&str]) -> Self {
+        self.metric("counter", name, help, labels)
+    }
+
+    /// Declares a gauge for [`Plan::metric`].
+    pub fn gauge(self, name: &'static str, help: &'static str, labels: &'static [&str]) -> Self {
+        self.metric("gauge", name, help, labels)
+    }
+
+    fn metric(
+        self,
+        type_: &'static str,
+        name: &'static str,
+        help: &'static str,
+        labels: &'static [&str],
+    ) -> Self {
+        let metric = move || json!({ "name": name, "type": type_, "help": help, "labels": labels });
+        self.append("metrics", metric)
+    }
+
+    /// Names the field managers and the parent finalizers of the operator that this module
+    /// succeeds. The host takes over those fields, and removes those finalizers with its own.
+    pub fn replaces(self, managers: &'static [&str], finalizers: &'static [&str]) -> Self {
+        self.declare(move |manifest| {
+            manifest["replaces"] = json!({ "managers": managers, "finalizers": finalizers });
+        })
+    }
+
+    /// The manifest that the host receives.
+    pub fn manifest(&self) -> Value {
+        let mut manifest = json!({ "manifestVersion": 1 });
+        self.declarations.iter().for_each(|declare| declare(&mut manifest));
+        manifest
+    }
+
+    pub(crate) fn run_reconcile(&self, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
+        (self.reconcile)(pass, plan)
+    }
+
+    pub(crate) fn run_finalize(&self, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
+        self.finalize.as_ref().map_or(Ok(Outcome::Done), |finalize| finalize(pass, plan))
+    }
+
+    /// A `diff` function that fails holds the child, which is the one verdict that risks nothing.
+    pub(crate) fn run_diff(&self, pass: &Pass, live: &str, desired: &str) -> Verdict {
+        #[derive(serde::Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Type {
+            api_version: String,
+            kind: String,
+        }
+        let verdict = parse::<Type>(desired).map_err(retry).and_then(|of| {
+            let differ = self.differs.iter().find(|d| d.0 == of.api_version && d.1 == of.kind);
+            differ.map_or(Ok(Verdict::Host), |(.., differ)| differ(pass, live, desired))
+        });
+        verdict.unwrap_or_else(|error| Verdict::Hold(error.to_string()))
+    }
+}
+
+/// Options for an owned kind.
+pub struct Owns<K> {
+    entry: Value,
+    differ: Option<Differ>,
+    kind: PhantomData<K>,
+}
+
+impl<K> Owns<K> {
+    fn set(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.entry[key] = value.into();
+        self
+    }
+
+    /// The module runs without this kind; children of it are skipped until it is installed.
+    pub fn optional(self) -> Self {
+        self.set("optional", true)
+    }
+
+    /// Children may be in these namespaces, in place of the parent's. `"*"` is any.
+    pub fn namespaces(self, namespaces: &[&str]) -> Self {
+        self.set("namespaces", namespaces)
+    }
+
+    /// Lets plans evict these Pods.
+    pub fn evict(self) -> Self {
+        self.set("evict", true)
+    }
+
+    /// Judges each live child of this kind with `diff(live, desired, pass)`.
+    ///
+    /// `T` is `K` or `Value`. To return [`Verdict::Update`], edit a `Value`: a typed object drops
+    /// the fields that a newer Kubernetes has added. An error holds the child.
+    pub fn diff<T: DeserializeOwned + 'static>(
+        mut self,
+        diff: fn(T, T, &Pass) -> Result<Verdict>,
+    ) -> Self {
+        self.differ = Some(Box::new(move |pass, live, desired| {
+            diff(parse(live).map_err(retry)?, parse(desired).map_err(retry)?, pass)
+        }));
+        self.set("customDiff", true)
+    }
+}
+
+/// Options for a read kind.
+pub struct Reads(Value);
+
+impl Reads {
+    fn set(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.0[key] = value.into();
+        self
+    }
+
+    /// The module runs without this kind; reads give `NotInstalled` until it is installed.
+    pub fn optional(self) -> Self {
+        self.set("optional", true)
+    }
+
+    /// Reads may cover these namespaces, in place of the parent's. `"*"` is any.
+    pub fn namespaces(self, namespaces: &[&str]) -> Self {
+        self.set("namespaces", namespaces)
+    }
+
+    /// Only objects that match are cached and visible.
+    pub fn matching(self, selector: Selector) -> Self {
+        self.set("selector", selector_text(&selector))
+    }
+
+    /// Objects hold only their metadata, which saves the host's memory.
+    pub fn metadata_only(self) -> Self {
+        self.set("mode", "metadata")
+    }
+
+    /// The host caches metadata, and asks the API server on each `get`. Use it for Secrets.
+    pub fn on_demand(self) -> Self {
+        self.set("mode", "onDemand")
+    }
+
+    /// Lets plans delete an object that the pass read.
+    pub fn delete(self) -> Self {
+        self.set("delete", true)
+    }
+
+    /// Lets plans evict a Pod that the pass read.
+    pub fn evict(self) -> Self {
+        self.set("evict", true)
+    }
+
+    /// Lets plans patch an object that the pass read.
+    pub fn patch(self) -> Self {
+        self.set("patch", true)
+    }
+}

@@ -1,0 +1,170 @@
+//! The inputs of one pass.
+
+use std::fmt;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::error::parse;
+use crate::{Object, ReadError, Result, Selector, Target, invalid};
+
+/// What answers a pass: the host, or a test's list of objects.
+pub(crate) trait Backend {
+    fn parent(&self) -> String;
+    fn settings(&self) -> String;
+    fn now_unix_ms(&self) -> u64;
+    fn seed(&self) -> Vec<u8>;
+    fn failures(&self) -> Vec<String>;
+    fn children(&self, api_version: &str, kind: &str) -> Result<Vec<String>, ReadError>;
+    fn get(&self, target: &Target) -> Result<Option<String>, ReadError>;
+    fn list(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: Option<&str>,
+        selector: &Selector,
+    ) -> Result<Vec<String>, ReadError>;
+    fn log(&self, level: Level, message: &str);
+}
+
+/// The importance of a log line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Level {
+    Debug,
+    Info,
+    Warn,
+    Error,
+}
+
+/// A write that failed in the last pass.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+#[non_exhaustive]
+pub struct Failure {
+    /// The object's `apiVersion`.
+    pub api_version: String,
+    /// The object's kind.
+    pub kind: String,
+    /// The object's namespace.
+    pub namespace: Option<String>,
+    /// The object's name.
+    pub name: String,
+    /// `create`, `update`, `patch`, `delete`, `adopt`, `status` or `finalizer`.
+    pub verb: String,
+    /// The HTTP status, or 0 if no answer came.
+    pub code: u16,
+    /// The API server's reason, or `NotOurs` for an object that belongs to someone else.
+    pub reason: String,
+    /// The cause, for people.
+    pub message: String,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "cannot {} {} {}: {}", self.verb, self.kind, self.name, self.message)
+    }
+}
+
+/// The inputs of one pass. Any change to what you read here starts another pass.
+pub struct Pass<'a>(pub(crate) &'a dyn Backend);
+
+impl Pass<'_> {
+    /// The parent as another type, such as `Value` for the fields that yours does not model.
+    pub fn parent<T: DeserializeOwned>(&self) -> Result<T> {
+        parse(&self.0.parent()).map_err(invalid)
+    }
+
+    /// The module's settings.
+    pub fn settings<S: DeserializeOwned>(&self) -> Result<S> {
+        parse(&self.0.settings()).map_err(|why| invalid(format!("settings: {why}")))
+    }
+
+    /// When the pass began, in milliseconds since 1970.
+    pub fn now_unix_ms(&self) -> u64 {
+        self.0.now_unix_ms()
+    }
+
+    /// 32 secret random bytes, which differ for each `purpose` and each pass.
+    ///
+    /// Store what you make of them with [`Child::create_only`](crate::Child::create_only) or
+    /// [`Plan::checkpoint`](crate::Plan::checkpoint), or it will change on every pass.
+    pub fn random(&self, purpose: &str) -> [u8; 32] {
+        Sha256::new().chain_update(self.0.seed()).chain_update(purpose).finalize().into()
+    }
+
+    /// The writes that failed in the last pass. Plan one again to retry it.
+    pub fn failures(&self) -> Vec<Failure> {
+        self.0.failures().iter().filter_map(|failure| parse(failure).ok()).collect()
+    }
+
+    /// The first write to an object of kind `K` that failed in the last pass.
+    pub fn failure<K: Object>(&self) -> Option<Failure> {
+        self.failures()
+            .into_iter()
+            .find(|it| it.api_version == K::API_VERSION && it.kind == K::KIND)
+    }
+
+    /// This parent's children of an owned kind, sorted by namespace and name.
+    pub fn children<K: Object + DeserializeOwned>(&self) -> Result<Vec<K>, ReadError> {
+        self.0.children(K::API_VERSION, K::KIND)?.iter().map(|json| typed(json)).collect()
+    }
+
+    /// This parent's child of an owned kind with this name.
+    pub fn child<K: Object + DeserializeOwned>(&self, name: &str) -> Result<Option<K>, ReadError> {
+        Ok(self.children::<K>()?.into_iter().find(|child| child.name() == name))
+    }
+
+    /// An object of a read kind, in the parent's namespace or cluster-scoped.
+    pub fn get<K: Object + DeserializeOwned>(&self, name: &str) -> Result<Option<K>, ReadError> {
+        self.0.get(&Target::of::<K>(name))?.map(|json| typed(&json)).transpose()
+    }
+
+    /// An object of a read kind in a given namespace.
+    pub fn get_in<K: Object + DeserializeOwned>(
+        &self,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Option<K>, ReadError> {
+        let target = Target::of::<K>(name).in_namespace(namespace);
+        self.0.get(&target)?.map(|json| typed(&json)).transpose()
+    }
+
+    /// The selected objects of a read kind, in every namespace that the manifest allows. That is
+    /// the parent's, unless [`Reads`](crate::Reads) says otherwise.
+    pub fn list<K: Object + DeserializeOwned>(
+        &self,
+        selector: &Selector,
+    ) -> Result<Vec<K>, ReadError> {
+        let found = self.0.list(K::API_VERSION, K::KIND, None, selector)?;
+        found.iter().map(|json| typed(json)).collect()
+    }
+
+    /// The selected objects of a read kind in one namespace.
+    pub fn list_in<K: Object + DeserializeOwned>(
+        &self,
+        namespace: &str,
+        selector: &Selector,
+    ) -> Result<Vec<K>, ReadError> {
+        let found = self.0.list(K::API_VERSION, K::KIND, Some(namespace), selector)?;
+        found.iter().map(|json| typed(json)).collect()
+    }
+
+    /// Writes a line to the host's log.
+    pub fn log(&self, level: Level, message: impl AsRef<str>) {
+        self.0.log(level, message.as_ref());
+    }
+}
+
+fn typed<K: Object + DeserializeOwned>(json: &str) -> Result<K, ReadError> {
+    parse(json)
+        .map_err(|why| ReadError::Other(format!("a {} does not fit its type: {why}", K::KIND)))
+}
+
+/// 16 hex digits that change when the value's JSON does. Put them in a pod template to restart its
+/// pods on a change. The result is the same in every SDK version.
+pub fn digest(value: &impl Serialize) -> String {
+    let hash = Sha256::digest(crate::plan::json(value).to_string());
+    hash[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+}

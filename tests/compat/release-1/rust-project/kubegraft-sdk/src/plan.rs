@@ -1,0 +1,287 @@
+//! What a pass wants.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::{Condition, Object, Target};
+
+/// What should exist. It only collects: the host writes the entries in order after the hook
+/// returns, skips those that already hold, and stops at the first failure.
+#[derive(Debug, Default)]
+pub struct Plan {
+    pub(crate) entries: Vec<Entry>,
+    pub(crate) statuses: Vec<Value>,
+    pub(crate) removed_conditions: Vec<String>,
+    pub(crate) events: Vec<Event>,
+    pub(crate) samples: Vec<Sample>,
+    pub(crate) requeue_after: Option<Duration>,
+}
+
+/// One step of a plan.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Entry {
+    /// From [`Plan::apply`] or [`Plan::child`].
+    Apply(Child),
+    /// From [`Plan::keep`].
+    Keep(Target),
+    /// From [`Plan::delete`].
+    Delete(Deletion),
+    /// From [`Plan::patch`].
+    Patch(Patch),
+    /// From [`Plan::checkpoint`].
+    Checkpoint(Value),
+}
+
+/// The owner reference that a child gets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Owner {
+    /// `controller: true`. The default, except for claims, volumes, namespaces and CRDs.
+    Controller,
+    /// An owner reference with no flags.
+    Plain,
+    /// No owner reference. Unless it is retained, the host deletes the child with its parent.
+    None,
+}
+
+/// A child in the plan.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct Child {
+    pub object: Value,
+    pub create_only: bool,
+    pub owner: Option<Owner>,
+    pub owned_by: Option<Target>,
+    pub non_blocking: bool,
+    pub retain: bool,
+    pub independent: bool,
+}
+
+impl Child {
+    /// Puts the child in another namespace than the parent's, which the manifest must allow.
+    pub fn in_namespace(&mut self, namespace: &str) -> &mut Self {
+        self.object["metadata"]["namespace"] = namespace.into();
+        self
+    }
+
+    /// Creates the child if it is missing, and never changes it afterwards.
+    pub fn create_only(&mut self) -> &mut Self {
+        self.create_only = true;
+        self
+    }
+
+    /// Chooses the owner reference.
+    pub fn owner(&mut self, owner: Owner) -> &mut Self {
+        self.owner = Some(owner);
+        self
+    }
+
+    /// Makes a child that is earlier in the plan the owner, in place of the parent.
+    pub fn owned_by(&mut self, sibling: Target) -> &mut Self {
+        self.owned_by = Some(sibling);
+        self
+    }
+
+    /// Leaves out `blockOwnerDeletion`, so a foreground deletion of the parent does not wait.
+    pub fn non_blocking(&mut self) -> &mut Self {
+        self.non_blocking = true;
+        self
+    }
+
+    /// The child is never pruned and outlives the parent.
+    pub fn retain(&mut self) -> &mut Self {
+        self.retain = true;
+        self
+    }
+
+    /// A failure to write this child does not stop later entries.
+    pub fn independent(&mut self) -> &mut Self {
+        self.independent = true;
+        self
+    }
+
+    /// Whether this is the object that `target` names. Without a namespace, any matches.
+    pub fn is(&self, target: &Target) -> bool {
+        let metadata = &self.object["metadata"];
+        self.object["kind"] == target.kind
+            && metadata["name"] == target.name
+            && target.namespace.as_ref().is_none_or(|namespace| {
+                metadata["namespace"].is_null() || metadata["namespace"] == *namespace
+            })
+    }
+}
+
+/// A deletion in the plan.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct Deletion {
+    pub target: Target,
+    pub orphan: bool,
+    pub evict: bool,
+    pub independent: bool,
+}
+
+impl Deletion {
+    /// Leaves the object's dependents in place.
+    pub fn orphan(&mut self) -> &mut Self {
+        self.orphan = true;
+        self
+    }
+
+    /// Evicts a Pod, which honours its disruption budgets.
+    pub fn evict(&mut self) -> &mut Self {
+        self.evict = true;
+        self
+    }
+
+    /// A failure does not stop later entries.
+    pub fn independent(&mut self) -> &mut Self {
+        self.independent = true;
+        self
+    }
+}
+
+/// A merge patch in the plan.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct Patch {
+    pub target: Target,
+    pub patch: Value,
+    pub independent: bool,
+}
+
+impl Patch {
+    /// A failure does not stop later entries.
+    pub fn independent(&mut self) -> &mut Self {
+        self.independent = true;
+        self
+    }
+}
+
+/// An event in the plan.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct Event {
+    pub warning: bool,
+    pub reason: String,
+    pub message: String,
+}
+
+/// A metric sample in the plan.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct Sample {
+    pub name: String,
+    pub labels: Vec<(String, String)>,
+    pub value: f64,
+}
+
+/// Pushes an entry, and gives back what it wraps.
+macro_rules! push {
+    ($plan:ident, $variant:ident, $value:expr) => {{
+        $plan.entries.push(Entry::$variant($value));
+        match $plan.entries.last_mut() {
+            Some(Entry::$variant(entry)) => entry,
+            _ => unreachable!("the entry was just pushed"),
+        }
+    }};
+}
+
+impl Plan {
+    /// A child that should exist with these fields. Fields that others add are left alone.
+    pub fn apply<K: Object + Serialize>(&mut self, object: &K) -> &mut Child {
+        self.child::<K>(object.name(), json(object))
+    }
+
+    /// Like [`Plan::apply`], for a child written as JSON. Its kind and name are filled in, and
+    /// nulls are dropped, so an `Option` can stand for a field that may be left out.
+    pub fn child<K: Object>(&mut self, name: &str, mut object: Value) -> &mut Child {
+        object["apiVersion"] = K::API_VERSION.into();
+        object["kind"] = K::KIND.into();
+        object["metadata"]["name"] = name.into();
+        let child = Child {
+            object,
+            create_only: false,
+            owner: None,
+            owned_by: None,
+            non_blocking: false,
+            retain: false,
+            independent: false,
+        };
+        push!(self, Apply, child)
+    }
+
+    /// A child that is neither changed, pruned nor created.
+    pub fn keep(&mut self, target: Target) {
+        self.entries.push(Entry::Keep(target));
+    }
+
+    /// Deletes a child, or an object that this pass read. Nothing else removes a claim, a volume,
+    /// a namespace or a CRD.
+    pub fn delete(&mut self, target: Target) -> &mut Deletion {
+        push!(self, Delete, Deletion { target, orphan: false, evict: false, independent: false })
+    }
+
+    /// Applies a JSON merge patch to a child, the parent, or an object that this pass read.
+    pub fn patch(&mut self, target: Target, patch: Value) -> &mut Patch {
+        push!(self, Patch, Patch { target, patch, independent: false })
+    }
+
+    /// Status that is stored after every earlier entry and before any later one.
+    pub fn checkpoint(&mut self, status: impl Serialize) {
+        self.entries.push(Entry::Checkpoint(json(&status)));
+    }
+
+    /// Status that is stored last, even when the pass or a write fails.
+    ///
+    /// Each top-level field replaces the stored one, `None` removes it, and fields left out stay.
+    /// Conditions merge by type. Several calls add up.
+    pub fn status(&mut self, status: impl Serialize) {
+        self.statuses.push(json(&status));
+    }
+
+    /// Sets one condition in the status.
+    pub fn condition(&mut self, condition: Condition) {
+        let conditions = ("conditions".to_owned(), json(&[condition]));
+        self.statuses.push(Map::from_iter([conditions]).into());
+    }
+
+    /// Removes a condition from the status.
+    pub fn remove_condition(&mut self, type_: &str) {
+        self.removed_conditions.push(type_.into());
+    }
+
+    /// A normal event on the parent, sent if every write succeeds.
+    pub fn event(&mut self, reason: &str, message: impl Into<String>) {
+        self.events.push(Event { warning: false, reason: reason.into(), message: message.into() });
+    }
+
+    /// A warning event on the parent.
+    pub fn warn(&mut self, reason: &str, message: impl Into<String>) {
+        self.events.push(Event { warning: true, reason: reason.into(), message: message.into() });
+    }
+
+    /// A sample of a declared metric. A counter grows by `value` once the writes have succeeded. A
+    /// gauge is the sum of each live parent's latest sample.
+    pub fn metric(&mut self, name: &str, labels: &[(&str, &str)], value: f64) {
+        let labels = labels.iter().map(|&(key, value)| (key.into(), value.into())).collect();
+        self.samples.push(Sample { name: name.into(), labels, value });
+    }
+
+    /// Asks for another pass after this delay, even if nothing changes. The shortest one counts.
+    pub fn requeue_after(&mut self, delay: Duration) {
+        self.requeue_after = Some(self.requeue_after.map_or(delay, |other| other.min(delay)));
+    }
+}
+
+/// Only a map whose keys are not text can fail, which is a fault in the module and so a panic.
+pub(crate) fn json(value: &impl Serialize) -> Value {
+    serde_json::to_value(value).expect("the value has no JSON form")
+}

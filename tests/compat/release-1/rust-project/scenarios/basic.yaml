@@ -1,0 +1,15 @@
+version: 1
+name: the Deployment follows the spec, and goes with its parent
+given: ../example.yaml
+steps:
+  - expect:
+      Deployment/demo: { spec: { replicas: 2 } }
+  - ready: Deployment/demo
+    expect:
+      RustProject/demo: { status: { ready: 2 } }
+  - edit:
+      RustProject/demo: { spec: { replicas: 3 } }
+    expect:
+      Deployment/demo: { spec: { replicas: 3 } }
+  - delete: RustProject/demo
+    expect: { Deployment/demo: absent }
