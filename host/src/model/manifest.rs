@@ -4,13 +4,14 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{Kind, Selector, settings, text};
 
 const VERSION: u64 = 1;
 const MAX_KINDS: usize = 100;
 const MAX_METRICS: usize = 100;
+const UNPRINTABLE: &str = "remove its line breaks and control characters";
 const HOST_METRIC_PREFIXES: [&str; 5] =
     ["kubegraft_", "controller_runtime_", "workqueue_", "process_", "leader_election_"];
 
@@ -144,9 +145,10 @@ impl Manifest {
             "manifestVersion is {version}, and this kubegraft reads {VERSION}; \
              upgrade kubegraft or rebuild the module with a matching SDK"
         );
-        let manifest: Self =
+        let mut manifest: Self =
             serde_path_to_error::deserialize(value).map_err(|why| why.to_string())?;
         manifest.check()?;
+        manifest.keep_prose_on_one_line();
         Ok(manifest)
     }
 
@@ -165,6 +167,14 @@ impl Manifest {
         [&self.parent.kind].into_iter().chain(owns).chain(reads)
     }
 
+    /// These texts are shown beside others, where a line break could pass for a line of the host's.
+    fn keep_prose_on_one_line(&mut self) {
+        let helps = self.metrics.iter_mut().map(|metric| &mut metric.help);
+        for prose in [&mut self.version, &mut self.description].into_iter().chain(helps) {
+            *prose = text::sentence(prose, usize::MAX);
+        }
+    }
+
     fn check(&self) -> Result<(), String> {
         let name = &self.name;
         require!(
@@ -181,6 +191,7 @@ impl Manifest {
         check_list("reads", self.reads.iter().map(|it| (&it.kind, &it.namespaces, it.evict)))?;
         if let Some(name) = &self.parent.name {
             let plain = text::is_object_name(name) && !name.contains([',', '=', '\\']);
+            let plain = plain && is_printable(name);
             require!(plain, "parent.name {name:?} is not an object's name");
         }
         for finalizer in self.parent.finalizer.iter().chain(&self.replaces.finalizers) {
@@ -188,6 +199,15 @@ impl Manifest {
                 text::is_qualified_name(finalizer) && finalizer.contains('/'),
                 "finalizer {finalizer:?} must look like example.com/name"
             );
+        }
+        for manager in &self.replaces.managers {
+            require!(is_printable(manager), "replaces.managers has {manager:?}; {UNPRINTABLE}");
+        }
+        let schemas = self.settings.iter().map(|schema| ("settings", schema));
+        for (field, schema) in schemas.chain(self.crds.iter().map(|crd| ("crds", crd))) {
+            if let Some(name) = unprintable_property(schema) {
+                return Err(format!("`{field}` has a property named {name:?}; {UNPRINTABLE}"));
+            }
         }
         if let Some(schema) = &self.settings {
             settings::check_schema(schema)?;
@@ -211,6 +231,23 @@ impl Manifest {
             );
         }
         Ok(())
+    }
+}
+
+fn is_printable(name: &str) -> bool {
+    text::line(name, usize::MAX) == name
+}
+
+/// The first name of a property, at any depth of a schema, that would not stay on its line.
+fn unprintable_property(schema: &Value) -> Option<&String> {
+    match schema {
+        Value::Object(fields) => {
+            let mut names = schema["properties"].as_object().into_iter().flat_map(Map::keys);
+            let own = names.find(|name| !is_printable(name));
+            own.or_else(|| fields.values().find_map(unprintable_property))
+        }
+        Value::Array(items) => items.iter().find_map(unprintable_property),
+        _ => None,
     }
 }
 
@@ -281,6 +318,27 @@ mod tests {
         });
         json_patch::merge(&mut manifest, &patch);
         Manifest::parse(&manifest.to_string())
+    }
+
+    #[test]
+    fn no_text_can_start_a_line_of_its_own() {
+        let (forged, shown) = ("1\r\nRights:\n  none\u{1b}[2J", r"1 Rights: none\u{1b}[2J");
+        let metrics = json!([{ "name": "m", "type": "gauge", "help": forged }]);
+        let prose = json!({ "version": forged, "description": forged, "metrics": metrics });
+        let Manifest { version, description, metrics, .. } = parse(prose).unwrap();
+        assert_eq!([&version, &description, &metrics[0].help], [shown; 3]);
+
+        let schema = json!({ "properties": { "outer": { "properties": { forged: {} } } } });
+        for (patch, field) in [
+            (json!({ "parent": { "name": forged } }), "parent.name"),
+            (json!({ "parent": { "selector": format!("a={forged}") } }), "parent.selector"),
+            (json!({ "replaces": { "managers": [forged] } }), "replaces.managers"),
+            (json!({ "settings": schema }), "`settings` has a property"),
+            (json!({ "crds": [{ "spec": { "versions": [schema] } }] }), "`crds` has a property"),
+        ] {
+            let error = parse(patch).unwrap_err();
+            assert!(error.contains(field), "{error}");
+        }
     }
 
     #[test]
