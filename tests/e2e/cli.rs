@@ -46,7 +46,7 @@ fn bad_modules() -> Vec<(Vec<u8>, &'static str)> {
         (good[..good.len() / 2].to_vec(), "truncated"),
         (b"apiVersion: v1".to_vec(), "not WebAssembly"),
         (b"\0asm\x01\0\0\0".to_vec(), "core Wasm module"),
-        (replaced("@1.0.0", "@2.0.0"), "interface version kubegraft:policy@2.0.0"),
+        (replaced("@1.1.0", "@2.0.0"), "interface version kubegraft:policy@2.0.0"),
         (replaced("clusterScoped", "clusterSloped"), "clusterSloped"),
     ]
 }

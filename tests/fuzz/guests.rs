@@ -1,11 +1,10 @@
 //! The parsers of the shipped modules, compiled natively from their own files.
 
-use serde_json::{Value, json};
+use kubegraft::model::quantity::Quantity;
+use serde_json::Value;
 
 #[path = "../../guests/aerospike/src/image.rs"]
 mod image;
-#[path = "../../guests/aerospike/src/quantity.rs"]
-mod quantity;
 #[path = "../../guests/aerospike/src/render.rs"]
 mod render;
 #[path = "../../guests/arango-deployment/src/units.rs"]
@@ -27,11 +26,9 @@ pub mod prelude {
 /// Each line is read as a quantity, a duration and an image.
 pub fn values(data: &[u8]) {
     for text in String::from_utf8_lossy(data).lines() {
-        if let (Some(nanos), Some(amount)) =
-            (quantity::nanos(&json!(text)), units::amount(&json!(text)))
-        {
-            let apart = (nanos as f64 / 1e9 - amount).abs();
-            assert!(apart <= 2e-9 + amount * 1e-9, "{text} is both {nanos}n and {amount}");
+        if let Ok(quantity) = text.parse::<Quantity>() {
+            let again = quantity.to_string().parse::<Quantity>();
+            assert_eq!(again, Ok(quantity), "{text} is shown as {quantity}");
         }
         assert!(units::seconds(text).is_none_or(f64::is_finite), "{text}");
         assert_eq!(image::version(&image::canonical(text)), image::version(text), "{text}");

@@ -33,6 +33,7 @@ class Owns:
     optional: bool = False
     namespaces: Sequence[str] = ()
     evict: bool = False
+    replace: bool = False
     diff: Callable[[Object, Object, Pass], Verdict] | None = None
 
 
@@ -48,6 +49,7 @@ class Reads:
     mode: Literal["whole", "metadata", "onDemand"] = "whole"
     delete: bool = False
     evict: bool = False
+    replace: bool = False
     patch: bool = False
 
 

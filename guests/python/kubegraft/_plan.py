@@ -69,8 +69,14 @@ class Plan:
         orphan: bool = False,
         evict: bool = False,
         independent: bool = False,
+        replaced_by: Object | None = None,
     ) -> None:
-        """Deletes a child, or an object that this pass read if the manifest allows it."""
+        """Deletes a child, or an object that this pass read if the manifest allows it.
+
+        Nothing is deleted if the API server would refuse to create `replaced_by` in its place. The
+        kind of that object is filled in, and so are its name and namespace if they are missing.
+        The host does not create it, and the manifest needs `replace` on the kind.
+        """
         deletion = self._inner.delete(reference(kind, name, namespace))
         if orphan:
             deletion.orphan()
@@ -78,6 +84,10 @@ class Plan:
             deletion.evict()
         if independent:
             deletion.independent()
+        if replaced_by is not None:
+            metadata = {"name": name, "namespace": namespace, **replaced_by.get("metadata", {})}
+            of_kind = {"apiVersion": kind.api_version, "kind": kind.kind, "metadata": metadata}
+            deletion.replaced_by(dumps({**replaced_by, **of_kind}))
 
     def patch(
         self,

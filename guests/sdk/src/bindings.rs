@@ -110,6 +110,9 @@ fn send_entries(entries: &[Entry], to: &host::Plan) {
             Entry::Delete(deletion) => {
                 let handle = to.delete(&(&deletion.target).into());
                 options!(deletion => handle: orphan, evict, independent);
+                if let Some(replacement) = &deletion.replacement {
+                    handle.replaced_by(&replacement.to_string());
+                }
             }
             Entry::Patch(patch) => {
                 let handle = to.patch(&(&patch.target).into(), &patch.patch.to_string());

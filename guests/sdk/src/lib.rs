@@ -33,6 +33,9 @@ mod heap;
 mod module;
 mod pass;
 mod plan;
+#[cfg(not(target_arch = "wasm32"))]
+mod plan_check;
+pub mod quantity;
 mod resource;
 mod rollout;
 mod selector;

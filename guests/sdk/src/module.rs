@@ -258,6 +258,11 @@ impl<K> Owns<K> {
         self.set("evict", true)
     }
 
+    /// Lets a deletion name its replacement, with [`replaced_by`](crate::Deletion::replaced_by).
+    pub fn replace(self) -> Self {
+        self.set("replace", true)
+    }
+
     /// Judges each live child of this kind with `diff(live, desired, pass)`.
     ///
     /// `T` is `K` or `Value`. To return [`Verdict::Update`], edit a `Value`: a typed object drops
@@ -315,6 +320,12 @@ impl Reads {
     /// Lets plans evict a Pod that the pass read.
     pub fn evict(self) -> Self {
         self.set("evict", true)
+    }
+
+    /// Lets a deletion name its replacement, with [`replaced_by`](crate::Deletion::replaced_by).
+    /// The check is a dry run, for which the module needs the right to create this kind.
+    pub fn replace(self) -> Self {
+        self.set("replace", true)
     }
 
     /// Lets plans patch an object that the pass read.

@@ -123,6 +123,7 @@ pub struct Deletion {
     pub orphan: bool,
     pub evict: bool,
     pub independent: bool,
+    pub replacement: Option<Value>,
 }
 
 impl Deletion {
@@ -135,6 +136,29 @@ impl Deletion {
     /// Evicts a Pod, which honours its disruption budgets.
     pub fn evict(&mut self) -> &mut Self {
         self.evict = true;
+        self
+    }
+
+    /// Deletes nothing if the API server would refuse to create `object` in this one's place. The
+    /// deletion then fails with the cause. A ResourceQuota counts only if the replacement would not
+    /// fit once the old object has gone.
+    ///
+    /// The kind is filled in, and so are the name and the namespace if they are missing. The host
+    /// does not create the replacement. The manifest needs `replace` on the kind.
+    pub fn replaced_by(&mut self, object: impl Serialize) -> &mut Self {
+        let mut object = json(&object);
+        object["apiVersion"] = self.target.api_version.into();
+        object["kind"] = self.target.kind.into();
+        let metadata = &mut object["metadata"];
+        if metadata["name"].is_null() {
+            metadata["name"] = self.target.name.as_str().into();
+        }
+        if let Some(namespace) = &self.target.namespace
+            && metadata["namespace"].is_null()
+        {
+            metadata["namespace"] = namespace.as_str().into();
+        }
+        self.replacement = Some(object);
         self
     }
 
@@ -226,7 +250,9 @@ impl Plan {
     /// Deletes a child, or an object that this pass read. Nothing else removes a claim, a volume,
     /// a namespace or a CRD.
     pub fn delete(&mut self, target: Target) -> &mut Deletion {
-        push!(self, Delete, Deletion { target, orphan: false, evict: false, independent: false })
+        let deletion =
+            Deletion { target, orphan: false, evict: false, independent: false, replacement: None };
+        push!(self, Delete, deletion)
     }
 
     /// Applies a JSON merge patch to a child, the parent, or an object that this pass read.

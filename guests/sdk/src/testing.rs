@@ -1,8 +1,10 @@
 //! Runs a module's hooks natively, under `cargo test`, against objects that you list.
 //!
-//! This calls one hook once and shows what it planned. To see several passes converge through the
-//! host's own planner, write a scenario for `kubegraft test`.
+//! This calls one hook once and shows what it planned, or panics if the host would refuse that plan.
+//! To see several passes converge through the host's own planner, write a scenario for
+//! `kubegraft test`.
 
+use std::cell::RefCell;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -10,6 +12,7 @@ use serde_json::{Value, json};
 
 use crate::pass::Backend;
 use crate::plan::json;
+use crate::plan_check::{Checker, Id};
 use crate::{Child, Condition, Entry, Event, Level, Module, Object, Outcome, Pass, Plan};
 use crate::{ReadError, Result, Sample, Selector, Target, Verdict};
 
@@ -25,6 +28,8 @@ pub struct Test {
     children: Vec<Value>,
     objects: Vec<Value>,
     errors: Vec<(&'static str, ReadError)>,
+    /// The objects that the running hook has read, and so may delete or patch.
+    read: RefCell<Vec<Id>>,
 }
 
 impl Test {
@@ -53,6 +58,7 @@ impl Test {
             children: vec![],
             objects: vec![],
             errors: vec![],
+            read: RefCell::default(),
         }
     }
 
@@ -97,12 +103,14 @@ impl Test {
         self
     }
 
-    /// Runs `reconcile`.
+    /// Runs `reconcile`. Panics if the host would refuse the plan.
+    #[track_caller]
     pub fn reconcile(&self) -> Run {
         self.run(Module::run_reconcile)
     }
 
-    /// Runs `finalize`.
+    /// Runs `finalize`. Panics if the host would refuse the plan.
+    #[track_caller]
     pub fn finalize(&self) -> Run {
         self.run(Module::run_finalize)
     }
@@ -112,11 +120,21 @@ impl Test {
         self.module.run_diff(&Pass(self), &json(live).to_string(), &json(desired).to_string())
     }
 
+    #[track_caller]
     fn run(&self, hook: fn(&Module, &Pass, &mut Plan) -> Result<Outcome>) -> Run {
         let mut plan = Plan::default();
+        self.read.take();
         let result = hook(&self.module, &Pass(self), &mut plan);
+        let writes = matches!(result, Ok(Outcome::Done | Outcome::Waiting(_)));
+        let Self { manifest, parent, children, .. } = self;
+        let checker = Checker { manifest, parent, children, read: &self.read.borrow() };
+        if result != Ok(Outcome::Ignore)
+            && let Err(why) = checker.check(&plan, writes)
+        {
+            panic!("the host would refuse this plan: {why}");
+        }
         let mut status = self.parent.get("status").cloned().unwrap_or(json!({}));
-        if matches!(result, Ok(Outcome::Done | Outcome::Waiting(_))) {
+        if writes {
             for entry in &plan.entries {
                 if let Entry::Checkpoint(checkpoint) = entry {
                     merge_status(&mut status, checkpoint);
@@ -163,6 +181,9 @@ impl Test {
         let mut found: Vec<_> =
             of_kind.filter(|each| wanted(declared, &each["metadata"])).collect();
         found.sort_by_key(|each| ["namespace", "name"].map(|key| each["metadata"][key].as_str()));
+        if list == "reads" {
+            self.read.borrow_mut().extend(found.iter().copied().map(Id::of));
+        }
         Ok(found.into_iter().map(Value::to_string).collect())
     }
 

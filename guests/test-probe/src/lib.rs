@@ -13,7 +13,7 @@
 //!   - {apply: OBJECT, repeat: 500}     # `{i}` in any text becomes 0 to 499
 //!   - {raw: TEXT}                      # applied as it is, valid or not
 //!   - {keep: REF}
-//!   - {delete: REF, orphan: true, evict: true}
+//!   - {delete: REF, orphan: true, evict: true, replacedBy: OBJECT}
 //!   - {patch: REF, with: MERGE_PATCH}
 //!   - {checkpoint: STATUS}
 //! status: STATUS

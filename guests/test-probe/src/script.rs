@@ -160,6 +160,9 @@ fn add(plan: &Plan, entry: &Value, children: &mut Vec<host::Child>) {
         let deletion = plan.delete(&target(it));
         options!(entry, deletion: "orphan" => orphan, "evict" => evict);
         options!(entry, deletion: "independent" => independent);
+        if let Some(replacement) = entry.get("replacedBy") {
+            deletion.replaced_by(&replacement.to_string());
+        }
     } else if let Some(it) = entry.get("patch") {
         let change = plan.patch(&target(it), &entry["with"].to_string());
         options!(entry, change: "independent" => independent);

@@ -55,8 +55,8 @@ const PYTHON: Files = assets!("starter/python": "src/module.py" from "module.py"
 const RUST_SDK: Files = assets!("sdk/rust":
     "Cargo.toml" from "Cargo.toml.in", "rustfmt.toml", "src/bindings.rs", "src/compare.rs",
     "src/condition.rs", "src/crd.rs", "src/error.rs", "src/heap.rs", "src/lib.rs", "src/module.rs",
-    "src/pass.rs", "src/plan.rs", "src/resource.rs", "src/rollout.rs", "src/selector.rs",
-    "src/testing.rs",
+    "src/pass.rs", "src/plan.rs", "src/plan_check.rs", "src/quantity.rs", "src/resource.rs",
+    "src/rollout.rs", "src/selector.rs", "src/testing.rs",
 );
 const PYTHON_SDK: Files = assets!("sdk/python":
     "kubegraft/__init__.py", "kubegraft/_exports.py", "kubegraft/_module.py", "kubegraft/_pass.py",

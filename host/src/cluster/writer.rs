@@ -8,8 +8,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
-use super::{Cache, Health, Patch, Role, client};
-use crate::model::{ApiError, Object, ObjectId, Write, Writer, tracking};
+use super::{Cache, Health, Patch, Query, Role, client};
+use crate::model::{ApiError, Kind, Object, ObjectId, Write, Writer, tracking};
 
 /// Is told the verb and the HTTP status of each write. 0 is no answer.
 pub type WriteObserver = Box<dyn Fn(&'static str, u16) + Send + Sync>;
@@ -125,9 +125,13 @@ impl ClusterWriter {
 
     async fn validate(&self, id: &ObjectId, object: &Value) -> Result<(), ApiError> {
         // A POST lets through some objects that the apply would not, such as a key listed twice.
-        match self.cache.client.try_apply(id, &only_to_create(object)).await {
-            Err(error) if error.code != 409 => return Err(error),
-            _ => {}
+        // But the host applies only children, and may have no right to apply another kind.
+        let has_role = |role| self.cache.watching(id).any(|watch| watch.spec().role == role);
+        if (has_role(Role::Children) || !has_role(Role::Reads))
+            && let Err(error) = self.cache.client.try_apply(id, &only_to_create(object)).await
+            && error.code != 409
+        {
+            return Err(error);
         }
         let collection = client::collection(&id.kind, id.key.namespace());
         let url = format!("{collection}?dryRun=All&fieldValidation=Strict");
@@ -208,6 +212,28 @@ impl Writer for ClusterWriter {
             }
         }
         Ok(object)
+    }
+
+    fn list(&self, kind: &Arc<Kind>, namespace: &str) -> Result<Vec<Arc<Object>>, ApiError> {
+        let query = Query { namespace: Some(namespace.into()), ..Query::default() };
+        self.runtime.block_on(self.cache.client.list(kind, &query))
+    }
+
+    /// A dry run notices neither a cluster IP that is taken nor a node port outside the range, and
+    /// only a real create asks the allocators. The API server allocates before it validates, and
+    /// releases everything if it then refuses. So this sends a create that is invalid on purpose,
+    /// under a name that is taken, and sees whether it gets as far as validation.
+    fn try_allocate(&self, existing: &ObjectId, service: &Value) -> Result<(), ApiError> {
+        let mut service = service.clone();
+        service["metadata"]["name"] = (*existing.key.name).into();
+        service["spec"]["sessionAffinity"] = "OnlyCheckingAllocation".into();
+        let reached_validation = |error: &ApiError| {
+            error.causes.iter().any(|cause| cause.field == "spec.sessionAffinity")
+        };
+        match self.runtime.block_on(self.cache.client.create(existing, &service)) {
+            Err(error) if reached_validation(&error) || error.code == 409 => Ok(()),
+            answer => answer.map(drop),
+        }
     }
 
     fn write(&self, id: &ObjectId, write: &Write) -> Result<Option<Arc<Object>>, ApiError> {

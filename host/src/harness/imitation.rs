@@ -119,12 +119,7 @@ fn change(request: &Request, before: &Value, entries: &mut Vec<Value>) -> Result
             json_patch::merge(&mut after, patch);
             manager += if *tracking { "" } else { "/patch" };
         }
-        Write::Prepare { operations, .. } => {
-            patch(&mut after, operations)?;
-            if let Some(Value::Array(given)) = after.pointer_mut("/metadata/managedFields") {
-                *entries = std::mem::take(given);
-            }
-        }
+        Write::Prepare { operations, .. } => patch(&mut after, operations)?,
         Write::Status { status, .. } => {
             after["status"] = status.clone();
             return Ok(after);
@@ -137,6 +132,11 @@ fn change(request: &Request, before: &Value, entries: &mut Vec<Value>) -> Result
             return Ok(after);
         }
         Write::Validate(_) => {}
+    }
+    if matches!(request.write, Write::Merge { .. } | Write::Prepare { .. })
+        && let Some(Value::Array(given)) = after.pointer_mut("/metadata/managedFields")
+    {
+        *entries = std::mem::take(given);
     }
 
     let operation = if applied.is_some() { "Apply" } else { "Update" };

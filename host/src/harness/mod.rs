@@ -17,6 +17,8 @@ mod expect;
 pub mod files;
 mod imitation;
 mod ownership;
+#[cfg(test)]
+mod plan_checks;
 mod ready;
 mod recording;
 mod render;

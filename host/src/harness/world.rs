@@ -254,6 +254,17 @@ impl Writer for Host<'_> {
         Ok(self.world.store.get(id))
     }
 
+    fn list(&self, kind: &Arc<Kind>, namespace: &str) -> Result<Vec<Arc<Object>>, ApiError> {
+        let mut objects = self.world.store.list(kind);
+        objects.retain(|object| *object.id.key.namespace == *namespace);
+        Ok(objects)
+    }
+
+    /// Scenarios have no allocator of addresses.
+    fn try_allocate(&self, _: &ObjectId, _: &Value) -> Result<(), ApiError> {
+        Ok(())
+    }
+
     fn write(&self, id: &ObjectId, write: &Write) -> Result<Option<Arc<Object>>, ApiError> {
         let World { store, refusals, context, .. } = self.world;
         if let Some(refusal) = refusals.iter().find(|refusal| refusal.of.matches(id)) {

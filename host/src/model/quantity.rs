@@ -1,1 +1,1 @@
-//! Kubernetes quantities, such as `500m` and `2Gi`.
+../../assets/sdk/rust/src/quantity.rs

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Key, Object, ObjectId, OwnedKind, ReadKind, Selector};
+use super::{Key, Kind, Object, ObjectId, OwnedKind, ReadKind, Selector};
 
 /// Answers reads from a cache. The caller has already checked them against the manifest.
 pub trait Reader: Send + Sync {
@@ -46,6 +46,13 @@ pub enum ReadError {
 pub trait Writer {
     /// The object as it is now, whatever the cache holds.
     fn fetch(&self, id: &ObjectId) -> Result<Option<Arc<Object>>, ApiError>;
+
+    /// The objects of a kind in one namespace as they are now. No cache holds or learns them.
+    fn list(&self, kind: &Arc<Kind>, namespace: &str) -> Result<Vec<Arc<Object>>, ApiError>;
+
+    /// Fails if a new Service could not have the cluster IP or the node ports that `service` names.
+    /// `existing` is a Service in the same namespace. Nothing is stored, and nothing stays allocated.
+    fn try_allocate(&self, existing: &ObjectId, service: &Value) -> Result<(), ApiError>;
 
     /// Sends one write. The result is the object afterwards, or `None` once it is gone.
     fn write(&self, id: &ObjectId, write: &Write) -> Result<Option<Arc<Object>>, ApiError>;

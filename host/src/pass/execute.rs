@@ -7,7 +7,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::decide::NAMESPACE_TERMINATING;
-use super::{Decision, Ending, Memory, Suspicion, replacement};
+use super::replacement::Replacements;
+use super::{Decision, Ending, Memory, Suspicion};
 use crate::model::{ApiError, Context, Deletion, Failure, Hook, Object, ObjectId, Write, Writer};
 use crate::planner::{self, Action, Removal, Step, prepare};
 
@@ -39,6 +40,7 @@ struct Executor<'a> {
     changes: usize,
     /// A child of the plan has yet to be created, and may be what replaces a later deletion's target.
     awaits_child: bool,
+    replacements: Replacements,
     result: Executed,
 }
 
@@ -64,6 +66,7 @@ pub(super) fn execute(
         confirmed_for,
         changes,
         awaits_child: false,
+        replacements: Replacements::of(&decision.checked),
         result,
     };
 
@@ -176,12 +179,12 @@ impl Executor<'_> {
             (Action::Track(patch), Some(live)) => self.merge(&live, patch.clone(), true),
             (Action::Delete { deletion, .. }, Some(live)) => {
                 if let Some(replacement) = &deletion.replacement {
-                    replacement::check(self.writer, &live, replacement)?;
+                    self.replacements.check(self.writer, &live, replacement)?;
                 }
                 self.delete(&live, deletion)
             }
             (Action::Recreate { object, deletion }, Some(live)) => {
-                replacement::check(self.writer, &live, object)?;
+                self.replacements.check(self.writer, &live, object)?;
                 self.delete(&live, deletion)?;
                 match self.current(&live) {
                     None => self.create(&live.id, object, None),

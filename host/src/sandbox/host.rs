@@ -337,6 +337,14 @@ impl wit::HostDeletion for State {
         self.deletion(&deletion).map(|deletion| deletion.independent = true)
     }
 
+    fn replaced_by(&mut self, deletion: Resource<wit::Deletion>, object: String) -> Result<()> {
+        if deletion.rep() == RECREATION {
+            bail!("a recreated child is replaced by the desired one; leave out `replaced-by`");
+        }
+        let object = self.budget.parse("a replacement", &object)?;
+        self.deletion(&deletion).map(|deletion| deletion.replacement = Some(Arc::new(object)))
+    }
+
     nothing_to_drop!(wit::Deletion);
 }
 

@@ -6,6 +6,7 @@ use wasmtime::component::{self, Component, ComponentExportIndex, InstancePre, Li
 use wasmtime::component::{ComponentNamedList, Lift, Lower};
 use wasmtime::{PoolConcurrencyLimitError, Store, UpdateDeadline};
 
+use super::binary::CONTRACT_VERSION;
 use super::budget::{Budget, MAX_CALL_BYTES};
 use super::host::{State, cut, types, wit};
 use super::pool::{Occupancy, Vacancies};
@@ -49,7 +50,7 @@ impl Module {
             format!("the module imports something that this kubegraft does not offer: {why}")
         })?;
         let find = |interface: &str, function: &str| {
-            let interface = format!("kubegraft:policy/{interface}@1.0.0");
+            let interface = format!("kubegraft:policy/{interface}@{CONTRACT_VERSION}");
             component
                 .get_export_index(Some(&component.get_export_index(None, interface)?), function)
         };

@@ -1,0 +1,94 @@
+//! The Rust SDK's native tests repeat the planner's checks, and both run one table of cases.
+//! `guests/sdk/tests/plan_checks.rs` describes it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use crate::model::json::{items, text};
+use crate::model::{Child, Context, Deletion, Entry, Hook, Manifest, Object, Plan};
+use crate::model::{Sample, Target, tracking};
+use crate::planner::{self, Scene};
+
+const TABLE: &str = include_str!("../../../guests/sdk/tests/plan_checks.json");
+
+fn target(reference: &Value) -> Target {
+    let kind = text(&reference["kind"]);
+    Target {
+        api_version: if kind == "Script" { "example.com/v1" } else { "v1" }.into(),
+        kind: kind.into(),
+        namespace: reference["namespace"].as_str().map(String::from),
+        name: text(&reference["name"]).into(),
+    }
+}
+
+fn add(plan: &mut Plan, entry: &Value) {
+    let mut body = entry["body"].clone();
+    if let Some(child) = entry.get("apply").map(target) {
+        body["apiVersion"] = child.api_version.into();
+        body["kind"] = child.kind.into();
+        body["metadata"]["name"] = child.name.into();
+        let owned_by = entry["ownedBy"].as_u64().map(|index| index as usize);
+        plan.entries.push(Entry::Apply(Child { object: body, owned_by, ..Child::default() }));
+    } else if let Some(target) = entry.get("delete").map(target) {
+        let replacement = entry.get("replacedBy").cloned().map(Arc::new);
+        let deletion =
+            Deletion { evict: entry["evict"] == true, replacement, ..Deletion::default() };
+        plan.entries.push(Entry::Delete(target, deletion));
+    } else if let Some(target) = entry.get("patch").map(target) {
+        plan.entries.push(Entry::Patch { target, patch: body, independent: false });
+    } else if let Some(target) = entry.get("keep").map(target) {
+        plan.entries.push(Entry::Keep(target));
+    } else if let Some(status) = entry.get("checkpoint") {
+        plan.entries.push(Entry::Checkpoint(status.clone()));
+    } else if let Some(status) = entry.get("status") {
+        plan.statuses.push(status.clone());
+    } else {
+        let labels = entry["labels"].as_object().unwrap().iter();
+        plan.samples.push(Sample {
+            name: text(&entry["metric"]).into(),
+            labels: labels.map(|(key, value)| (key.clone(), text(value).into())).collect(),
+            value: entry["value"].as_f64().unwrap(),
+        });
+    }
+}
+
+#[test]
+fn the_planner_refuses_the_plans_that_a_native_test_does() {
+    let table: Value = serde_json::from_str(TABLE).unwrap();
+    let context = Context::new(Manifest::parse(&table["manifest"].to_string()).unwrap().into());
+    let object = |reference: &Value| {
+        let kind = context.manifest.kinds().find(|kind| reference["kind"] == kind.kind).unwrap();
+        let metadata = json!({ "namespace": "n", "name": reference["name"], "uid": "u" });
+        Object::from_value(kind, &json!({ "metadata": metadata })).unwrap()
+    };
+    let objects = |references: &Value| {
+        items(references).iter().map(object).map(|object| (object.id.clone(), object)).collect()
+    };
+    for case in table["cases"].as_array().unwrap() {
+        let scene = Scene {
+            context: &context,
+            hook: Hook::Reconcile,
+            parent: &object(&json!({ "kind": "Script", "name": "p" })),
+            children: &objects(&case["children"]),
+            unknown: &[],
+            read: &objects(&case["read"]),
+            foreign: &BTreeMap::new(),
+            orphaning: false,
+            handover: false,
+        };
+        let mut plan = Plan::default();
+        items(&case["plan"]).iter().for_each(|entry| add(&mut plan, entry));
+        let refusal = planner::check(&scene, &mut plan, case["invalid"] != true).err();
+        assert_eq!(refusal.as_deref(), case["refused"].as_str(), "{case}");
+    }
+}
+
+#[test]
+fn the_table_covers_every_mark_that_is_the_hosts() {
+    for mark in tracking::LABELS.iter().chain(&tracking::ANNOTATIONS) {
+        let refusal = format!("sets {mark}, which is the host's\"");
+        assert!(TABLE.contains(&refusal), "add {mark} to the SDK's checks and to their cases");
+    }
+}
