@@ -1,6 +1,6 @@
 //! Write a Kubernetes controller as one function, and run it in kubegraft.
 //!
-//! ```ignore
+//! ```
 //! use k8s::api::core::v1::ConfigMap;
 //! use kubegraft_sdk::prelude::*;
 //!
@@ -15,6 +15,7 @@
 //!     plan.child::<ConfigMap>(greeting.name(), json!({ "data": { "text": greeting.spec.text } }));
 //!     Ok(Outcome::Done)
 //! }
+//! # fn main() { assert_eq!(module().manifest()["owns"][0]["kind"], "ConfigMap") }
 //! ```
 //!
 //! [`Module`] declares what the module may touch, [`Pass`] reads, [`Plan`] collects what should

@@ -84,8 +84,13 @@ impl Target {
 /// need `Serialize`, `Deserialize` and `JsonSchema`; `Value` serves for a part that you do not
 /// model. A missing `spec` reads as `{}`.
 ///
-/// ```ignore
-/// resource!(App, "example.com", "v1", "apps", Namespaced, spec: Spec, status: Status);
+/// ```
+/// use kubegraft_sdk::prelude::*;
+///
+/// #[derive(Serialize, Deserialize, JsonSchema)]
+/// pub struct Spec { image: String }
+///
+/// resource!(App, "example.com", "v1", "apps", Namespaced, spec: Spec, status: Value);
 /// ```
 #[macro_export]
 macro_rules! resource {
