@@ -115,7 +115,7 @@ mod tests {
             blocks.push((block, layout, mark));
         }
         assert!(blocks.iter().all(|(block, layout, mark)| holds(*block, layout.size(), *mark)));
-        let inside = blocks.iter().filter(|it| heap.offset_of(it.0).is_some()).count();
+        let inside = blocks.iter().filter(|block| heap.offset_of(block.0).is_some()).count();
         assert!(inside > 0 && inside < blocks.len());
     }
 }

@@ -103,7 +103,7 @@ impl Pass<'_> {
     pub fn failure<K: Object>(&self) -> Option<Failure> {
         self.failures()
             .into_iter()
-            .find(|it| it.api_version == K::API_VERSION && it.kind == K::KIND)
+            .find(|failure| failure.api_version == K::API_VERSION && failure.kind == K::KIND)
     }
 
     /// This parent's children of an owned kind, sorted by namespace and name.

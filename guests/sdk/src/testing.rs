@@ -189,7 +189,8 @@ impl Test {
 
     fn is_in(&self, declared: &Value, metadata: &Value, namespace: Option<&str>) -> bool {
         let namespace = namespace.or(self.parent["metadata"]["namespace"].as_str());
-        declared["clusterScoped"] == true || namespace.is_none_or(|it| metadata["namespace"] == it)
+        declared["clusterScoped"] == true
+            || namespace.is_none_or(|wanted| metadata["namespace"] == wanted)
     }
 }
 
@@ -237,7 +238,8 @@ impl Backend for Test {
         self.read("reads", kind, |declared, metadata| {
             let anywhere = namespace.is_none() && declared.get("namespaces").is_some();
             (anywhere || self.is_in(declared, metadata, namespace))
-                && serde_json::from_value(metadata.clone()).is_ok_and(|it| selector.matches(&it))
+                && serde_json::from_value(metadata.clone())
+                    .is_ok_and(|metadata| selector.matches(&metadata))
         })
     }
 
@@ -303,7 +305,9 @@ impl Run {
     /// The names of the objects of this kind that the plan deletes.
     pub fn deleted<K: Object>(&self) -> Vec<&str> {
         let names = self.entries.iter().filter_map(|entry| match entry {
-            Entry::Delete(it) if it.target.kind == K::KIND => Some(it.target.name.as_str()),
+            Entry::Delete(deletion) if deletion.target.kind == K::KIND => {
+                Some(deletion.target.name.as_str())
+            }
             _ => None,
         });
         names.collect()
@@ -311,7 +315,10 @@ impl Run {
 
     /// The condition of this type in [`Run::status`].
     pub fn condition(&self, type_: &str) -> Option<Condition> {
-        let found = self.status["conditions"].as_array()?.iter().find(|it| it["type"] == type_)?;
+        let found = self.status["conditions"]
+            .as_array()?
+            .iter()
+            .find(|condition| condition["type"] == type_)?;
         serde_json::from_value(found.clone()).ok()
     }
 }

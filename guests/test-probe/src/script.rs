@@ -18,7 +18,7 @@ impl Script {
         let parent: Value = serde_json::from_str(&pass.parent()).map_err(|why| why.to_string())?;
         let (settings, mut spec) = (parse(&pass.settings()), parent["spec"].clone());
         let variant = &parent["spec"]["variants"][text(&settings["variant"])];
-        let failures: Vec<Value> = pass.failures().iter().map(|it| parse(it)).collect();
+        let failures: Vec<Value> = pass.failures().iter().map(|failure| parse(failure)).collect();
         let on_failure = parent["spec"]["onFailure"].as_object().filter(|_| !failures.is_empty());
         for (key, value) in variant.as_object().into_iter().chain(on_failure).flatten() {
             spec[key] = value.clone();
@@ -41,7 +41,8 @@ impl Script {
         let each = |key: &str| steps[key].as_array().into_iter().flatten();
         let mut children = vec![];
         for entry in each("plan") {
-            if entry.get("if").is_some_and(|it| !holds(it)) || holds(&entry["unless"]) {
+            if entry.get("if").is_some_and(|condition| !holds(condition)) || holds(&entry["unless"])
+            {
                 continue;
             }
             let Some(times) = entry["repeat"].as_u64() else {
@@ -111,14 +112,14 @@ fn read(pass: &Pass, how: &Value) -> Value {
     let pointer = how["pick"].as_str().unwrap_or("/metadata/name");
     let pick = |json: &String| parse(json).pointer(pointer).cloned().unwrap_or("lacking".into());
     let all = |found: Vec<String>| found.iter().map(pick).collect();
-    let answer = if let Some(it) = how.get("get").map(target) {
-        pass.get(&it).map(|found| found.as_ref().map_or("absent".into(), pick))
-    } else if let Some(it) = how.get("list").map(target) {
+    let answer = if let Some(target) = how.get("get").map(target) {
+        pass.get(&target).map(|found| found.as_ref().map_or("absent".into(), pick))
+    } else if let Some(target) = how.get("list").map(target) {
         let selector = text(&how["selector"]);
-        pass.list(&it.api_version, &it.kind, it.namespace.as_deref(), selector).map(all)
+        pass.list(&target.api_version, &target.kind, target.namespace.as_deref(), selector).map(all)
     } else {
-        let it = target(&how["children"]);
-        pass.children(&it.api_version, &it.kind).map(all)
+        let target = target(&how["children"]);
+        pass.children(&target.api_version, &target.kind).map(all)
     };
     answer.unwrap_or_else(|error| {
         let name = match error {
@@ -154,17 +155,17 @@ fn add(plan: &Plan, entry: &Value, children: &mut Vec<host::Child>) {
             child.owned_by(&children[index as usize]);
         }
         children.push(child);
-    } else if let Some(it) = entry.get("keep") {
-        plan.keep(&target(it));
-    } else if let Some(it) = entry.get("delete") {
-        let deletion = plan.delete(&target(it));
+    } else if let Some(reference) = entry.get("keep") {
+        plan.keep(&target(reference));
+    } else if let Some(reference) = entry.get("delete") {
+        let deletion = plan.delete(&target(reference));
         options!(entry, deletion: "orphan" => orphan, "evict" => evict);
         options!(entry, deletion: "independent" => independent);
         if let Some(replacement) = entry.get("replacedBy") {
             deletion.replaced_by(&replacement.to_string());
         }
-    } else if let Some(it) = entry.get("patch") {
-        let change = plan.patch(&target(it), &entry["with"].to_string());
+    } else if let Some(reference) = entry.get("patch") {
+        let change = plan.patch(&target(reference), &entry["with"].to_string());
         options!(entry, change: "independent" => independent);
     } else {
         plan.checkpoint(&entry["checkpoint"].to_string());

@@ -187,8 +187,14 @@ impl Manifest {
             let alike = |other: &Arc<Kind>| other != kind || other.api_version == kind.api_version;
             require!(self.kinds().all(alike), "{} appears in two versions; pick one", kind.kind);
         }
-        check_list("owns", self.owns.iter().map(|it| (&it.kind, &it.namespaces, it.evict)))?;
-        check_list("reads", self.reads.iter().map(|it| (&it.kind, &it.namespaces, it.evict)))?;
+        check_list(
+            "owns",
+            self.owns.iter().map(|owned| (&owned.kind, &owned.namespaces, owned.evict)),
+        )?;
+        check_list(
+            "reads",
+            self.reads.iter().map(|read| (&read.kind, &read.namespaces, read.evict)),
+        )?;
         if let Some(name) = &self.parent.name {
             let plain = text::is_object_name(name) && !name.contains([',', '=', '\\']);
             let plain = plain && is_printable(name);

@@ -83,8 +83,10 @@ impl State {
         self.budget.spend(Quota::Reads, 1)?;
         Ok(match ask(self.world()?) {
             Ok(found) => {
-                self.budget
-                    .spend(Quota::BytesRead, found.iter().map(|it| it.json().len()).sum())?;
+                self.budget.spend(
+                    Quota::BytesRead,
+                    found.iter().map(|object| object.json().len()).sum(),
+                )?;
                 Ok(found.iter().map(|object| object.json().to_owned()).collect())
             }
             Err(ReadError::NotInstalled) => Err(types::ReadError::NotInstalled),
@@ -282,7 +284,8 @@ impl wit::HostPlan for State {
 
     fn requeue_after(&mut self, _: Plan, ms: u64) -> Result<()> {
         let delay = Duration::from_millis(ms.clamp(100, 365 * 24 * 3_600_000));
-        self.plan.requeue_after = Some(self.plan.requeue_after.map_or(delay, |it| it.min(delay)));
+        self.plan.requeue_after =
+            Some(self.plan.requeue_after.map_or(delay, |other| other.min(delay)));
         Ok(())
     }
 

@@ -33,7 +33,8 @@ pub(super) struct Wasi {
 
 impl Wasi {
     fn new(inputs: Option<&Inputs>) -> Self {
-        let (now, seed) = inputs.map(|it| (it.now_unix_ms, it.seed)).unwrap_or_default();
+        let (now, seed) =
+            inputs.map(|inputs| (inputs.now_unix_ms, inputs.seed)).unwrap_or_default();
         // Separate streams, so that a visible hash order reveals nothing of the secure one.
         let random = |purpose: &[u8]| {
             let mut key = [0; 32];
