@@ -77,11 +77,11 @@ impl fmt::Display for ReadError {
 
 impl std::error::Error for ReadError {}
 
-/// Parses JSON. The error starts with the path of the field that does not fit.
-pub(crate) fn parse<T: DeserializeOwned>(json: &str) -> Result<T, String> {
+/// Parses JSON. The error is [`Error::Invalid`], and starts with the path of the field at fault.
+pub(crate) fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
     let mut deserializer = serde_json::Deserializer::from_str(json);
     serde_path_to_error::deserialize(&mut deserializer)
-        .map_err(|error| describe(error.path().to_string(), error.inner()))
+        .map_err(|error| invalid(describe(error.path().to_string(), error.inner())))
 }
 
 /// Drops the position, which refers to text that the user never sees and shifts on every edit.

@@ -73,7 +73,7 @@ pub struct Pass<'a>(pub(crate) &'a dyn Backend);
 impl Pass<'_> {
     /// The parent as another type, such as `Value` for the fields that yours does not model.
     pub fn parent<T: DeserializeOwned>(&self) -> Result<T> {
-        parse(&self.0.parent()).map_err(invalid)
+        parse(&self.0.parent())
     }
 
     /// The module's settings.

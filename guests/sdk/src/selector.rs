@@ -26,15 +26,17 @@ enum Test {
 }
 
 impl Test {
-    fn new(operator: &str, values: &[String]) -> Result<Self, String> {
+    fn new(operator: &str, values: &[String]) -> Result<Self> {
         match (operator, values.is_empty()) {
             ("In", false) => Ok(Self::In(values.to_vec())),
             ("NotIn", false) => Ok(Self::NotIn(values.to_vec())),
             ("Exists", true) => Ok(Self::Exists),
             ("DoesNotExist", true) => Ok(Self::DoesNotExist),
-            ("In" | "NotIn", true) => Err(format!("{operator} needs at least one value")),
-            ("Exists" | "DoesNotExist", false) => Err(format!("{operator} takes no values")),
-            _ => Err(format!("{operator:?} is not a selector operator")),
+            ("In" | "NotIn", true) => Err(invalid(format!("{operator} needs at least one value"))),
+            ("Exists" | "DoesNotExist", false) => {
+                Err(invalid(format!("{operator} takes no values")))
+            }
+            _ => Err(invalid(format!("{operator:?} is not a selector operator"))),
         }
     }
 
@@ -78,7 +80,7 @@ impl Selector {
     /// The text form. Text that no label can hold is refused, so a value never adds a requirement.
     pub(crate) fn text(&self) -> Result<String, ReadError> {
         let parts = self.0.iter().map(|Requirement { key, test }| {
-            check(key, test).map_err(ReadError::Other)?;
+            check(key, test).map_err(|why| ReadError::Other(why.to_string()))?;
             Ok(match test {
                 Test::In(values) => format!("{key} in ({})", values.join(",")),
                 Test::NotIn(values) => format!("{key} notin ({})", values.join(",")),
@@ -90,14 +92,14 @@ impl Selector {
     }
 }
 
-fn check(key: &str, test: &Test) -> Result<(), String> {
+fn check(key: &str, test: &Test) -> Result<()> {
     let plain = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
     if key.is_empty() || !key.splitn(2, '/').all(plain) {
-        return Err(format!("{key:?} is not a label key"));
+        return Err(invalid(format!("{key:?} is not a label key")));
     }
     match test {
         Test::In(values) | Test::NotIn(values) => match values.iter().find(|value| !plain(value)) {
-            Some(value) => Err(format!("{value:?} is not a label value")),
+            Some(value) => Err(invalid(format!("{value:?} is not a label value"))),
             None => Ok(()),
         },
         Test::Exists | Test::DoesNotExist => Ok(()),
@@ -117,7 +119,7 @@ impl TryFrom<&LabelSelector> for Selector {
         let mut selector = from.match_labels.as_ref().map(Self::from).unwrap_or_default();
         for expression in from.match_expressions.iter().flatten() {
             let values = expression.values.as_deref().unwrap_or_default();
-            let test = Test::new(&expression.operator, values).map_err(invalid)?;
+            let test = Test::new(&expression.operator, values)?;
             selector = selector.and(expression.key.clone(), test);
         }
         selector.text().map_err(invalid)?;
@@ -141,14 +143,14 @@ pub fn node_matches(selector: &NodeSelector, node: &ObjectMeta) -> Result<bool> 
     malformed.map_or(Ok(false), |why| Err(invalid(why)))
 }
 
-fn term_matches(term: &NodeSelectorTerm, node: &ObjectMeta) -> Result<bool, String> {
+fn term_matches(term: &NodeSelectorTerm, node: &ObjectMeta) -> Result<bool> {
     let labels = term.match_expressions.iter().flatten().map(|each| label_matches(each, node));
     let fields = term.match_fields.iter().flatten().map(|each| field_matches(each, node));
-    let answers = labels.chain(fields).collect::<Result<Vec<_>, _>>()?;
+    let answers = labels.chain(fields).collect::<Result<Vec<_>>>()?;
     Ok(!answers.is_empty() && answers.iter().all(|holds| *holds))
 }
 
-fn label_matches(requirement: &NodeSelectorRequirement, node: &ObjectMeta) -> Result<bool, String> {
+fn label_matches(requirement: &NodeSelectorRequirement, node: &ObjectMeta) -> Result<bool> {
     let NodeSelectorRequirement { key, operator, values } = requirement;
     let values = values.as_deref().unwrap_or_default();
     let label = node.labels.as_ref().and_then(|labels| labels.get(key));
@@ -160,17 +162,18 @@ fn label_matches(requirement: &NodeSelectorRequirement, node: &ObjectMeta) -> Re
         [bound] => bound.parse::<i64>().ok(),
         _ => None,
     };
-    let bound = bound.ok_or_else(|| format!("{operator} needs exactly one integer value"))?;
+    let bound =
+        bound.ok_or_else(|| invalid(format!("{operator} needs exactly one integer value")))?;
     let number = label.and_then(|label| label.parse::<i64>().ok());
     Ok(number.is_some_and(|number| if operator == "Gt" { number > bound } else { number < bound }))
 }
 
-fn field_matches(requirement: &NodeSelectorRequirement, node: &ObjectMeta) -> Result<bool, String> {
+fn field_matches(requirement: &NodeSelectorRequirement, node: &ObjectMeta) -> Result<bool> {
     let field = (requirement.key == "metadata.name").then_some(node.name.as_ref()).flatten();
     match (requirement.operator.as_str(), requirement.values.as_deref()) {
         ("In", Some([value])) => Ok(field == Some(value)),
         ("NotIn", Some([value])) => Ok(field != Some(value)),
-        _ => Err("matchFields needs In or NotIn with exactly one value".into()),
+        _ => Err(invalid("matchFields needs In or NotIn with exactly one value")),
     }
 }
 
