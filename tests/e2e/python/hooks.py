@@ -109,6 +109,12 @@ def reads(parent, pass_, plan):
     return Waiting("for nothing")
 
 
+def replaces(parent, pass_, plan):
+    if pass_.get(MAP, "old"):
+        elsewhere = {"metadata": {"namespace": "other"}}
+        plan.delete(MAP, "old", replaced_by=elsewhere if parent["spec"]["image"] == "a" else {})
+
+
 def judged(parent, pass_, plan):
     for name in ("hold", "recreate", "unchanged", "update"):
         plan.child(MAP, name, {"data": {"image": parent["spec"]["image"]}})
@@ -127,7 +133,7 @@ def diff(live, desired, pass_):
 
 HOOKS = {
     it.__name__.replace("_", "-"): it
-    for it in (sealed, inputs, raises, imports_late, misfit, reads, judged)
+    for it in (sealed, inputs, raises, imports_late, misfit, reads, replaces, judged)
 }
 
 
@@ -148,6 +154,6 @@ module = replace(
     reconcile=reconcile,
     finalize=finalize,
     owns=[*starter.module.owns, Owns(MAP, diff=diff)],
-    reads=[Reads(MAP, delete=True, patch=True)],
+    reads=[Reads(MAP, delete=True, patch=True, replace=True)],
     settings=Settings,
 )

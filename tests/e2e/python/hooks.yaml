@@ -47,3 +47,15 @@ given: { apiVersion: example.com/v1, kind: Snake, metadata: { name: inputs }, sp
 steps:
   - expect:
       ConfigMap/facts: { data: { time: "1927857906", now: "2031-02-03T04:05:06+00:00" } }
+---
+version: 1
+name: a deletion's replacement reaches the host
+given:
+  - { apiVersion: example.com/v1, kind: Snake, metadata: { name: replaces }, spec: { image: a } }
+  - { apiVersion: v1, kind: ConfigMap, metadata: { name: old } }
+steps:
+  - outcome: "refused: in the same namespace"
+    expect: { ConfigMap/old: present }
+  - edit:
+      Snake/replaces: { spec: { image: b } }
+    expect: { ConfigMap/old: absent }

@@ -41,7 +41,7 @@ fn the_starter_passes_its_scenario_and_the_helper_package_reaches_the_host() {
     let project = project();
     assert!(project.read("src/starter.py").lines().count() <= 45);
     project.write("scenarios/hooks.yaml", include_str!("hooks.yaml"));
-    assert!(project.kubegraft(&["test"]).ok().contains("5 scenarios passed"));
+    assert!(project.kubegraft(&["test"]).ok().contains("6 scenarios passed"));
 
     let again = project.kubegraft(&["build"]);
     assert_eq!(again.stderr, "", "unchanged sources were built again");
