@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::model::json;
+use crate::model::quantity::Quantity;
 
 /// Whether an object means the same with this field as without. `siblings` holds the field.
 pub(super) fn is_implied(key: &str, value: &Value, siblings: &Value) -> bool {
@@ -62,20 +63,7 @@ pub(super) fn is_implied(key: &str, value: &Value, siblings: &Value) -> bool {
 
 /// Whether two values are one quantity, such as `1000m` and `1`.
 pub(super) fn same_quantity(a: &Value, b: &Value) -> bool {
-    quantity(a).zip(quantity(b)).is_some_and(|(a, b)| (a - b).abs() <= a.abs() * 1e-12)
-}
-
-fn quantity(value: &Value) -> Option<f64> {
-    let Value::String(text) = value else { return value.as_f64() };
-    if let Ok(plain) = text.parse() {
-        return Some(plain);
-    }
-    let (number, suffix) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic())?);
-    let power =
-        |units: [&str; 6]| units.iter().position(|unit| *unit == suffix).map(|at| at as i32 + 1);
-    let binary = power(["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]).map(|power| 1024_f64.powi(power));
-    let decimal = power(["k", "M", "G", "T", "P", "E"]).map(|power| 1000_f64.powi(power));
-    Some(number.parse::<f64>().ok()? * binary.or(decimal).or((suffix == "m").then_some(1e-3))?)
+    Quantity::from_json(a).is_some_and(|a| Some(a) == Quantity::from_json(b))
 }
 
 #[cfg(test)]

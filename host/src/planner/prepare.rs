@@ -214,24 +214,3 @@ pub fn stored_null(stored: &Object, body: &Value) -> bool {
     }
     stored.json().contains("null") && stored.to_value().is_ok_and(|stored| any(body, &stored))
 }
-
-/// A Service without the addresses and node ports that deleting `live` would free for it.
-pub fn without_allocations(live: &Object, body: &Value) -> Value {
-    let (held, mut body) = (live.field("spec").unwrap_or_default(), body.clone());
-    let node_ports = values::items(&held["ports"]).iter().map(|port| &port["nodePort"]);
-    let mut freed: Vec<&Value> = node_ports.chain([&held["healthCheckNodePort"]]).collect();
-    freed.extend(values::items(&held["clusterIPs"]).iter().filter(|address| *address != "None"));
-    let strip = |fields: &mut Value, keys: &[&str]| {
-        let is_freed = |value: &Value| match value {
-            Value::Array(all) => all.iter().all(|it| freed.contains(&it)),
-            one => freed.contains(&one),
-        };
-        if let Value::Object(fields) = fields {
-            fields.retain(|key, value| !(keys.contains(&key.as_str()) && is_freed(value)));
-        }
-    };
-    strip(&mut body["spec"], &["clusterIP", "clusterIPs", "healthCheckNodePort"]);
-    let ports = body["spec"].get_mut("ports").and_then(Value::as_array_mut);
-    ports.into_iter().flatten().for_each(|port| strip(port, &["nodePort"]));
-    body
-}
