@@ -52,11 +52,9 @@ impl Canary {
         let host = t.host_via(&proxy);
         t.load("canary", &["--set", "image=canary:1"]).ok();
         t.apply(example("canary"));
-        let namespace = t.wait("Namespace", NAMESPACE);
-        assert_eq!(
-            namespace["metadata"]["annotations"]["workload.openshift.io/allowed"],
-            "management"
-        );
+        t.wait_until("Namespace", NAMESPACE, |namespace| {
+            namespace["metadata"]["annotations"]["workload.openshift.io/allowed"] == "management"
+        });
         let c = Self { host, proxy, ns: t.in_namespace(NAMESPACE), t };
         c.ns.wait("Service", NAME);
         c.wait_reason("CanaryRouteDoesNotExist");

@@ -1,5 +1,7 @@
 //! Loading, swapping, refusing and unloading modules in a running host.
 
+mod rights;
+
 use kubegraft::source::storage;
 
 use crate::app::{CHILDREN, container, serving, wait_ready};
@@ -194,6 +196,7 @@ fn status_shows_the_revision_and_the_failing_parents() {
     for part in [&digest[..12], &format!("{}/a.b", t.namespace()), "Service"] {
         assert!(text.contains(part), "no {part} in:\n{text}");
     }
+    t.load("app", &[]).fails(&["is active", "1 failing parent"]);
     t.kubegraft(&["status", "absent"]).fails(&["there is no module absent"]);
 }
 
@@ -209,4 +212,31 @@ fn inspect_needs_no_cluster() {
     let owned: Vec<_> = manifest["owns"].as_array().unwrap().iter().map(|k| &k["kind"]).collect();
     assert_eq!(owned, CHILDREN);
     offline(&["status"]).fails(&["no cluster", "--kubeconfig"]);
+}
+
+#[test]
+fn a_module_stops_in_its_old_class_before_it_moves() {
+    let (t, _host) = serving();
+    let class = t.name("other");
+    let _other = t.host_with(None, &["--class", &class]);
+    let moved = t.load("app", &["--class", &class]);
+    assert!(moved.stderr.contains("Pausing"), "{moved:?}");
+    moved.ok();
+    assert_eq!(policy(&t)["spec"]["mode"], "Active");
+    assert_old_code_serves(&t);
+}
+
+#[test]
+fn a_manifest_forges_no_line_and_sends_no_control() {
+    let t = Rig::shared();
+    let version = "1\nRights:\n  none\u{9b}2J\u{202e}";
+    let file = t.probe_variant(|manifest| manifest["version"] = json!(version));
+    let text = offline(&["inspect", &file]).ok();
+    assert_eq!(text.lines().filter(|line| line.starts_with("Rights:")).count(), 1, "{text}");
+    assert!(!text.contains(['\u{9b}', '\u{202e}']), "{text:?}");
+    for format in ["json", "yaml"] {
+        let text = offline(&["inspect", &file, "-o", format]).ok();
+        assert!(!text.contains(['\u{9b}', '\u{202e}']), "{text:?}");
+        assert_eq!(yaml(&text)["version"], version);
+    }
 }

@@ -60,7 +60,33 @@ fn a_namespace_is_refused_where_ignoring_it_would_widen_rights() {
     for command in ["load", "diff"] {
         offline(&[command, "app.wasm", "-n", "a"]).fails(&["-n does not apply", "--namespaces"]);
     }
-    offline(&["-n", "staging", "run"]).fails(&["-n does not apply"]);
+    for command in [&["run"][..], &["unload", "app"], &["rollback", "app"]] {
+        offline(&[command, &["-n", "staging"]].concat()).fails(&["-n does not apply"]);
+    }
+}
+
+#[test]
+fn a_list_is_read_as_it_was_meant_or_refused() {
+    let file = module("arango-local-storage");
+    let print = |namespaces: &str, more: &[&str]| {
+        offline(&[&["load", &file, "-o", "json", "--namespaces", namespaces], more].concat())
+    };
+    for list in ["{a,b}", "[a,b]", "a, b"] {
+        let printed = print(list, &["--set", &format!("imagePullSecrets={list}")]).json();
+        let spec = &printed["items"].as_array().unwrap().last().unwrap()["spec"];
+        assert_eq!(spec["settings"]["imagePullSecrets"], json!(["a", "b"]));
+        assert_eq!(spec["namespaces"], json!(["a", "b"]));
+    }
+    print("a", &["--set", "imagePullSecrets={a,b"]).fails(&["imagePullSecrets", "no partner"]);
+    for list in ["a,*", "", "{}", "kubegraft-system"] {
+        print(list, &[]).fails(&["--namespaces"]);
+    }
+    print("a", &["--step", "10,50"]).fails(&["its own --step"]);
+    for flag in ["--allow-registry", "--plain-http"] {
+        for list in ["a.example,b.example", "a.example/x,b.example/y"] {
+            offline(&["run", flag, list]).fails(&[flag]);
+        }
+    }
 }
 
 #[test]

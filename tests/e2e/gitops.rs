@@ -7,10 +7,11 @@ const PM: &str = "PolicyModule";
 
 /// One file for each object that `load -o yaml` prints, with its kind.
 fn printed(t: &Rig, file: &str, args: &[&str]) -> Vec<(String, String)> {
-    let text = format!("\n{}", offline(&[&["load", file, "-o", "yaml"], args].concat()).ok());
+    let load = ["load", file, "-o", "yaml", "--namespaces", "*"];
+    let text = format!("\n{}", offline(&[&load, args].concat()).ok());
     let files = text.split("\n---\n").skip(1).map(|document| {
-        let kind = document.lines().find_map(|line| line.strip_prefix("kind: ")).unwrap();
-        (kind.to_owned(), t.file("object.yaml", format!("{document}\n")))
+        let kind = yaml(document)["kind"].as_str().unwrap().to_owned();
+        (kind, t.file("object.yaml", format!("---\n{document}\n")))
     });
     files.collect()
 }
@@ -38,7 +39,7 @@ fn kubectl_applies_what_load_prints_in_any_order() {
     let t = Rig::bare();
     t.install();
     let [one, two] = versions(&t);
-    let first = printed(&t, &one, &[]);
+    let first = printed(&t, &one, &["--with-crds"]);
     let (module, rest) = first.split_last().unwrap();
     kubectl(&t, &["apply"], [module]);
     assert_eq!(t.get(PM, "probe")["status"]["observedGeneration"], -1, "kstatus would say Current");
@@ -86,21 +87,82 @@ fn settings_stay_text_on_their_way_through_kubectl() {
                  *a &a !a %a @a `a | > #a [a] {a} 'a \"a a: \\n";
     let long = "a long line  with two spaces, ".repeat(8);
     let more = ["", " a ", "a: b", "a #b", "a\nb", "a\n\n", " a\nb\n", "\n", "a\n---\nb", "a\tb\r"];
-    let unusual = ["a\u{85}b", "a\u{2028}b\nc", "\u{feff}a", "a\u{7f}\u{1b}", "é😀", "=", &long];
-    let mut expected = json!({});
-    for (index, text) in words.split(' ').chain(more).chain(unusual).enumerate() {
-        expected[format!("k{index}")] = json!(text);
-    }
-    words.split(' ').for_each(|key| expected[key] = json!("as a key"));
-    let pairs = expected.as_object().unwrap().iter();
-    let flags: Vec<_> = pairs.map(|(k, v)| format!("--set={k}={}", v.as_str().unwrap())).collect();
-    let objects = printed(&t, &file, &flags.iter().map(String::as_str).collect::<Vec<_>>());
+    let unusual = ["a\u{85}b", "a\u{2028}b\nc", "\u{feff}a", "a\u{7f}\u{1b}", "é😀\u{202e}", &long];
+    // A character that YAML would not escape changes how the whole document is printed.
+    for unusual in [&unusual[..], &[long.as_str(), "é😀", "="]] {
+        let mut expected = json!({});
+        for (index, text) in words.split(' ').chain(more).chain(unusual.iter().copied()).enumerate()
+        {
+            expected[format!("k{index}")] = json!(text);
+        }
+        words.split(' ').for_each(|key| expected[key] = json!("as a key"));
+        let pairs = expected.as_object().unwrap().iter();
+        let flags: Vec<_> = pairs.map(|(key, quoted)| format!("--set={key}={quoted}")).collect();
+        let objects = printed(&t, &file, &flags.iter().map(String::as_str).collect::<Vec<_>>());
 
-    let module = &objects.last().unwrap().1;
-    let read = t.kubectl(&["create", "--dry-run=client", "-o", "json", "-f", module]).json();
-    let (read, expected) = (read["spec"]["settings"].as_object().unwrap(), expected.as_object());
-    let changed = expected.unwrap().iter().filter(|(key, text)| read.get(*key) != Some(text));
-    assert_eq!(changed.collect::<Vec<_>>(), []);
+        let module = &objects.last().unwrap().1;
+        let read = t.kubectl(&["create", "--dry-run=client", "-o", "json", "-f", module]).json();
+        let (read, expected) =
+            (read["spec"]["settings"].as_object().unwrap(), expected.as_object());
+        let changed = expected.unwrap().iter().filter(|(key, text)| read.get(*key) != Some(text));
+        assert_eq!(changed.collect::<Vec<_>>(), []);
+    }
+}
+
+#[test]
+fn load_prints_crds_and_the_mode_only_when_asked() {
+    let print = |name: &str, args: &[&str]| {
+        offline(&[&["load", &module(name), "-o", "json", "--namespaces", "*"], args].concat())
+    };
+    let has = |list: &Value, kind: &str| {
+        list["items"].as_array().unwrap().iter().any(|item| item["kind"] == kind)
+    };
+    let mode =
+        |list: &Value| list["items"].as_array().unwrap().last().unwrap()["spec"]["mode"].clone();
+    offline(&["load", &module("app"), "-o", "yaml"]).fails(&["--namespaces"]);
+    for args in [&[][..], &["--keep-crds"]] {
+        let plain = print("app", args).json();
+        assert!(!has(&plain, "CustomResourceDefinition") && mode(&plain).is_null());
+    }
+    let asked = print("app", &["--with-crds", "--mode", "observe"]);
+    assert!(asked.stderr.contains("replaces any CRD apps.examples.kubegraft.dev"), "{asked:?}");
+    let asked = asked.json();
+    assert!(has(&asked, "CustomResourceDefinition") && mode(&asked) == "Observe");
+
+    for name in ["canary", "arango-deployment", "local-volume-discovery"] {
+        print(name, &["--with-crds"]).fails(&["another operator's", "leave out --with-crds"]);
+    }
+    let canary = print("canary", &[]).json();
+    assert!(has(&canary, "Role") && !has(&canary, "Namespace"));
+}
+
+#[test]
+fn printing_again_resets_no_safety_option() {
+    let t = Rig::shared();
+    t.install();
+    let options = [
+        ("mode", ["--mode", "Observe"], "Active"),
+        ("className", ["--class", "apart"], "default"),
+        ("rollout.steps", ["--step", "10%"], "none"),
+        ("rollout.soakSeconds", ["--soak", "600"], "60"),
+    ];
+    let name = t.name("reprinted");
+    let apply = |how: &str, flags: &[&str]| {
+        let objects = printed(&t, &module("app"), &[&["--name", &name], flags].concat());
+        t.kubectl(&["apply", how, "-f", &objects.last().unwrap().1])
+    };
+    for how in ["--server-side=false", "--server-side=true"] {
+        apply(how, &options.map(|(_, flag, _)| flag).concat()).ok();
+        for (dropped, ..) in options {
+            let others = options.iter().filter(|(field, ..)| *field != dropped);
+            let others: Vec<_> = others.flat_map(|(_, flag, _)| *flag).collect();
+            apply(how, &others).fails(&[&format!("this would drop {dropped}")]);
+        }
+        apply(how, &options.map(|(_, [flag, _], reset)| [flag, reset]).concat()).ok();
+        apply(how, &[]).ok();
+        t.delete(PM, &name);
+        t.wait_gone(PM, &name);
+    }
 }
 
 #[test]

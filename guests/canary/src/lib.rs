@@ -71,10 +71,18 @@ fn ensure_namespace(pass: &Pass, plan: &mut Plan) -> Result<()> {
     // Present and empty, this lifts the cluster's default node selector.
     let mut namespace =
         json!({ "metadata": { "annotations": { "openshift.io/node-selector": "" } } });
-    if let Some(live) = pass.get::<Namespace>(NAMESPACE)? {
+    let live = pass.get::<Namespace>(NAMESPACE)?;
+    // `kubegraft load` makes the namespace if it is missing, to hold this module's Role.
+    let is_ours = live.as_ref().is_none_or(|live| {
+        let annotations = live.metadata.annotations.as_ref();
+        annotations.is_some_and(|all| all.contains_key("kubegraft.dev/created-for"))
+    });
+    if is_ours {
+        namespace["metadata"]["annotations"]["workload.openshift.io/allowed"] = "management".into();
+    }
+    if let Some(live) = live {
         plan.patch(live.target(), namespace);
     } else {
-        namespace["metadata"]["annotations"]["workload.openshift.io/allowed"] = "management".into();
         plan.child::<Namespace>(NAMESPACE, namespace).retain();
     }
     Ok(())

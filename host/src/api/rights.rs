@@ -6,7 +6,7 @@ use std::fmt;
 use serde_json::{Value, json};
 
 use crate::model::json::items;
-use crate::model::{Kind, Manifest};
+use crate::model::{Kind, MODULES_NAMESPACE, Manifest, SYSTEM_NAMESPACE};
 
 /// One verb on one resource, in one namespace or everywhere.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,8 +28,12 @@ impl Rights {
         let mut add =
             |kind: &Kind, declared: &[String], subresource: &str, verbs: &[(&str, bool)]| {
                 let anywhere = declared.is_empty() || declared.iter().any(|it| it == "*");
-                let granted = namespaces.iter().filter(|it| anywhere || declared.contains(it));
-                let places: Vec<_> = match kind.cluster_scoped || namespaces.is_empty() {
+                let listed = if anywhere { namespaces } else { declared };
+                let granted = listed.iter().filter(|namespace| {
+                    ![SYSTEM_NAMESPACE, MODULES_NAMESPACE].contains(&namespace.as_str())
+                        && (namespaces.is_empty() || namespaces.contains(namespace))
+                });
+                let places: Vec<_> = match kind.cluster_scoped || listed.is_empty() {
                     true => vec![None],
                     false => granted.cloned().map(Some).collect(),
                 };
@@ -101,6 +105,20 @@ impl Rights {
         Self(self.0.iter().filter(|right| !is_held(right)).cloned().collect())
     }
 
+    /// The rights here that `held` gives.
+    pub fn within(&self, held: &Self) -> Self {
+        Self(&self.0 - &self.beyond(held).0)
+    }
+
+    pub fn union(&self, other: &Self) -> Self {
+        Self(&self.0 | &other.0)
+    }
+
+    /// The namespaces that get a Role.
+    pub fn namespaces(&self) -> BTreeSet<&str> {
+        self.0.iter().filter_map(|right| right.namespace.as_deref()).collect()
+    }
+
     fn grouped(&self) -> BTreeMap<(Option<&str>, &str, &str), Vec<&str>> {
         let mut grouped = BTreeMap::<_, Vec<_>>::new();
         for Right { namespace, group, resource, verb } in &self.0 {
@@ -134,5 +152,38 @@ impl fmt::Display for Rights {
         let width = rows.iter().map(|row| row.0.len()).max().unwrap_or(0);
         rows.iter()
             .try_for_each(|(what, verbs, place)| writeln!(f, "  {what:width$}  {verbs} ({place})"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kind_gets_rights_only_where_it_is_both_declared_and_granted() {
+        let manifest = json!({
+            "manifestVersion": 1,
+            "name": "m",
+            "parent": { "apiVersion": "a.io/v1", "kind": "A", "plural": "as" },
+            "owns": [
+                { "apiVersion": "v1", "kind": "Pod", "plural": "pods", "namespaces": ["a", "b", "kubegraft-system"] },
+                { "apiVersion": "v1", "kind": "Secret", "plural": "secrets", "namespaces": ["*"] },
+                { "apiVersion": "v1", "kind": "Service", "plural": "services" },
+            ],
+        });
+        let manifest = Manifest::parse(&manifest.to_string()).unwrap();
+        let places = |resource: &str, granted: &[&str]| {
+            let granted: Vec<_> = granted.iter().map(|name| name.to_string()).collect();
+            let rights = Rights::needed(&manifest, &granted).0.into_iter();
+            let creating =
+                rights.filter(|right| right.resource == resource && right.verb == "create");
+            creating.map(|right| right.namespace.unwrap_or("*".into())).collect::<Vec<_>>()
+        };
+        assert_eq!(places("pods", &[]), ["a", "b"]);
+        assert_eq!(places("pods", &["b", "c"]), ["b"]);
+        for resource in ["secrets", "services"] {
+            assert_eq!(places(resource, &[]), ["*"]);
+            assert_eq!(places(resource, &["c", "kubegraft-modules"]), ["c"]);
+        }
     }
 }

@@ -32,6 +32,7 @@ pub struct PolicyModuleSpec {
     #[schemars(schema_with = "any_object")]
     pub settings: Map<String, Value>,
     /// Active writes. Observe plans and reports, and writes nothing. Paused does nothing.
+    /// Default: Active. To leave another mode, write Active; removing the field is refused.
     #[serde(default)]
     pub mode: Mode,
     /// The ServiceAccount in kubegraft-modules that the module acts as. Default: this object's name.
@@ -148,6 +149,29 @@ impl Step {
     }
 }
 
+/// Validation rules for the spec. Applying a file that lacks a field removes it, and for these
+/// fields that would start a module, move it or hasten its rollouts with no one having said so.
+fn keep_safety_options() -> Value {
+    let rules = [
+        ("mode", "!= 'Active'", "write `mode: Active` (--mode Active)"),
+        ("className", "!= 'default'", "write `className: default` (--class default)"),
+        ("rollout.steps", ".size() > 0", "write `steps: []` (--step none)"),
+        ("rollout.soakSeconds", "> 60", "write `soakSeconds: 60` (--soak 60)"),
+    ];
+    let rules = rules.map(|(field, matters, reset)| {
+        let has = |spec: &str| match field.split_once('.') {
+            Some((outer, _)) => format!("has({spec}.{outer}) && has({spec}.{field})"),
+            None => format!("has({spec}.{field})"),
+        };
+        let (had, has) = (has("oldSelf"), has("self"));
+        json!({
+            "rule": format!("!({had} && oldSelf.{field} {matters}) || {has}"),
+            "message": format!("this would drop {field}; give it again or, to reset it, {reset}"),
+        })
+    });
+    json!(rules)
+}
+
 impl PolicyModule {
     /// The CustomResourceDefinition.
     pub fn definition() -> Value {
@@ -164,6 +188,11 @@ impl PolicyModule {
             { "name": "Message", "type": "string", "jsonPath": ready("message"), "priority": 1 },
         ]);
         let properties = &mut version["schema"]["openAPIV3Schema"]["properties"];
+        // A default would hide from the rules that an update has left the mode out.
+        if let Some(mode) = properties["spec"]["properties"]["mode"].as_object_mut() {
+            mode.remove("default");
+        }
+        properties["spec"]["x-kubernetes-validations"] = keep_safety_options();
         // The name becomes a label's value and a ServiceAccount's name.
         let name = json!({ "type": "string", "pattern": DNS_LABEL });
         properties["metadata"] = json!({ "type": "object", "properties": { "name": name } });

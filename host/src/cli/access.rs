@@ -9,11 +9,13 @@ use super::install::{apply, id_of};
 use super::output;
 use crate::api::rights::Rights;
 use crate::cluster::{Client, Query};
-use crate::model::{Kind, MODULES_NAMESPACE, Selector};
+use crate::model::{Kind, MODULES_NAMESPACE, Manifest, Selector};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 /// Not the label of children, or a module that owns Roles would see its own rights as candidates.
 const LABEL: &str = "kubegraft.dev/rights-of";
+/// Marks a namespace that was made to hold a module's Role.
+const CREATED_FOR: &str = "kubegraft.dev/created-for";
 
 fn metadata(module: &str, name: &str, namespace: Option<&str>) -> Value {
     let mut metadata = json!({ "name": name, "namespace": namespace, "labels": { LABEL: module } });
@@ -81,6 +83,35 @@ pub(super) async fn in_force(client: &Client, module: &str, held: &Rights) -> Re
     Ok(rights)
 }
 
+/// The namespaces that the manifest names and that these rights need, but that do not exist.
+pub(super) async fn missing_namespaces(
+    client: &Client,
+    manifest: &Manifest,
+    rights: &Rights,
+) -> Result<Vec<String>> {
+    let (declared, mut missing) = (Rights::needed(manifest, &[]), vec![]);
+    for name in &declared.namespaces() & &rights.namespaces() {
+        let id = id_of(&namespace("", name));
+        if client.get(&id).await.with_context(|| format!("cannot read {id}"))?.is_none() {
+            missing.push(name.to_owned());
+        }
+    }
+    Ok(missing)
+}
+
+fn namespace(module: &str, name: &str) -> Value {
+    let metadata = json!({ "name": name, "annotations": { CREATED_FOR: module } });
+    json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": metadata })
+}
+
+/// A Role needs its namespace, so not even a module that owns the Namespace can be the first to
+/// make it. No command ever deletes it.
+pub(super) async fn create_namespace(client: &Client, module: &str, name: &str) -> Result<()> {
+    let object = namespace(module, name);
+    let created = client.create(&id_of(&object), &object).await;
+    created.map(drop).with_context(|| format!("cannot create the namespace {name}"))
+}
+
 /// Shows what a module asks for, and gets consent for whatever of it is new.
 pub(super) fn ask(module: &str, needed: &Rights, held: &Rights, yes: bool) -> Result<()> {
     let new = needed.beyond(held);
@@ -89,7 +120,7 @@ pub(super) fn ask(module: &str, needed: &Rights, held: &Rights, yes: bool) -> Re
         return Ok(());
     }
     let more = if held.0.is_empty() { "" } else { " new" };
-    output::result(format!("{module} asks for these{more} rights:\n{new}"));
+    format!("{module} asks for these{more} rights:\n{new}").lines().for_each(output::result);
     if yes {
         return Ok(());
     }
@@ -109,6 +140,9 @@ pub(super) async fn set(
     held: &Rights,
     rights: &Rights,
 ) -> Result<()> {
+    if rights.0.is_empty() {
+        return remove(client, objects(module, held)).await;
+    }
     for object in objects(module, rights) {
         apply(client, &object).await?;
     }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::connect::dns_label;
 use super::registry;
 use crate::api::{PolicyModule, PolicyModuleSpec, Source};
-use crate::model::{Guest, MAX_MODULE_BYTES, settings, text};
+use crate::model::{Guest, MAX_MODULE_BYTES, MODULES_NAMESPACE, SYSTEM_NAMESPACE, settings, text};
 use crate::sandbox::{Module, Sandbox};
 use crate::source::{Reference, signature, storage};
 
@@ -21,12 +21,12 @@ pub(super) struct Args {
     /// The PolicyModule's name [default: the name in the module's manifest]
     #[arg(long, value_parser = dns_label)]
     name: Option<String>,
-    /// Set a setting; KEY- removes one. Those that are not named stay as they are
+    /// Set a setting; a list is a,b or {a,b}, and KEY- removes one. Those that are not named stay as they are
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
     /// Work only in these namespaces; '*' is all [default: as before, or all]
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    namespaces: Vec<String>,
+    #[arg(long, value_name = "A,B", value_parser = namespaces)]
+    pub(super) namespaces: Vec<Namespaces>,
     /// Also take over objects that have a child's name and no controller
     #[arg(long)]
     adopt: bool,
@@ -36,6 +36,21 @@ pub(super) struct Args {
     /// The file's signature, from `cosign sign-blob --key KEY --bundle BUNDLE`
     #[arg(long, value_name = "BUNDLE")]
     signature: Option<PathBuf>,
+}
+
+/// The value of one `--namespaces`.
+#[derive(Clone)]
+pub(super) struct Namespaces(Vec<String>);
+
+fn namespaces(list: &str) -> Result<Namespaces> {
+    let names = settings::names(list)?;
+    ensure!(!names.is_empty(), "name at least one namespace, or '*' for all");
+    for name in names.iter().map(String::as_str) {
+        ensure!(name == "*" || text::is_dns_label(name), "{name:?} is not a namespace's name");
+        let reserved = [SYSTEM_NAMESPACE, MODULES_NAMESPACE].contains(&name);
+        ensure!(!reserved, "{name} belongs to the host, and no module may work there");
+    }
+    Ok(Namespaces(names))
 }
 
 fn secret_name(name: &str) -> Result<String, &'static str> {
@@ -143,10 +158,13 @@ impl Args {
         if now.sha256 == before.sha256 && now.signature.is_none() {
             now.signature = before.signature;
         }
-        settings::assign(manifest, &mut spec.settings, &self.set).map_err(anyhow::Error::msg)?;
-        if !self.namespaces.is_empty() {
-            let all = self.namespaces.iter().any(|namespace| namespace == "*");
-            spec.namespaces = if all { vec![] } else { self.namespaces.clone() };
+        settings::assign(manifest, &mut spec.settings, &self.set)?;
+        let names: Vec<_> = self.namespaces.iter().flat_map(|list| list.0.clone()).collect();
+        if names.iter().any(|name| name == "*") {
+            ensure!(names.len() == 1, "--namespaces takes either '*' or names, and not both");
+            spec.namespaces.clear();
+        } else if !names.is_empty() {
+            spec.namespaces = names;
         }
         spec.adopt.unowned |= self.adopt;
         let inherited = current.is_some_and(|current| !current.spec.settings.is_empty());

@@ -1,11 +1,12 @@
 //! Finds the cluster, as kubectl does.
 
+use std::ffi::OsString;
 use std::net::IpAddr;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use http::Uri;
-use kube::config::{Config, KubeConfigOptions, Kubeconfig};
+use kube::config::{Config, KubeConfigOptions, Kubeconfig, KubeconfigError};
 
 use crate::api::{self, PolicyModule};
 use crate::cluster::Client;
@@ -13,7 +14,7 @@ use crate::cluster::Client;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster options")]
 pub(super) struct Target {
-    /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or the pod's ServiceAccount]
+    /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config or, with neither, the pod's ServiceAccount]
     #[arg(long, global = true, value_name = "FILE")]
     pub(super) kubeconfig: Option<PathBuf>,
     /// The kubeconfig's context [default: its current one]
@@ -25,23 +26,35 @@ pub(super) struct Target {
 }
 
 impl Target {
-    async fn config(&self) -> Result<Config> {
+    /// Whether anything points at a kubeconfig. If so, the pod's own cluster is not the one that is
+    /// meant, however broken that kubeconfig is.
+    fn is_chosen(&self, variable: Option<OsString>, default_file: Option<PathBuf>) -> bool {
+        self.kubeconfig.is_some()
+            || self.context.is_some()
+            || variable.is_some()
+            || default_file.is_some_and(|file| file.symlink_metadata().is_ok())
+    }
+
+    async fn read_kubeconfig(&self) -> Result<Config, KubeconfigError> {
         let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
-        let file = match &self.kubeconfig {
-            Some(path) => Kubeconfig::read_from(path),
-            None => Kubeconfig::read(),
+        let file = self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from)?;
+        Config::from_custom_kubeconfig(file, &options).await
+    }
+
+    async fn config(&self) -> Result<Config> {
+        let default_file = std::env::home_dir().map(|home| home.join(".kube/config"));
+        let mut config = if self.is_chosen(std::env::var_os("KUBECONFIG"), default_file) {
+            self.read_kubeconfig().await.map_err(|why| {
+                anyhow!("no cluster: {why}; check --kubeconfig, --context and KUBECONFIG")
+            })?
+        } else {
+            Config::incluster().map_err(|why| {
+                anyhow!(
+                    "no cluster: there is no ~/.kube/config, and this is no pod with a \
+                     ServiceAccount ({why}); choose one with --kubeconfig or KUBECONFIG"
+                )
+            })?
         };
-        let from_file = match file {
-            Ok(file) => Config::from_custom_kubeconfig(file, &options).await,
-            Err(why) => Err(why),
-        };
-        let mut config = from_file.or_else(|why| {
-            let chosen = self.kubeconfig.is_some() || self.context.is_some();
-            let in_pod = (!chosen).then(|| Config::incluster().ok()).flatten();
-            in_pod.ok_or_else(|| {
-                anyhow!("no cluster: {why}; choose one with --kubeconfig or --context")
-            })
-        })?;
         spare_loopback(&mut config);
         config.default_namespace = self.namespace.clone().unwrap_or(config.default_namespace);
         Ok(config)
@@ -103,5 +116,26 @@ pub(super) fn dns_label(text: &str) -> Result<String, String> {
     match crate::model::text::is_dns_label(text) {
         true => Ok(text.into()),
         false => Err("use at most 63 lower-case letters, digits and dashes".into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_pods_cluster_is_used_only_when_nothing_points_elsewhere() {
+        let home = tempfile::tempdir().unwrap();
+        let file = || Some(home.path().join("config"));
+        let plain = || Target { kubeconfig: None, context: None, namespace: None };
+        assert!(!plain().is_chosen(None, file()));
+
+        for variable in ["/no/such/file", ""] {
+            assert!(plain().is_chosen(Some(variable.into()), file()), "{variable:?}");
+        }
+        assert!(Target { kubeconfig: file(), ..plain() }.is_chosen(None, None));
+        assert!(Target { context: Some("gone".into()), ..plain() }.is_chosen(None, None));
+        std::os::unix::fs::symlink("/no/such/file", file().unwrap()).unwrap();
+        assert!(plain().is_chosen(None, file()));
     }
 }

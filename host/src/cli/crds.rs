@@ -38,6 +38,15 @@ pub(super) fn objects(manifest: &Manifest) -> Vec<Value> {
     marked.collect()
 }
 
+/// Whether a CRD may only stand in for another operator's: the module succeeds one, or the schema
+/// leaves the kind's fields undescribed.
+pub(super) fn is_stand_in(manifest: &Manifest, crd: &Value) -> bool {
+    let mut versions = items(&crd["spec"]["versions"]).iter();
+    !manifest.replaces.managers.is_empty()
+        || !manifest.replaces.finalizers.is_empty()
+        || versions.any(|version| version["schema"]["openAPIV3Schema"][PRESERVE] == true)
+}
+
 /// The CRDs to write: those that are missing, and those that an earlier load installed.
 pub(super) async fn needed(client: &Client, manifest: &Manifest) -> Result<Vec<Value>> {
     let mut needed = vec![];

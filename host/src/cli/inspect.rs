@@ -63,7 +63,8 @@ fn describe(code: &Code, manifest: &Manifest, reference: Option<String>) {
             output::result(format!("{:10}{value}", if index == 0 { label } else { "" }));
         }
     }
-    output::result(format!("Rights:\n{}", Rights::needed(manifest, &[])));
+    output::result("Rights:");
+    Rights::needed(manifest, &[]).to_string().lines().for_each(output::result);
 }
 
 fn settings(schema: &Value) -> Vec<String> {

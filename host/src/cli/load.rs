@@ -1,23 +1,19 @@
 //! `kubegraft load`.
 
-use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
+use anyhow::{Result, ensure};
 
-use super::candidate::{self, Code};
 use super::connect::{self, Target, dns_label};
-use super::install::MANAGER;
 use super::output::{self, Format};
-use super::{access, crds, wait};
-use crate::api::rights::Rights;
-use crate::api::{self, Mode, Phase, PolicyModule, RETRY_ANNOTATION, ROLLBACK_ANNOTATION, Step};
-use crate::cluster::{Client, Patch};
+use super::printed::Printed;
+pub(super) use super::swap::{Consent, Swap};
+use super::{candidate, crds};
+use crate::api::{Mode, PolicyModule, Step};
 use crate::model::{Guest, Selector};
-use crate::source::storage;
 
 /// Install or swap a module, and wait until it is active
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  kubegraft load app.wasm --yes\n  \
-    kubegraft load ghcr.io/acme/app:1.2.0 -o yaml\n  \
+    kubegraft load ghcr.io/acme/app:1.2.0 --namespaces shop -o yaml\n  \
     kubegraft load canary.wasm --set image=example.com/canary:2 --step 10% --step 50% --soak 300")]
 pub(super) struct Args {
     #[command(flatten)]
@@ -39,23 +35,13 @@ pub(super) struct Args {
     /// Leave the module's CRDs as they are in the cluster
     #[arg(long)]
     keep_crds: bool,
-    /// Print what `kubectl apply` needs, and touch no cluster
+    /// With -o, also print the module's CRDs. Nothing checks them against those in the cluster
+    #[arg(long, requires = "output", conflicts_with = "keep_crds")]
+    with_crds: bool,
+    /// Print the objects for `kubectl apply`, and touch no cluster. Nothing is then "as before", so
+    /// give every option each time. It needs --namespaces
     #[arg(short, long, value_name = "FORMAT")]
     output: Option<Format>,
-}
-
-/// The flags of each command that changes the revision.
-#[derive(clap::Args)]
-pub(super) struct Consent {
-    /// Grant the new rights that the module asks for
-    #[arg(short, long)]
-    pub(super) yes: bool,
-    /// Let this revision go ahead even if its preview fails or deletes something
-    #[arg(long)]
-    pub(super) approve: bool,
-    /// How long to wait while nothing moves
-    #[arg(long, default_value_t = 300, value_name = "SECONDS")]
-    pub(super) timeout: u64,
 }
 
 fn mode(text: &str) -> Result<Mode, String> {
@@ -64,26 +50,39 @@ fn mode(text: &str) -> Result<Mode, String> {
     named.next().ok_or_else(|| "the modes are Active, Observe and Paused".into())
 }
 
-fn step(text: &str) -> Result<Step, String> {
-    let bad_share = || "a share is from 1% to 100%".to_owned();
-    match text.strip_suffix('%').or(text.parse::<u32>().ok().map(|_| text)) {
-        _ if text == "none" => Ok(Step::default()),
-        Some(number) => {
-            let percent = number.parse().ok().filter(|percent| (1..=100).contains(percent));
-            Ok(Step { percent: Some(percent.ok_or_else(bad_share)?), selector: None })
-        }
-        None => {
-            text.parse::<Selector>().map(|_| Step { percent: None, selector: Some(text.into()) })
-        }
+fn step(text: &str) -> Result<Step> {
+    let text = text.trim();
+    if text.eq_ignore_ascii_case("none") {
+        return Ok(Step::default());
     }
+    // A label may be called 10, but whoever writes that means a share.
+    let is_share = |part: &str| part.contains('%') || !part.contains(char::is_alphabetic);
+    if text.split('(').next().unwrap_or(text).split(',').any(is_share) {
+        let percent = text.strip_suffix('%').unwrap_or(text).trim_end().parse().ok();
+        let percent = percent.filter(|percent| (1..=100).contains(percent));
+        ensure!(percent.is_some(), "a share is from 1% to 100%, and each needs its own --step");
+        return Ok(Step { percent, selector: None });
+    }
+    text.parse::<Selector>().map_err(anyhow::Error::msg)?;
+    Ok(Step { percent: None, selector: Some(text.into()) })
 }
 
 pub(super) async fn run(target: &Target, args: Args) -> Result<()> {
+    ensure!(
+        args.output.is_none() || !args.candidate.namespaces.is_empty(),
+        "-o sees no cluster, so it cannot keep the namespaces as they were; give --namespaces A,B, \
+         or --namespaces '*' for all"
+    );
     let (code, source) = args.candidate.code().await?;
     let manifest = code.module.manifest();
     if let Some(format) = args.output {
         let module = args.configure(args.candidate.configure(&code, source, None)?);
-        return output::objects(format, &args.to_apply(&code, module));
+        let printed = Printed {
+            crds: args.with_crds,
+            mode: args.mode.is_some(),
+            steps: !args.step.is_empty(),
+        };
+        return output::objects(format, &printed.objects(&code, module)?);
     }
     let client = target.installed().await?;
     let current = connect::find_module(&client, args.candidate.name(&code)).await?;
@@ -95,25 +94,6 @@ pub(super) async fn run(target: &Target, args: Args) -> Result<()> {
 }
 
 impl Args {
-    /// All that a module needs in a cluster, for another tool to apply.
-    fn to_apply(&self, code: &Code, mut module: PolicyModule) -> Vec<Value> {
-        let manifest = code.module.manifest();
-        let rights = Rights::needed(manifest, &module.spec.namespaces);
-        output::note(format!("{} asks for these rights:\n{rights}", module.name()));
-        let mut objects = if self.keep_crds { vec![] } else { crds::objects(manifest) };
-        objects.extend(access::objects(module.name(), &rights));
-        if module.spec.source.reference.is_none() {
-            let (stored, chunks) = storage::pack_to_apply(&code.wasm, module.name());
-            module.spec.source.config_maps = stored.config_maps;
-            objects.extend(chunks);
-        }
-        // Argo CD then removes it before the rights with which the host releases its parents.
-        let wave = ("argocd.argoproj.io/sync-wave".into(), "1".into());
-        module.metadata.annotations = Some([wave].into());
-        objects.push(json!(module));
-        objects
-    }
-
     fn configure(&self, mut module: PolicyModule) -> PolicyModule {
         let approved = self.consent.approve.then(|| module.revision().id);
         let spec = &mut module.spec;
@@ -123,93 +103,23 @@ impl Args {
         spec.rollout.approved = approved.or(spec.rollout.approved.take());
         if !self.step.is_empty() {
             spec.rollout.steps =
-                self.step.iter().filter(|it| **it != Step::default()).cloned().collect();
+                self.step.iter().filter(|step| **step != Step::default()).cloned().collect();
         }
         module
     }
 }
 
-/// Puts a revision into a PolicyModule's spec, with all that it needs, and waits for the result.
-pub(super) struct Swap<'a> {
-    pub(super) client: &'a Client,
-    pub(super) code: &'a Code,
-    pub(super) crds: Vec<Value>,
-    pub(super) consent: &'a Consent,
-    /// This is a rollback, so the code is stored already and the rollout's steps are skipped.
-    pub(super) returning: bool,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Swap<'_> {
-    pub(super) async fn run(self, module: PolicyModule) -> Result<()> {
-        let (client, name) = (self.client, module.name());
-        ensure!(
-            module.metadata.deletion_timestamp.is_none(),
-            "{name} is being unloaded; wait for that"
-        );
-        let needed = Rights::needed(self.code.module.manifest(), &module.spec.namespaces);
-        let manages_rights = module.account() == name;
-        let mut granted = Rights::default();
-        if manages_rights {
-            let held = access::held(client, name).await?;
-            let in_force = access::in_force(client, name, &held).await?;
-            access::ask(name, &needed, &in_force, self.consent.yes)?;
-            // The revision in service needs its own rights until the new one has taken over.
-            granted = Rights(in_force.0.union(&needed.0).cloned().collect());
-            access::set(client, name, &held, &granted).await?;
-        } else {
-            output::result(format!(
-                "ServiceAccount {} needs these rights:\n{needed}",
-                module.account()
-            ));
+    #[test]
+    fn a_step_that_is_neither_a_share_nor_a_selector_is_refused() {
+        for text in ["", " ", "0.5", "10,50", "10%,50%", "10,tier=a", "0", "99999999999"] {
+            assert!(step(text).is_err(), "{text:?}");
         }
-        crds::install(client, &self.crds).await?;
-        self.store(&module).await?;
-        let written = self.write(&module).await.context("cannot write the PolicyModule")?;
-        let active = wait::active(client, &written, self.consent.timeout).await?;
-        if manages_rights && granted != needed && module.spec.mode == Mode::Active {
-            access::set(client, name, &granted, &needed).await?;
-        }
-        output::result(active);
-        Ok(())
-    }
-
-    async fn store(&self, module: &PolicyModule) -> Result<()> {
-        if !self.returning && module.spec.source.reference.is_none() {
-            storage::write(self.client, &self.code.wasm)
-                .await
-                .context("cannot store the module")?;
-        }
-        Ok(())
-    }
-
-    async fn write(&self, module: &PolicyModule) -> Result<PolicyModule> {
-        let (id, revision, mut spec) =
-            (api::id(module.name()), module.revision(), module.spec.clone());
-        // An approval that outlived its revision would let that revision back in unexamined.
-        spec.rollout.approved.take_if(|approved| *approved != revision.id);
-        let written = if module.metadata.uid.is_none() {
-            self.client.create(&id, &json!(PolicyModule { spec, ..module.clone() })).await?
-        } else {
-            let mut annotations = module.metadata.annotations.clone().unwrap_or_default();
-            annotations.remove(ROLLBACK_ANNOTATION);
-            annotations
-                .extend(self.returning.then(|| (ROLLBACK_ANNOTATION.into(), revision.id.clone())));
-            let rollout = module.status.as_ref().and_then(|status| status.rollout.as_ref());
-            if rollout
-                .is_some_and(|it| it.phase == Phase::RolledBack && it.revision.id == revision.id)
-            {
-                annotations.insert(RETRY_ANNOTATION.into(), jiff::Timestamp::now().to_string());
-            }
-            let operations = json!([
-                { "op": "test", "path": "/metadata/generation", "value": module.metadata.generation },
-                { "op": "add", "path": "/metadata/annotations", "value": annotations },
-                { "op": "add", "path": "/spec", "value": spec },
-            ]);
-            let patched = self.client.patch(&id, "", Patch::Json, MANAGER, &operations).await;
-            let raced = patched.as_ref().is_err_and(|it| it.code == 422 && it.causes.is_empty());
-            ensure!(!raced, "someone else has just changed it; run the command again");
-            patched?
-        };
-        PolicyModule::read(&written).map_err(anyhow::Error::msg)
+        assert_eq!(step("None").unwrap(), Step::default());
+        assert_eq!(step(" 10 %").unwrap().percent, Some(10));
+        assert!(step("ring in (1,2,3)").unwrap().selector.is_some());
     }
 }

@@ -17,6 +17,7 @@ mod load;
 mod logs;
 mod new;
 mod output;
+mod printed;
 mod push;
 mod record;
 #[cfg(test)]
@@ -28,6 +29,7 @@ mod rollback;
 mod run;
 mod status;
 mod subject;
+mod swap;
 mod test;
 mod unload;
 mod wait;
@@ -82,8 +84,14 @@ pub fn main() -> ExitCode {
     allocator::tune();
     let Cli { cluster, command } = Cli::parse();
     let result = match command {
-        // Ignoring it would give a module the whole cluster when one namespace was meant.
-        Command::Install(_) | Command::Run(_) | Command::Load(_) if cluster.namespace.is_some() => {
+        // Ignoring it would act on the whole cluster when one namespace was meant.
+        Command::Install(_)
+        | Command::Run(_)
+        | Command::Load(_)
+        | Command::Rollback(_)
+        | Command::Unload(_)
+            if cluster.namespace.is_some() =>
+        {
             Err(no_namespace())
         }
         Command::Diff(_) if cluster.namespace.is_some() => {

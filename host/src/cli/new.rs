@@ -133,13 +133,14 @@ pub(super) fn run(Args { name, lang }: Args) -> Result<()> {
     for (path, text) in [sdk, WIT].concat() {
         write(&dir.join(SDK).join(path), text)?;
     }
-    output::result(format!(
+    let next = format!(
         "Created {name}, a controller for the kind {}. Its code is in {}. Next:\n\n  \
          cd {name}\n  kubegraft test    # build it, and run its scenarios\n  \
          kubegraft dev     # run it on a local control plane, and swap on each save",
         kind(&name),
         own[0].0
-    ));
+    );
+    next.lines().for_each(output::result);
     Ok(())
 }
 

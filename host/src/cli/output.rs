@@ -13,23 +13,25 @@ pub(super) enum Format {
     Yaml,
 }
 
-/// Escapes control characters other than line breaks, so that no name or message from a cluster or
-/// a module can drive the terminal.
-fn tame(text: &str) -> String {
-    text.lines().map(|line| text::line(line, usize::MAX) + "\n").collect()
+/// A message of several lines, such as a traceback. The margin keeps what it quotes from passing for
+/// a line of ours.
+fn with_margin(message: &str) -> String {
+    let lines: Vec<_> = message.lines().map(|line| text::line(line, usize::MAX)).collect();
+    lines.join("\n  | ") + "\n"
 }
 
-/// A closed pipe, as after `| head`, is no error.
+/// Prints text that has a layout of its own. A closed pipe, as after `| head`, is no error.
 pub(super) fn raw(text: &str) {
-    _ = std::io::stdout().write_all(text.as_bytes());
+    _ = std::io::stdout().write_all(text::json(text).as_bytes());
 }
 
-pub(super) fn result(text: impl AsRef<str>) {
-    raw(&tame(text.as_ref()));
+/// Prints one line, whatever the text holds.
+pub(super) fn result(line: impl AsRef<str>) {
+    raw(&(text::line(line.as_ref(), usize::MAX) + "\n"));
 }
 
-pub(super) fn note(text: impl AsRef<str>) {
-    _ = std::io::stderr().write_all(tame(text.as_ref()).as_bytes());
+pub(super) fn note(message: impl AsRef<str>) {
+    _ = std::io::stderr().write_all(with_margin(message.as_ref()).as_bytes());
 }
 
 pub(super) fn error(error: &anyhow::Error) {
@@ -42,11 +44,18 @@ pub(super) fn error(error: &anyhow::Error) {
 }
 
 pub(super) fn document(format: Format, value: &impl Serialize) -> Result<()> {
-    raw(&match format {
-        Format::Json => serde_json::to_string_pretty(value)? + "\n",
-        Format::Yaml => crate::harness::files::to_yaml(value),
-    });
+    raw(&encode(format, value)?);
     Ok(())
+}
+
+/// The YAML writer leaves some unprintable characters as they are. A document that has one is
+/// written as JSON, which is YAML too and can escape them all.
+fn encode(format: Format, value: &impl Serialize) -> Result<String> {
+    let yaml = (format == Format::Yaml).then(|| crate::harness::files::to_yaml(value));
+    match yaml.filter(|yaml| text::json(yaml) == *yaml) {
+        Some(yaml) => Ok(yaml),
+        None => Ok(text::json(&serde_json::to_string_pretty(value)?) + "\n"),
+    }
 }
 
 /// Prints objects in a form that `kubectl apply` takes.
@@ -71,5 +80,31 @@ pub(super) fn table<const N: usize>(head: [&str; N], rows: Vec<[String; N]>) {
     for row in &rows {
         let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}   "));
         result(cells.collect::<String>().trim_end());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[test]
+    fn documents_keep_their_value_and_hold_nothing_unprintable() {
+        let odd = ["\u{1b}[2J", "\u{9b}2J", "\u{7f}", "\u{202e}", "\u{200f}", "\u{2028}", "\r"];
+        for format in [Format::Json, Format::Yaml] {
+            for odd in odd {
+                let value =
+                    json!({ format!("key{odd}"): [format!("a{odd}b"), format!("a\n{odd}b\n")] });
+                let printed = encode(format, &value).unwrap();
+                assert!(!printed.contains(odd), "{printed:?}");
+                assert_eq!(serde_saphyr::from_str::<Value>(&printed).unwrap(), value);
+            }
+        }
+    }
+
+    #[test]
+    fn a_quoted_line_cannot_pass_for_one_of_ours() {
+        assert_eq!(with_margin("a\napp: active\u{1b}"), "a\n  | app: active\\u{1b}\n");
     }
 }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::candidate::Code;
 use super::connect::{self, Target, dns_label};
-use super::load::{Consent, Swap};
+use super::swap::{Consent, Swap};
 use super::{output, registry};
 use crate::api::{PolicyModule, ROLLBACK_ANNOTATION, Revision};
 use crate::source;

@@ -15,7 +15,7 @@ pub(super) struct Args {
     #[arg(value_parser = dns_label)]
     name: String,
     /// How long to wait for the host
-    #[arg(long, default_value_t = 120, value_name = "SECONDS")]
+    #[arg(long, default_value_t = 120, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(..=31_536_000))]
     timeout: u64,
 }
 

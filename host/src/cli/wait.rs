@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{connect, output};
-use crate::api::{Condition, Phase, PolicyModule, RETRY_ANNOTATION};
+use crate::api::{Condition, Mode, Phase, PolicyModule, RETRY_ANNOTATION};
 use crate::cluster::{Client, Lease};
 use crate::model::{Kind, text};
 
@@ -17,6 +17,18 @@ const SILENCE: Duration = Duration::from_secs(15);
 const BRIEF: Duration = Duration::from_secs(5);
 /// A host looks at a refused source again within this time.
 const SECOND_LOOK: Duration = Duration::from_secs(35);
+/// A write that fails once is repeated several times within this time.
+const FIRST_RETRIES: Duration = Duration::from_secs(5);
+
+/// The host will not put the revision into service unless someone acts.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(super) struct Refused(String);
+
+/// The revision is in service, and some parents fail on it.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(super) struct ParentsFail(String);
 
 /// Asks often at first, and less often as the wait grows.
 async fn pause(started: Instant) {
@@ -138,6 +150,7 @@ pub(super) async fn active(
     if refusal.is_some() {
         output::note(format!("{name}: waiting for the host to look at the source again"));
     }
+    let mut failing_since = None;
     loop {
         let module = connect::module(client, name).await?;
         ensure!(
@@ -157,19 +170,27 @@ pub(super) async fn active(
                 pause(progress.started).await;
                 continue;
             }
-            bail!("{name}: {}", stalled.message);
+            bail!(Refused(format!("{name}: {}", stalled.message)));
         }
         if let Some((status, ready)) =
             status.and_then(|status| Some((status, status.holds("Ready")?)))
         {
-            return Ok(match status.failing.unwrap_or(0) as usize {
-                0 => format!("{name}: {}", ready.message),
-                failing => format!(
-                    "{name}: {}, with {}; see `kubegraft status {name}`",
-                    ready.message,
-                    text::count(failing, "failing parent")
-                ),
-            });
+            let failing = status.failing.unwrap_or(0) as usize;
+            if failing == 0 {
+                return Ok(format!("{name}: {}", ready.message));
+            }
+            let report = format!(
+                "{name}: {}, with {}; see `kubegraft status {name}`",
+                ready.message,
+                text::count(failing, "failing parent")
+            );
+            if mode != Mode::Active {
+                return Ok(report);
+            }
+            let since = *failing_since.get_or_insert_with(Instant::now);
+            ensure!(since.elapsed() < FIRST_RETRIES, ParentsFail(report));
+            pause(since).await;
+            continue;
         }
         progress.tick(client, &module, status.and_then(|status| status.condition("Ready"))).await?;
     }

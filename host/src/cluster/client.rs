@@ -25,6 +25,8 @@ const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'
 #[derive(Clone)]
 pub struct Client {
     kube: kube::Client,
+    /// The same credentials, without whomever the kubeconfig impersonates.
+    unimpersonated: kube::Client,
     user: Option<Arc<str>>,
     fence: Option<Arc<Fence>>,
     deadline: Duration,
@@ -102,7 +104,17 @@ impl Client {
     pub fn new(mut config: kube::Config) -> Result<Self, kube::Error> {
         // kube would repeat a write after a 504, when it may already have happened.
         config.default_retry = false;
-        Ok(Self { kube: config.try_into()?, user: None, fence: None, deadline: DEADLINE })
+        let kube = kube::Client::try_from(config.clone())?;
+        let auth = &mut config.auth_info;
+        let impersonates = [
+            auth.impersonate.take().is_some(),
+            auth.impersonate_uid.take().is_some(),
+            auth.impersonate_groups.take().is_some(),
+            auth.impersonate_user_extra.take().is_some(),
+        ];
+        let unimpersonated =
+            if impersonates.contains(&true) { config.try_into()? } else { kube.clone() };
+        Ok(Self { kube, unimpersonated, user: None, fence: None, deadline: DEADLINE })
     }
 
     /// The same connection, refusing to write while the fence is shut.
@@ -115,10 +127,10 @@ impl Client {
         Self { deadline, ..self.clone() }
     }
 
-    /// The same connection, acting as a module's ServiceAccount.
+    /// The same credentials, acting as a module's ServiceAccount and as nothing else.
     pub fn acting_as(&self, account: &str) -> Self {
         let user = format!("system:serviceaccount:{MODULES_NAMESPACE}:{account}");
-        Self { user: Some(user.into()), ..self.clone() }
+        Self { kube: self.unimpersonated.clone(), user: Some(user.into()), ..self.clone() }
     }
 
     pub fn default_namespace(&self) -> &str {
@@ -345,6 +357,15 @@ impl Client {
         Ok(Some(parse(&id.kind, &json)?).filter(|object| object.meta.deleting))
     }
 
+    /// Whether the caller may do what these `resourceAttributes` describe.
+    pub async fn may(&self, attributes: &Value) -> Result<bool, ApiError> {
+        let url = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
+        let review = json!({ "spec": { "resourceAttributes": attributes } });
+        let answer = self.send(Method::POST, url, &review).await?;
+        let answer: Value = serde_json::from_str(&answer).map_err(|why| unanswered(&why))?;
+        Ok(answer["status"]["allowed"] == true)
+    }
+
     /// Asks about one group version only, so that a broken API group harms no other.
     pub async fn discover(&self, kind: &Kind) -> Result<Option<Served>, ApiError> {
         let list: Value = match self.read(&group_version(kind), "application/json").await {
@@ -395,4 +416,41 @@ pub(super) fn refusal(code: u16, body: &[u8]) -> ApiError {
         (error.code, error.reason) = (422, "Invalid".into());
     }
     error
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader, Write};
+
+    use super::*;
+
+    /// The impersonation headers of one request.
+    async fn sent(derive: impl FnOnce(Client) -> Client) -> Vec<String> {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let server = std::thread::spawn(move || {
+            let (mut stream, _) = listener.accept().unwrap();
+            let lines = BufReader::new(&stream).lines().map(Result::unwrap);
+            let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+            stream.write_all(b"HTTP/1.1 404 Not Found\r\ncontent-length: 0\r\n\r\n").unwrap();
+            head
+        });
+        let mut config = kube::Config::new(url.parse().unwrap());
+        config.auth_info = serde_json::from_value(json!({
+            "as": "admin", "as-uid": "7", "as-groups": ["admins"], "as-user-extra": { "a": ["b"] },
+        }))
+        .unwrap();
+        let client = derive(Client::new(config).unwrap());
+        client.discover(&Kind::namespaced("v1", "Pod", "pods")).await.unwrap();
+        server.join().unwrap().into_iter().filter(|line| line.starts_with("impersonate-")).collect()
+    }
+
+    #[tokio::test]
+    async fn a_kubeconfigs_impersonation_never_joins_a_modules_identity() {
+        assert_eq!(sent(|client| client).await.len(), 4);
+        assert_eq!(
+            sent(|client| client.acting_as("app")).await,
+            ["impersonate-user: system:serviceaccount:kubegraft-modules:app"]
+        );
+    }
 }

@@ -1,8 +1,14 @@
 //! A module's settings, checked against its schema.
 
+mod assign;
+mod list;
+mod schema;
+
 use jsonschema::{PatternOptions, Validator};
 use serde_json::{Map, Value};
 
+pub use self::assign::assign;
+pub use self::list::names;
 use super::{Manifest, text};
 
 /// Patterns run in linear time, because the schema comes from the module.
@@ -63,61 +69,6 @@ pub fn resolve(manifest: &Manifest, given: &Map<String, Value>) -> Result<Value,
     Ok(settings)
 }
 
-/// Applies each `KEY=VALUE`. A dotted key reaches into a nested setting.
-///
-/// The value stays text wherever the schema allows text, so `tag=1.10` is not a number. Otherwise
-/// it is read as JSON, and a list may also be written `a,b`. `KEY-` removes a setting.
-pub fn assign(
-    manifest: &Manifest,
-    settings: &mut Map<String, Value>,
-    assignments: &[impl AsRef<str>],
-) -> Result<(), String> {
-    assignments.iter().try_for_each(|each| assign_one(manifest, settings, each.as_ref()))
-}
-
-fn assign_one(
-    manifest: &Manifest,
-    settings: &mut Map<String, Value>,
-    assignment: &str,
-) -> Result<(), String> {
-    let (key, text) = match (assignment.split_once('='), assignment.strip_suffix('-')) {
-        (Some((key, text)), _) => (key, Some(text)),
-        (None, Some(key)) => (key, None),
-        (None, None) => return Err(format!("--set {assignment:?}: write it as KEY=VALUE")),
-    };
-    let mut schema = manifest.settings.as_ref().unwrap_or(&Value::Null);
-    let (mut map, mut rest) = (settings, key);
-    // Under a map's schema the rest is one key, so `labels.example.com/a=b` works.
-    while let Some((head, tail)) = rest.split_once('.')
-        && let Some(nested) = schema["properties"].get(head)
-    {
-        let slot = map.entry(head).or_insert_with(|| Value::Object(Map::new()));
-        map = slot.as_object_mut().ok_or(format!("--set {key:?}: {head} holds no fields"))?;
-        (schema, rest) = (nested, tail);
-    }
-    let schema = schema["properties"].get(rest).unwrap_or(&schema["additionalProperties"]);
-    match text {
-        Some(text) => map.insert(rest.into(), typed(schema, text)),
-        None => map.remove(rest),
-    };
-    Ok(())
-}
-
-fn typed(schema: &Value, text: &str) -> Value {
-    let allows = |type_: &str| {
-        schema["type"] == type_ || super::json::items(&schema["type"]).iter().any(|it| it == type_)
-    };
-    match serde_json::from_str::<Value>(text) {
-        _ if allows("string") => text.into(),
-        Ok(value) if value.is_array() || !allows("array") => value,
-        _ if allows("array") => {
-            let items = text.split(',').filter(|item| !item.is_empty());
-            items.map(|item| typed(&schema["items"], item)).collect()
-        }
-        _ => text.into(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -134,12 +85,22 @@ mod tests {
                 "size": { "type": "integer", "default": 3 },
                 "names": { "type": "array", "items": { "type": "string" } },
                 "labels": { "type": "object", "additionalProperties": { "type": "string" } },
+                "image": { "type": "string", "default": "nginx" },
+                "port": { "type": ["integer", "string"] },
+                "ports": { "anyOf": [{ "type": "array", "items": { "type": "integer" } }, { "type": "null" }] },
+                "rules": { "type": "array", "items": { "type": "object" } },
+                "extra": { "type": "object" },
+                "limits": {
+                    "type": "object",
+                    "properties": { "cpu": { "type": "string" }, "memory": { "type": "string" } },
+                    "default": { "cpu": "1", "memory": "1Gi" },
+                },
             } },
         });
         let manifest = Manifest::parse(&manifest.to_string())?;
         let mut given = Map::new();
-        assign(&manifest, &mut given, assignments)?;
-        resolve(&manifest, &given)
+        assign(&manifest, &mut given, assignments).map_err(|why| format!("{why:#}"))?;
+        resolve(&manifest, &given).map(|_| given.into())
     }
 
     #[test]
@@ -147,16 +108,87 @@ mod tests {
         assert_eq!(
             settings(&["tag=1.10", "names=a,7", "labels.x.io/a=true"]),
             Ok(json!({
-                "tag": "1.10", "size": 3, "names": ["a", "7"], "labels": { "x.io/a": "true" },
+                "tag": "1.10", "names": ["a", "7"], "labels": { "x.io/a": "true" },
             }))
         );
         assert_eq!(settings(&["size=5", "tag=a", "tag-"]), Ok(json!({ "size": 5 })));
     }
 
     #[test]
+    fn a_list_is_read_in_each_usual_form() {
+        let forms =
+            ["a,b", "a, b", "a,b,", "{a,b}", "[a,b]", "[ a, b ]", r#"["a","b"]"#, "'a','b'"];
+        for form in forms {
+            let read = settings(&[&format!("names={form}")]);
+            assert_eq!(read, Ok(json!({ "names": ["a", "b"] })), "{form}");
+        }
+        for form in ["", "{}", "[]", "[ ]", "\"\""] {
+            assert_eq!(settings(&[&format!("names={form}")]), Ok(json!({ "names": [] })), "{form}");
+        }
+    }
+
+    #[test]
+    fn helms_forms_mean_what_they_mean_there() {
+        for (flag, expected) in [
+            (r#"names={a\,b,"c,d",it's,""}"#, json!({ "names": ["a,b", "c,d", "it's", ""] })),
+            ("names=[1.10,true]", json!({ "names": ["1.10", "true"] })),
+            ("names=[::1]:80,[::2]:80", json!({ "names": ["[::1]:80", "[::2]:80"] })),
+            ("ports={80, 443}", json!({ "ports": [80, 443] })),
+            (r#"rules={"a":1,"b":2}"#, json!({ "rules": [{ "a": 1, "b": 2 }] })),
+            (r#"rules=[{"a":"]"},{}]"#, json!({ "rules": [{ "a": "]" }, {}] })),
+            ("tag=a,names=x,y, size=2", json!({ "tag": "a", "names": ["x", "y"], "size": 2 })),
+            ("tag=app=db,tier=web", json!({ "tag": "app=db,tier=web" })),
+            (r"tag=a\,size=2", json!({ "tag": "a,size=2" })),
+            (r#"tag={"a":1,"size":2}"#, json!({ "tag": r#"{"a":1,"size":2}"# })),
+            ("tag=\"1.10\"", json!({ "tag": "1.10" })),
+            ("tag=null", json!({ "tag": null })),
+            ("tag=\"null\"", json!({ "tag": "null" })),
+            ("names=null", json!({})),
+            ("port=8080", json!({ "port": 8080 })),
+            ("port='8080'", json!({ "port": "8080" })),
+            ("limits.cpu=2", json!({ "limits": { "cpu": "2", "memory": "1Gi" } })),
+            ("labels.a-", json!({})),
+            (r"labels.x\.io/a=b", json!({ "labels": { "x.io/a": "b" } })),
+            ("extra.a.b={1,1.10}", json!({ "extra": { "a": { "b": [1, "1.10"] } } })),
+            ("extra.x.io/a=b", json!({ "extra": { "x.io/a": "b" } })),
+        ] {
+            assert_eq!(settings(&[flag]), Ok(expected), "{flag}");
+        }
+        assert_eq!(settings(&["labels.a=1", "labels.a=null"]), Ok(json!({ "labels": {} })));
+    }
+
+    #[test]
+    fn what_could_be_misread_is_refused_by_name() {
+        for (flags, cause) in [
+            (&["names={a,b"][..], "no partner"),
+            (&["names=a,b]"], "no partner"),
+            (&["names=\"a,b"], "no partner"),
+            (&["names=\"a,b\""], "one item or the whole list"),
+            (&["names=(a,b)"], "would be text"),
+            (&["names={a,b},c"], "would be text"),
+            (&["names=a,null"], "would be text"),
+            (&["names=a,,b"], "empty item"),
+            (&["names=a", "names=b"], "given twice"),
+            (&["names[0]=a"], "whole list"),
+            (&["tag=a,sise=2"], "another setting"),
+            (&["tag=app=db,size=2"], "another setting"),
+            (&["image=null"], "cannot be null"),
+            (&["size=1.0"], "integer"),
+            (&["size=99999999999999999999"], "integer"),
+            (&["limits.cpus=2"], "only cpu, memory"),
+            (&["tag.a=2"], "holds no fields"),
+            (&["tga-"], "there is no"),
+        ] {
+            let error = settings(flags).expect_err(flags[0]);
+            let name = flags[0].split(['=', '.', '[', '-']).next().unwrap();
+            assert!(error.contains(cause) && error.contains(name), "{flags:?}: {error}");
+        }
+    }
+
+    #[test]
     fn mistakes_name_the_setting() {
         assert!(settings(&["size=many"]).unwrap_err().starts_with("settings.size: "));
-        assert!(settings(&["sise=1"]).unwrap_err().ends_with("labels, names, size, tag"));
+        assert!(settings(&["sise=1"]).unwrap_err().ends_with("rules, size, tag"));
         assert!(settings(&["size"]).unwrap_err().contains("KEY=VALUE"));
     }
 }

@@ -12,6 +12,24 @@ pub fn plural(kind: &str) -> String {
     }
 }
 
+/// Whether a character can drive a terminal, break a line, or reorder the text around it.
+pub fn is_unprintable(c: char) -> bool {
+    let marks = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}');
+    c.is_control() || marks || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// JSON that has the same value and is safe for a terminal. Its layout stays.
+pub fn json(json: &str) -> String {
+    json.chars().fold(String::new(), |mut out, c| {
+        let not_in_yaml = matches!(c, '\u{fffe}' | '\u{ffff}');
+        match (is_unprintable(c) && !matches!(c, '\n' | '\t')) || not_in_yaml {
+            true => _ = write!(out, "\\u{:04x}", c as u32),
+            false => out.push(c),
+        }
+        out
+    })
+}
+
 /// Text made safe for one terminal or log line: controls are escaped, and it is cut at `limit`
 /// bytes.
 pub fn line(text: &str, limit: usize) -> String {
@@ -21,8 +39,7 @@ pub fn line(text: &str, limit: usize) -> String {
             out.push('…');
             break;
         }
-        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if c.is_control() || reorders {
+        if is_unprintable(c) {
             _ = write!(out, "{}", c.escape_default());
         } else {
             out.push(c);

@@ -1,5 +1,6 @@
 //! The running host: one supervisor for each PolicyModule, and under it one controller.
 
+mod access;
 mod changes;
 mod controller;
 mod coverage;

@@ -13,7 +13,7 @@ use super::report::{self, Standing, State};
 use super::revision::SOURCE_MISSING;
 use super::routing::{self, Reach, Routing};
 use super::supervisor::Supervisor;
-use super::{Loaded, gate, handover};
+use super::{Loaded, access, gate, handover};
 use crate::api::{Phase, RETRY_ANNOTATION, ROLLBACK_ANNOTATION, Revision, Rollout, Step};
 use crate::model::{Kind, Object, ReadError, Reader, text};
 
@@ -126,6 +126,9 @@ impl Supervisor {
             changes = self.gate(controller, stable, &candidate, &switched, staged).await?;
         }
         (self.status.rollout, self.status.preview) = (under_way.clone(), None);
+        if let Some(stable) = stable.filter(|_| under_way.is_none()) {
+            access::check(&self.host.client, &self.module, stable, &candidate).await?;
+        }
         self.still_current()?;
         let parents = candidate.sources.parents();
         let Some(stable) = stable.filter(|_| !steps.is_empty() && !parents.is_empty()) else {

@@ -54,8 +54,9 @@ fn a_module_that_was_signed_late_is_taken_up_by_the_same_load() {
     let (_host, reference) =
         (t.host_with(None, &["--public-key", &r.key("ours")]), r.push(&file, "probe:1"));
     t.load_file("probe", &reference, &["--yes"]).fails(&["is not signed"]);
+    assert_eq!(t.find("Role", &format!("kubegraft:module:{}", t.name("probe"))), None);
     r.cosign("sign", "ours", &[&reference]);
-    t.load_file("probe", &reference, &[]).ok();
+    t.load_file("probe", &reference, &["--yes"]).ok();
     assert_serving(&t, &file);
 }
 
