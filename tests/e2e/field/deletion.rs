@@ -411,3 +411,27 @@ fn nothing_is_pruned_after_an_independent_child_has_failed() {
     f.wait_failing("a", "not a key");
     assert!(f.has("ConfigMap", "old"));
 }
+
+#[test]
+fn a_parent_that_a_put_takes_out_of_the_filter_is_still_finalized() {
+    let f = Field::with(|manifest| {
+        finalizing(manifest);
+        manifest["parent"]["selector"] = "chosen".into();
+    });
+    for (name, stopped) in [("a", false), ("b", true)] {
+        let finalize = json!({ "plan": [{ "delete": core("ConfigMap", name) }] });
+        f.set_probe(name, json!({ "plan": [unowned(name)], "finalize": finalize }));
+        f.patch("Probe", name, json!({ "metadata": { "labels": { "chosen": "yes" } } }));
+        f.wait("ConfigMap", name);
+        stopped.then(|| f.host.stop());
+        f.edit("Probe", name, |probe| {
+            json_patch::merge(
+                &mut probe["metadata"],
+                &json!({ "labels": null, "finalizers": null }),
+            );
+        });
+        stopped.then(|| f.host.start());
+        f.wait_gone("ConfigMap", name);
+        f.wait_until("Probe", name, |probe| finalizers(probe).is_empty());
+    }
+}
