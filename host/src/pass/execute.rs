@@ -10,7 +10,7 @@ use super::decide::NAMESPACE_TERMINATING;
 use super::replacement::Replacements;
 use super::{Decision, Ending, Memory, Suspicion};
 use crate::model::{ApiError, Context, Deletion, Failure, Hook, Object, ObjectId, Write, Writer};
-use crate::planner::{self, Action, Removal, Step, prepare};
+use crate::planner::{self, Action, Step, prepare};
 
 /// How many guarded steps one confirmation of the parent covers.
 const STEPS_PER_CONFIRMATION: u32 = 20;
@@ -73,19 +73,15 @@ pub(super) fn execute(
     let is_release = |step: &&Step| {
         decision.hook == Hook::Finalize && matches!(step.action, Action::Finalizer { .. })
     };
-    let (mut content_failed, mut deletion_held) = (false, false);
+    let mut deletion_held = false;
     for step in decision.steps.iter().filter(|step| !is_release(step)) {
-        match step.action {
-            // The child that could not be written may be what replaces the pruned one.
-            Action::Delete { why: Removal::Pruned, .. } if content_failed => continue,
-            Action::Delete { .. } if executor.awaits_child => {
-                deletion_held = true;
-                break;
-            }
-            _ => {}
+        let awaited_before = executor.awaits_child;
+        if awaited_before && matches!(step.action, Action::Delete { .. }) {
+            deletion_held = true;
+            break;
         }
         let failed = !executor.attempt(step, |executor| executor.perform(step));
-        content_failed |= failed && !matches!(step.action, Action::Delete { .. });
+        executor.awaits_child &= !step.independent || awaited_before;
         // The rest of a plan for an outdated parent is outdated too.
         if failed && (!step.independent || executor.memory.suspects.contains_key(&parent.id)) {
             break;

@@ -21,7 +21,7 @@ pub(super) struct Children<'a> {
     pub(super) steps: Vec<Step>,
     pub(super) holds: Vec<Event>,
     /// Applied children that this pass cannot bring into being, because they or their owner are
-    /// being deleted.
+    /// being deleted. Nothing waits for an independent one.
     pub(super) awaited: Vec<&'a Desired>,
 }
 
@@ -43,12 +43,12 @@ impl<'a> Children<'a> {
             }
             (None, None) => {
                 let create = self.create(desired);
-                self.awaited.extend(create.is_none().then_some(desired));
+                self.awaited.extend((create.is_none() && !desired.independent).then_some(desired));
                 create.into_iter().collect()
             }
             // It comes back once it is gone, which the watch will tell.
             (None, Some(live)) if live.meta.deleting => {
-                self.awaited.push(desired);
+                self.awaited.extend((!desired.independent).then_some(desired));
                 vec![]
             }
             (None, Some(live)) => self.converge(desired, verdict, live)?,

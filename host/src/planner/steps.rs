@@ -89,7 +89,7 @@ fn must_wait_for(scene: &Scene, target: &Object, child: &Desired) -> bool {
         status["phase"] == "Failed" || status["phase"] == "Succeeded"
     };
     let is_spare_pod = target.id.kind.is_pod() && (!child.id.kind.is_pod() || has_finished());
-    !(child.independent || scene.orphaning || target.meta.deleting || is_dependent || is_spare_pod)
+    !(scene.orphaning || target.meta.deleting || is_dependent || is_spare_pod)
 }
 
 /// The failure of a write to an object that the pass did not find only because it could not look.

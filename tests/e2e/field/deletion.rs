@@ -404,15 +404,6 @@ fn nothing_is_deleted_while_a_child_that_may_replace_it_is_terminating() {
 }
 
 #[test]
-fn nothing_is_pruned_after_an_independent_child_has_failed() {
-    let f = Field::start();
-    f.want("a", &[map("old")]);
-    f.run("a", json!({ "plan": [{ "apply": bad_map("new"), "independent": true }] }));
-    f.wait_failing("a", "not a key");
-    assert!(f.has("ConfigMap", "old"));
-}
-
-#[test]
 fn a_parent_that_a_put_takes_out_of_the_filter_is_still_finalized() {
     let f = Field::with(|manifest| {
         finalizing(manifest);

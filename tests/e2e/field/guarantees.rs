@@ -6,6 +6,9 @@ use std::path::Path;
 use super::*;
 
 fn tests_in(path: &Path) -> BTreeSet<String> {
+    if path.is_symlink() || path.ends_with("target") {
+        return BTreeSet::new();
+    }
     if path.is_dir() {
         return path.read_dir().unwrap().flat_map(|it| tests_in(&it.unwrap().path())).collect();
     }
@@ -24,6 +27,8 @@ fn each_promise_names_tests_that_exist() {
         assert!(cell.starts_with('`'), "no test holds this: {row}");
         named.extend(cell.split('`').skip(1).step_by(2).map(String::from));
     }
-    let missing: Vec<_> = named.difference(&tests_in(&repo("tests/e2e"))).cloned().collect();
+    let tests =
+        ["tests/e2e", "host", "guests"].iter().flat_map(|dir| tests_in(&repo(dir))).collect();
+    let missing: Vec<_> = named.difference(&tests).cloned().collect();
     assert_eq!(missing, NONE, "docs/guarantees.md names tests that do not exist");
 }
