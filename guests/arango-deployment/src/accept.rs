@@ -10,7 +10,7 @@ use crate::members::{self, Member};
 use crate::observed::Observed;
 use crate::report::{self, EDIT_REVERTED, SPEC_ACCEPTED};
 use crate::spec::Spec;
-use crate::{ArangoDeployment, claims, defaults, template};
+use crate::{ArangoDeployment, claims, defaults, image, password, template};
 
 /// In the status: the digest of a spec whose pods the API server refused.
 const REFUSED: &str = "refusedSpecVersion";
@@ -32,7 +32,11 @@ pub fn decide<'a>(
     pass: &Pass,
     plan: &mut Plan,
 ) -> Result<Decision<'a>> {
-    let count = |group: Group| members::of_group(existing, group).count();
+    let found = defaults::Existing {
+        groups: existing.iter().map(|member| member.group).collect(),
+        image: image::on_claims(existing, observed),
+        has_root_password: password::claims_are_marked(existing, observed),
+    };
     let completed = |json: &Value, accepted: Option<&Deployment>| {
         let mut json = defaults::without_nulls(json);
         Spec::parse(&json)?;
@@ -40,7 +44,7 @@ pub fn decide<'a>(
             defaults::remember(&mut json, &accepted.json);
             defaults::revert(&mut json, &accepted.json)
         });
-        defaults::complete(&mut json, parent.name(), count);
+        defaults::complete(&mut json, parent.name(), &found);
         Ok::<_, String>((Deployment::new(parent, json)?, reverted))
     };
     // kube-arangodb may have accepted an invalid spec. The claims then stand in for it.

@@ -6,8 +6,10 @@ use k8s::api::core::v1::PersistentVolumeClaim as Claim;
 use kubegraft_sdk::prelude::*;
 
 use crate::deployment::Deployment;
+use crate::image::{self, Images};
 use crate::members::Member;
 use crate::observed::Observed;
+use crate::password::{self, PasswordState};
 use crate::report::{self, UNUSED_CLAIMS};
 use crate::spec::{Servers, Spec, given};
 use crate::units;
@@ -38,19 +40,31 @@ pub fn is_live(claim: &Claim) -> bool {
     !is_retired(claim) && (!claim.is_deleting() || is_held(claim))
 }
 
-pub fn plan(deployment: &Deployment, members: &[Member], observed: &Observed, plan: &mut Plan) {
+pub fn plan(
+    deployment: &Deployment,
+    members: &[Member],
+    observed: &Observed,
+    password: PasswordState,
+    images: &Images,
+    plan: &mut Plan,
+) {
     for member in members {
         let Some(name) = &member.claim else { continue };
         let wanted = claim_spec(deployment.spec.servers(member.group));
         match observed.claim_of(member) {
             // An empty volume in place of one that held data needs an approval.
             None if member.initialized => {}
+            None if password == PasswordState::Recording => {}
             None => {
                 let mut metadata = deployment.metadata(Some(member.group));
                 metadata["finalizers"] = json!([FINALIZER]);
                 metadata["annotations"][LAYOUT] = layout(&deployment.spec).into();
                 metadata["annotations"][ANTI_AFFINITY] =
                     deployment.spec.is_production().to_string().into();
+                metadata["annotations"][image::RECORD] = json!(deployment.spec.image);
+                if password.marks_claims() {
+                    metadata["annotations"][password::MARK] = "true".into();
+                }
                 let claim = json!({ "metadata": metadata, "spec": wanted });
                 plan.child::<Claim>(name, claim).create_only().independent();
             }
@@ -58,6 +72,14 @@ pub fn plan(deployment: &Deployment, members: &[Member], observed: &Observed, pl
                 let mut patch = hold(claim, member.initialized || !claim.is_deleting());
                 if claim.annotation(LAYOUT).is_none() {
                     patch["metadata"]["annotations"][LAYOUT] = layout(&deployment.spec).into();
+                }
+                if password.marks_claims() && claim.annotation(password::MARK).is_none() {
+                    patch["metadata"]["annotations"][password::MARK] = "true".into();
+                }
+                if let Some(record) = images.record(member)
+                    && claim.annotation(image::RECORD) != Some(record.as_str())
+                {
+                    patch["metadata"]["annotations"][image::RECORD] = record.into();
                 }
                 // A growth that the storage class refuses must not hold back the metadata.
                 let patch = if patch.is_null() { growth(claim, &wanted) } else { patch };
@@ -129,8 +151,7 @@ fn growth(claim: &Claim, wanted: &Value) -> Value {
     }
 }
 
-/// The patch that puts our finalizer on or takes it off, or null. It also drops the owner reference
-/// with which kube-arangodb has a claim deleted along with its deployment.
+/// The patch that puts our finalizer on or takes it off, or null.
 fn hold(claim: &Claim, held: bool) -> Value {
     let mut patch = Value::Null;
     if held != is_held(claim) && !(held && claim.is_deleting()) {
@@ -138,11 +159,6 @@ fn hold(claim: &Claim, held: bool) -> Value {
         let names: Vec<&str> =
             others.map(String::as_str).chain(held.then_some(FINALIZER)).collect();
         patch["metadata"]["finalizers"] = json!(names);
-    }
-    let owners = claim.metadata.owner_references.as_deref().unwrap_or_default();
-    let others: Vec<_> = owners.iter().filter(|owner| owner.kind != "ArangoDeployment").collect();
-    if others.len() < owners.len() {
-        patch["metadata"]["ownerReferences"] = json!(others);
     }
     patch
 }

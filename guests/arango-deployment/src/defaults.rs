@@ -8,7 +8,20 @@ use crate::group::{Group, SYNC_GROUPS};
 use crate::spec::{Fields, Mode, NONE};
 
 const JWT: &str = "auth.jwtSecretName";
+const ROOT_PASSWORD: &str = "bootstrap.passwordSecretNames.root";
 const ENCRYPTION: &str = "rocksdb.encryption.keySecretName";
+
+/// A full version, of the last series that has all three modes.
+const IMAGE: &str = "arangodb/arangodb:3.11.14";
+
+/// What is left of a deployment that lost its status, or is made again from its claims.
+pub struct Existing {
+    /// The group of each member.
+    pub groups: Vec<Group>,
+    /// The image that the claims record.
+    pub image: Option<String>,
+    pub has_root_password: bool,
+}
 
 fn get<'a>(spec: &'a Value, path: &str) -> &'a Value {
     path.split('.').fold(spec, |value, key| &value[key])
@@ -54,7 +67,7 @@ pub fn remember(spec: &mut Value, accepted: &Value) {
     let mut keep = |path: &str| fill(spec, path, get(accepted, path).clone());
     ["mode", "environment", "storageEngine", "image", "imagePullPolicy", "disableIPv6"]
         .into_iter()
-        .chain([JWT, ENCRYPTION, "tls.caSecretName", "tls.ttl"])
+        .chain([JWT, ENCRYPTION, ROOT_PASSWORD, "tls.caSecretName", "tls.ttl"])
         .for_each(&mut keep);
     for group in Group::ALL.map(Group::key) {
         keep(&format!("{group}.count"));
@@ -89,15 +102,15 @@ pub fn revert(spec: &mut Value, accepted: &Value) -> Vec<String> {
     reverted
 }
 
-/// Fills in the built-in defaults. `existing` counts the members that a group has already, so that
-/// a deployment which is made again from its claims gets its old size.
-pub fn complete(spec: &mut Value, name: &str, existing: impl Fn(Group) -> usize) {
+/// Fills in the built-in defaults. Existing data keeps its size, its version and its password.
+pub fn complete(spec: &mut Value, name: &str, existing: &Existing) {
+    let has_data = existing.groups.iter().any(|group| group.has_volume());
     fill(spec, "mode", "Cluster");
     fill(spec, "environment", "Development");
     fill(spec, "storageEngine", "RocksDB");
     fill(spec, "imagePullPolicy", "IfNotPresent");
     if spec["environment"] == "Development" {
-        fill(spec, "image", "arangodb/arangodb:latest");
+        fill(spec, "image", if has_data { existing.image.as_deref() } else { Some(IMAGE) });
     }
     for (path, suffix) in [
         (JWT, "jwt"),
@@ -114,16 +127,17 @@ pub fn complete(spec: &mut Value, name: &str, existing: impl Fn(Group) -> usize)
     fill(spec, "sync.tls.ttl", "2610h");
     fill(spec, "chaos.interval", 60_000_000_000_i64);
     fill(spec, "chaos.kill-pod-probability", 50);
-    let root = "bootstrap.passwordSecretNames.root";
-    fill(spec, root, NONE);
-    if get(spec, root) == "Auto" {
-        set(spec, root, format!("{name}-root-password").into());
+    let gets_password = get(spec, JWT) != NONE && (!has_data || existing.has_root_password);
+    fill(spec, ROOT_PASSWORD, if gets_password { "Auto" } else { NONE });
+    if get(spec, ROOT_PASSWORD) == "Auto" {
+        set(spec, ROOT_PASSWORD, format!("{name}-root-password").into());
     }
 
     let mode = spec["mode"].as_str().and_then(Mode::parse).unwrap_or(Mode::Cluster);
     for group in Group::ALL {
         // Fewer members than the default may be a deployment that was cut short.
-        let count = existing(group).max(group.default_count(mode));
+        let count = existing.groups.iter().filter(|other| **other == group).count();
+        let count = count.max(group.default_count(mode));
         complete_count(spec, group.key(), group.is_used(mode).then_some(count));
         if group.is_used(mode) && group.has_volume() {
             complete_volume(&mut spec[group.key()]);

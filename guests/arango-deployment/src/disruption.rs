@@ -50,7 +50,8 @@ pub fn plan(
     let removal = removals.iter().find(|removal| {
         is_current && is_quiet && removal.is_approved && may_stop(servers, removal.index, &leaving)
     });
-    let mut outdated: Vec<usize> = (0..servers.len()).filter(|i| servers[*i].is_outdated).collect();
+    let mut outdated: Vec<usize> =
+        (0..servers.len()).filter(|i| servers[*i].replacement.is_some()).collect();
     // Pods that serve nobody go first, which in active failover leaves the leader for last.
     outdated.sort_by_key(|i| {
         (
@@ -80,9 +81,10 @@ pub fn plan(
     if let Some(removal) = removal {
         remove(deployment, servers, removal, observed, plan);
     } else if let Some(server) = replacement.map(|index| &servers[*index])
-        && let Some(pod) = server.pod
+        && let Some((pod, replacement)) = server.pod.zip(server.replacement.as_ref())
     {
-        pods::delete(pod, plan);
+        // The host deletes nothing if the API server would refuse the new pod, as for a quota.
+        plan.delete(pod.target()).replaced_by(replacement).independent();
         plan.event("ReplacingPod", format!("Replacing pod {}", pod.name()));
     }
     if is_current {

@@ -10,13 +10,18 @@ mod claims;
 mod defaults;
 mod deployment;
 mod disruption;
+mod escape;
+mod external_access;
 mod group;
+mod image;
 mod lifecycle;
 mod members;
 mod observed;
+mod password;
 mod pki;
 mod pods;
 mod report;
+mod secret_store;
 mod secrets;
 mod services;
 mod spec;
@@ -50,13 +55,13 @@ export!(
         .owns::<Secret>()
         .owns::<Service>()
         .owns::<PersistentVolumeClaim>()
-        .owns::<Pod>()
+        .owns_with::<Pod>(|pods| pods.replace())
         .owns::<PodTemplate>()
         .owns::<PodDisruptionBudget>()
         .reads_with::<Secret>(|secrets| secrets.on_demand())
         .reads_with::<Service>(|services| services.on_demand().patch())
         .reads_with::<PersistentVolumeClaim>(|claims| claims.matching(arangodb()).patch())
-        .reads_with::<Pod>(|pods| pods.matching(arangodb()).patch().delete())
+        .reads_with::<Pod>(|pods| pods.matching(arangodb()).patch().delete().replace())
         .counter(lifecycle::CREATED, "Deployments whose first spec was accepted", &[])
         .counter(lifecycle::MODIFIED, "Accepted changes to a deployment's spec", &[])
         .counter(lifecycle::FAILED, "Deployments that were found in phase Failed", &[])

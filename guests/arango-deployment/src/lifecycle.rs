@@ -6,17 +6,21 @@ use kubegraft_sdk::prelude::*;
 
 use crate::accept::{self, Decision};
 use crate::deployment::Deployment;
+use crate::image::Images;
 use crate::members::{self, Member};
 use crate::observed::Observed;
 use crate::pods::{self, Server};
 use crate::report::{self, READY, UNSUPPORTED_FIELDS, UP_TO_DATE};
-use crate::{ArangoDeployment, claims, disruption, secrets, services};
+use crate::secret_store::SecretStore;
+use crate::{ArangoDeployment, claims, disruption, external_access, password, secrets, services};
 
 pub const CREATED: &str = "arangodb_operator_controller_deployments_created";
 pub const MODIFIED: &str = "arangodb_operator_controller_deployments_modified";
 pub const FAILED: &str = "arangodb_operator_controller_deployments_failed";
 pub const DELETED: &str = "arangodb_operator_controller_deployments_deleted";
 pub const CURRENT: &str = "arangodb_operator_controller_deployments";
+
+const PASSWORD_NOT_IN_FORCE: &str = "RootPasswordNotInForce";
 
 fn phase(parent: &ArangoDeployment) -> &str {
     report::status(parent)["phase"].as_str().unwrap_or_default()
@@ -40,6 +44,13 @@ pub fn reconcile(parent: &ArangoDeployment, pass: &Pass, plan: &mut Plan) -> Res
         }
     };
     let members = members::enrol(&deployment, &recorded, &forgotten, &observed, pass);
+    if let Some(fields) = report::listed(members::invalid_entries(parent)) {
+        let message = format!(
+            "These ids are not a prefix and up to 16 lower-case letters or digits, so their \
+             entries are dropped. Members are found by their claims instead: {fields}"
+        );
+        plan.warn("InvalidMemberId", message);
+    }
     if members != recorded {
         plan.checkpoint(json!({ "members": members::status(&members) }));
     }
@@ -80,10 +91,18 @@ fn run(
     plan: &mut Plan,
 ) -> Result<()> {
     services::plan(deployment, &members, pass, plan)?;
-    let secrets = secrets::plan(deployment, &members, observed, pass, plan)?;
-    claims::plan(deployment, &members, observed, plan);
-    let mut servers = pods::plan(deployment, &members, observed, &secrets, pass, plan);
-    let pending = disruption::plan(deployment, is_current, &mut servers, observed, plan);
+    let mut store = SecretStore::read(deployment, pass)?;
+    let password = password::plan(&members, observed, &mut store, plan)?;
+    let secrets = secrets::plan(&members, observed, store, plan)?;
+    let unpublished = external_access::plan(deployment, password.state, pass, plan)?;
+    let images = Images::read(deployment, &members, observed);
+    claims::plan(deployment, &members, observed, password.state, &images, plan);
+    let inputs = pods::Inputs { secrets: &secrets, password: password.state, images: &images };
+    let mut servers = pods::plan(deployment, &members, observed, inputs, pass, plan);
+    let pending = disruption::plan(deployment, is_current, &mut servers, observed, plan)
+        .or(password.fault.clone().map(|fault| (PASSWORD_NOT_IN_FORCE, fault)))
+        .or(unpublished.map(|cause| (report::EXTERNAL_ACCESS_HELD, cause)))
+        .or(images.disagreement(&members).map(|advice| ("VersionsDiffer", advice)));
 
     let fields = report::listed(
         deployment.unsupported.union(&claims::unmet(deployment, &members, observed)),
@@ -105,7 +124,13 @@ fn run(
         }
         None => Condition::new(UP_TO_DATE, true).reason("UpToDate"),
     });
-    plan.condition(readiness(&servers));
+    match &password.fault {
+        Some(fault) => {
+            let unready = Condition::new(READY, false);
+            report::alert(deployment.parent, plan, unready, PASSWORD_NOT_IN_FORCE, fault);
+        }
+        None => plan.condition(readiness(&servers)),
+    }
 
     let members: Vec<Member> = servers.into_iter().map(|server| server.member).collect();
     let exporter = deployment.spec.metrics.enabled.then(|| services::exporter_name(deployment));

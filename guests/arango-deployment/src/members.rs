@@ -36,11 +36,13 @@ impl Member {
         short_id(self.group, &self.id)
     }
 
+    /// Whoever may edit the deployment may write its status, so no name in it is trusted.
     fn read(deployment: &str, group: Group, entry: &Value) -> Option<Self> {
-        let id = entry["id"].as_str()?;
+        let id = entry["id"].as_str().filter(|id| is_id(short_id(group, id)))?;
         let usual = Self::new(deployment, group, short_id(group, id));
         let named = entry["persistentVolumeClaim"]["name"].as_str();
         let named = named.or(entry["persistentVolumeClaimName"].as_str());
+        let named = named.filter(|name| is_object_name(name));
         Some(Self {
             id: id.into(),
             claim: usual.claim.map(|usual| named.map_or(usual, String::from)),
@@ -68,6 +70,21 @@ fn short_id(group: Group, id: &str) -> &str {
     id.strip_prefix(group.id_prefix()).and_then(|rest| rest.strip_prefix('-')).unwrap_or(id)
 }
 
+/// Whether this can follow the prefix in an id. Ids go into names, labels and commands.
+fn is_id(text: &str) -> bool {
+    (1..=16).contains(&text.len())
+        && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit())
+}
+
+fn is_object_name(text: &str) -> bool {
+    let is_label = |label: &str| {
+        !label.is_empty()
+            && label.trim_matches('-') == label
+            && label.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
+    };
+    text.len() <= 253 && text.split('.').all(is_label)
+}
+
 pub fn of_group(members: &[Member], group: Group) -> impl DoubleEndedIterator<Item = &Member> {
     members.iter().filter(move |member| member.group == group)
 }
@@ -83,22 +100,30 @@ pub fn recorded(parent: &ArangoDeployment, observed: &Observed) -> Vec<Member> {
     all.filter(|member| !observed.claim_of(member).is_some_and(claims::is_retired)).collect()
 }
 
+/// The paths of the entries in the status that [`recorded`] leaves out for their ids.
+pub fn invalid_entries(parent: &ArangoDeployment) -> Vec<String> {
+    let stored = &report::status(parent)["members"];
+    let of_group = |group: Group| {
+        let entries = stored[group.key()].as_array().into_iter().flatten().enumerate();
+        entries
+            .filter(move |(_, entry)| Member::read(parent.name(), group, entry).is_none())
+            .map(move |(index, _)| format!("status.members.{}[{index}].id", group.key()))
+    };
+    Group::ALL.into_iter().flat_map(of_group).collect()
+}
+
 /// Members that only a claim, or a coordinator's pod, tells of.
 pub fn forgotten(deployment: &str, recorded: &[Member], observed: &Observed) -> Vec<Member> {
-    let is_id = |id: &&str| {
-        (1..=16).contains(&id.len())
-            && id.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit())
-    };
     let by_claim =
         observed.claims.iter().filter(|claim| claims::is_live(claim)).filter_map(|claim| {
             let group = group_of(claim).filter(|group| group.has_volume())?;
             let prefix = format!("{deployment}-{}-", group.role());
-            let id = claim.name().strip_prefix(&prefix).filter(is_id)?;
+            let id = claim.name().strip_prefix(&prefix).filter(|id| is_id(id))?;
             Some(Member { initialized: true, ..Member::new(deployment, group, id) })
         });
     let by_pod = observed.pods.iter().filter(|pod| !pod.is_deleting()).filter_map(|pod| {
         let group = group_of(pod).filter(|group| !group.has_volume())?;
-        let id = Some(short_id(group, pod.label(MEMBER_LABEL)?)).filter(is_id)?;
+        let id = Some(short_id(group, pod.label(MEMBER_LABEL)?)).filter(|id| is_id(id))?;
         Some(Member::new(deployment, group, id))
     });
     let is_known = |found: &Member| {

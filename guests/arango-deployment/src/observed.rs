@@ -98,7 +98,7 @@ fn phase(pod: &Pod) -> &str {
     pod.status.as_ref().and_then(|status| status.phase.as_deref()).unwrap_or("Pending")
 }
 
-fn server(pod: &Pod) -> Option<&ContainerStatus> {
+pub fn server(pod: &Pod) -> Option<&ContainerStatus> {
     pod.status.as_ref()?.container_statuses.as_ref()?.iter().find(|it| it.name == SERVER)
 }
 

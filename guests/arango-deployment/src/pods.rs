@@ -5,13 +5,16 @@ use std::time::Duration;
 use k8s::api::core::v1::Pod;
 use kubegraft_sdk::prelude::*;
 
+use crate::claims;
 use crate::deployment::{Deployment, MEMBER_LABEL};
 use crate::group::Group;
+use crate::image::Images;
 use crate::members::Member;
 use crate::observed::{self, Observed};
+use crate::password::{self, PasswordState};
 use crate::secrets::{Keyfile, Secrets};
 use crate::spec::{Mode, Strings};
-use crate::{claims, template};
+use crate::template::{self, Additions};
 
 /// On a pod: a digest of what members must agree on to talk to each other.
 const LINK: &str = "kubegraft.dev/link";
@@ -27,19 +30,26 @@ pub struct Server<'a> {
     pub name: String,
     pub pod: Option<&'a Pod>,
     pub is_up: bool,
-    /// Its pod differs from the one that it would get now.
-    pub is_outdated: bool,
+    /// The pod that it would get now, if its pod differs from that.
+    pub replacement: Option<Value>,
     /// All that a new pod needs is there, or can be made.
     pub can_restart: bool,
     /// A new pod could not talk to this one.
     pub has_old_link: bool,
 }
 
+/// What new pods are made from, besides the spec.
+pub struct Inputs<'a> {
+    pub secrets: &'a Secrets,
+    pub password: PasswordState,
+    pub images: &'a Images<'a>,
+}
+
 pub fn plan<'a>(
     deployment: &Deployment,
     members: &[Member],
     observed: &'a Observed,
-    secrets: &Secrets,
+    Inputs { secrets, password, images }: Inputs,
     pass: &Pass,
     plan: &mut Plan,
 ) -> Vec<Server<'a>> {
@@ -48,6 +58,7 @@ pub fn plan<'a>(
     let has_leader = (observed.pods.iter())
         .any(|pod| observed::group_of(pod) == Some(Group::Single) && observed::is_ready(pod));
 
+    let mut most_new_pods = if password.holds_pods() { 0 } else { images.most_new_pods() };
     let mut servers = vec![];
     for member in members {
         let name = deployment.member_name(member);
@@ -56,19 +67,28 @@ pub fn plan<'a>(
         let has_volume = member.claim.is_none() || observed.usable_claim(member).is_some();
         let keyfile = secrets.keyfile(member);
         let can_restart = secrets.complete && has_volume && keyfile != Keyfile::Missing;
-
-        // Two servers on one volume would ruin it, so even a terminating pod keeps a new one away.
-        let pods = observed.pods_of(member);
-        if pods.is_empty() && can_restart && keyfile == Keyfile::Usable {
+        let new_pod = || {
             let mut metadata = deployment.metadata(Some(member.group));
+            metadata["name"] = json!(pod_name);
             metadata["labels"][MEMBER_LABEL] = json!(member.id);
             metadata["annotations"][LINK] = json!(link);
             metadata["annotations"][USER_KEYS] =
                 json!(user_keys(&deployment.user_metadata(Some(member.group))));
-            let spec = template::pod_spec(deployment, member, members, secrets.jwt.as_deref());
-            plan.child::<Pod>(&pod_name, json!({ "metadata": metadata, "spec": spec }))
-                .create_only()
-                .independent();
+            let additions = Additions {
+                jwt: secrets.jwt.as_deref(),
+                image: images.of(member),
+                password_secret: (password == PasswordState::Set)
+                    .then(|| password::record_name(deployment)),
+            };
+            let spec = template::pod_spec(deployment, member, members, Some(&additions));
+            crate::defaults::without_nulls(&json!({ "metadata": metadata, "spec": spec }))
+        };
+
+        // Two servers on one volume would ruin it, so even a terminating pod keeps a new one away.
+        let pods = observed.pods_of(member);
+        if pods.is_empty() && can_restart && keyfile == Keyfile::Usable && most_new_pods > 0 {
+            most_new_pods -= 1;
+            plan.child::<Pod>(&pod_name, new_pod()).create_only().independent();
         }
         for &pod in &pods {
             // The user deleted a claim that held no data, and it goes only once no pod has it.
@@ -91,19 +111,15 @@ pub fn plan<'a>(
             .is_some_and(|pod| observed::is_ready(pod) || (follows && observed::has_started(pod)));
         let has_old_link = secrets.complete
             && pod.and_then(|pod| pod.annotation(LINK)).is_some_and(|it| it != link);
+        let is_outdated = pod
+            .is_some_and(|pod| pod.name() != pod_name || keyfile == Keyfile::Stale)
+            || has_old_link
+            || images.has_drifted(member);
+        let replacement = is_outdated.then(new_pod);
         let mut member = member.clone();
         member.initialized |= is_up && has_volume;
         member.pod = pod.map(|pod| pod.name().into());
-        servers.push(Server {
-            is_outdated: pod.is_some_and(|pod| pod.name() != pod_name || keyfile == Keyfile::Stale)
-                || has_old_link,
-            member,
-            name,
-            pod,
-            is_up,
-            can_restart,
-            has_old_link,
-        });
+        servers.push(Server { replacement, member, name, pod, is_up, can_restart, has_old_link });
     }
 
     for pod in &observed.pods {
@@ -143,7 +159,7 @@ pub fn is_stray<'a>(
         && !members.any(|member| observed::belongs_to(pod, member))
 }
 
-pub fn delete(pod: &Pod, plan: &mut Plan) {
+fn delete(pod: &Pod, plan: &mut Plan) {
     if !pod.is_deleting() {
         plan.delete(pod.target()).independent();
     }

@@ -11,6 +11,7 @@ pub const EDIT_REVERTED: &str = "EditReverted";
 pub const UNSUPPORTED_FIELDS: &str = "UnsupportedFields";
 pub const REMOVAL_HELD: &str = "RemovalHeld";
 pub const FULL_RESTART_NEEDED: &str = "FullRestartNeeded";
+pub const EXTERNAL_ACCESS_HELD: &str = "ExternalAccessHeld";
 pub const UNUSED_CLAIMS: &str = "UnusedClaims";
 
 pub fn status(parent: &ArangoDeployment) -> &Value {

@@ -3,10 +3,8 @@
 //! A generated value is used only once a later pass has read it back, so nothing is ever signed
 //! with a key that was not stored.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
-use base64ct::{Base64, Encoding};
 use k8s::api::core::v1::Secret;
 use kubegraft_sdk::prelude::*;
 
@@ -14,6 +12,7 @@ use crate::deployment::Deployment;
 use crate::members::Member;
 use crate::observed::Observed;
 use crate::pki::{self, Authority, Fault};
+use crate::secret_store::{SecretStore, encoded, value};
 use crate::spec::given;
 use crate::{ArangoMember, units};
 
@@ -59,49 +58,14 @@ impl Secrets {
     }
 }
 
-struct Store<'a> {
-    deployment: &'a Deployment<'a>,
-    pass: &'a Pass<'a>,
-    children: Vec<Secret>,
-    /// The names that the plan creates or deletes.
-    planned: BTreeSet<String>,
-}
-
-impl Store<'_> {
-    fn get(&self, name: &str) -> Result<Option<Secret>> {
-        match self.children.iter().find(|secret| secret.name() == name) {
-            Some(child) => Ok(Some(child.clone())),
-            None => Ok(self.pass.get(name)?),
-        }
-    }
-
-    fn create(&mut self, name: &str, data: &[(&str, &str)], plan: &mut Plan) {
-        if self.planned.insert(name.into()) {
-            let secret =
-                json!({ "metadata": self.deployment.metadata(None), "data": encoded(data) });
-            plan.child::<Secret>(name, secret).create_only().independent();
-        }
-    }
-}
-
-fn encoded(data: &[(&str, &str)]) -> Value {
-    data.iter().map(|(key, value)| (*key, Base64::encode_string(value.as_bytes()))).collect()
-}
-
-fn value<'a>(secret: &'a Secret, key: &str) -> &'a [u8] {
-    secret.data.as_ref().and_then(|data| data.get(key)).map_or(&[], |value| &value.0)
-}
-
 pub fn plan(
-    deployment: &Deployment,
     members: &[Member],
     observed: &Observed,
-    pass: &Pass,
+    mut store: SecretStore,
     plan: &mut Plan,
 ) -> Result<Secrets> {
+    let deployment = store.deployment;
     let spec = &deployment.spec;
-    let mut store =
-        Store { deployment, pass, children: pass.children()?, planned: BTreeSet::new() };
     let mut secrets = Secrets::default();
     if let Some(name) = spec.jwt_secret() {
         authentication(name, &mut store, &mut secrets, plan)?;
@@ -138,13 +102,12 @@ pub fn plan(
 
 fn authentication(
     name: &str,
-    store: &mut Store,
+    store: &mut SecretStore,
     secrets: &mut Secrets,
     plan: &mut Plan,
 ) -> Result<()> {
     let Some(secret) = store.get(name)? else {
-        let token: String =
-            store.pass.random("JWT").iter().map(|byte| format!("{byte:02x}")).collect();
+        let token = store.random_text("JWT");
         store.create(name, &[("token", &token)], plan);
         return Ok(());
     };
@@ -164,7 +127,7 @@ fn authentication(
 }
 
 /// The CA's Secret, once it exists.
-fn authority(name: &str, store: &mut Store, plan: &mut Plan) -> Result<Option<Secret>> {
+fn authority(name: &str, store: &mut SecretStore, plan: &mut Plan) -> Result<Option<Secret>> {
     let Some(ca) = store.get(name)? else {
         let made = Authority::generate(store.deployment.name(), store.pass);
         let [certificate, key] =
@@ -204,7 +167,7 @@ fn issued_for(ca: &Secret, deployment: &Deployment, member: &Member) -> String {
 fn survey<'a>(
     ca: Option<&Secret>,
     members: &'a [Member],
-    store: &Store,
+    store: &SecretStore,
     secrets: &mut Secrets,
     plan: &mut Plan,
 ) -> Result<Vec<(&'a Member, Keyfile)>> {
@@ -237,7 +200,7 @@ fn issue(
     ca: &Secret,
     due: &[(&Member, Keyfile)],
     observed: &Observed,
-    store: &mut Store,
+    store: &mut SecretStore,
     plan: &mut Plan,
 ) -> Result<(), Fault> {
     let (deployment, pass) = (store.deployment, store.pass);

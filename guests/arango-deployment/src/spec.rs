@@ -271,6 +271,11 @@ impl Spec {
         Some(self.tls.ca_secret_name.as_str()).filter(|name| *name != NONE)
     }
 
+    pub fn root_password_secret(&self) -> Option<&str> {
+        let name = self.bootstrap.password_secret_names.get("root");
+        name.map(String::as_str).filter(|name| *name != NONE)
+    }
+
     pub fn encryption_secret(&self) -> Option<&str> {
         given(&self.rocksdb.encryption.key_secret_name)
     }

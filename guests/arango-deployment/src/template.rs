@@ -6,7 +6,7 @@ use crate::deployment::Deployment;
 use crate::group::Group;
 use crate::members::Member;
 use crate::spec::{Fields, Mode, NodeTerm, Resources, Security, Servers, Spec, Timing, given};
-use crate::{args, defaults, pki, units};
+use crate::{args, defaults, escape, password, pki, units};
 
 pub const PORT: u16 = 8529;
 pub const EXPORTER_PORT: u16 = 9101;
@@ -20,14 +20,26 @@ pub const TLS_DIR: &str = "/secrets/tls";
 pub const ENCRYPTION_DIR: &str = "/secrets/rocksdb/encryption";
 const EXPORTER_JWT_DIR: &str = "/secrets/exporter/jwt";
 
-/// `jwt` signs the probes' tokens. The spec without them is what a pod's name is a digest of.
+/// What a new pod gets, and no running pod is replaced for.
+pub struct Additions<'a> {
+    /// Signs the probes' tokens.
+    pub jwt: Option<&'a [u8]>,
+    /// `spec.image`, with a digest if it is pinned.
+    pub image: String,
+    /// The Secret with the root password for the first start.
+    pub password_secret: Option<String>,
+}
+
+/// The spec without `additions` is what a pod's name is a digest of, so any change to that form
+/// restarts every database.
 pub fn pod_spec(
     deployment: &Deployment,
     member: &Member,
     members: &[Member],
-    jwt: Option<&[u8]>,
+    additions: Option<&Additions>,
 ) -> Value {
     let (spec, group) = (&deployment.spec, member.group);
+    let image = additions.map(|additions| &additions.image).or(spec.image.as_ref());
     let servers = spec.servers(group);
 
     let data = match &member.claim {
@@ -61,7 +73,7 @@ pub fn pod_spec(
     let container = |name: &str, command: Value, mounts: Vec<Value>| {
         json!({
             "name": name,
-            "image": spec.image,
+            "image": image,
             "imagePullPolicy": spec.image_pull_policy,
             "command": command,
             "resources": resources(&servers.resources),
@@ -72,8 +84,19 @@ pub fn pod_spec(
     let mounts = mounts.into_iter().flatten().chain(objects(&servers.volume_mounts)).collect();
     let mut server = container(SERVER, json!(args::command(deployment, member, members)), mounts);
     server["ports"] = json!([{ "name": SERVER, "containerPort": PORT, "protocol": "TCP" }]);
-    server["env"] = list(environment(servers));
-    add_probes(&mut server, spec, group, jwt);
+    let password = additions.and_then(|additions| additions.password_secret.as_ref());
+    let password = password.filter(|_| group == spec.serving_group()).map(|secret| {
+        let source = json!({ "secretKeyRef": { "name": secret, "key": password::KEY } });
+        json!({ "name": password::VARIABLE, "valueFrom": source })
+    });
+    let is_replaced =
+        |variable: &Value| password.is_some() && variable["name"] == password::VARIABLE;
+    let variables = environment(servers).into_iter().filter(|variable| !is_replaced(variable));
+    server["env"] = list(variables.chain(password.clone()));
+    if additions.is_some() {
+        escape::container(&mut server, &servers.envs);
+    }
+    add_probes(&mut server, spec, group, additions.and_then(|additions| additions.jwt));
     // `arangod` takes its server id from this file. Without it, a coordinator would join the
     // cluster as a stranger after every restart.
     let script = r#"test -s "$1" || echo "$2" > "$1""#;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use kubegraft_sdk::prelude::*;
 
 use crate::group::SYNC_GROUPS;
-use crate::spec::{NONE, Spec};
+use crate::spec::Spec;
 
 /// `unread` is what `Spec::parse` found in `json`.
 pub fn fields(spec: &Spec, json: &Value, unread: &[Vec<String>]) -> BTreeSet<String> {
@@ -24,7 +24,6 @@ pub fn fields(spec: &Spec, json: &Value, unread: &[Vec<String>]) -> BTreeSet<Str
         ("sync", spec.sync.enabled),
         ("chaos", spec.chaos.enabled),
         ("license", !spec.license.secret_name.is_empty()),
-        ("bootstrap", spec.bootstrap.password_secret_names.values().any(|name| name != NONE)),
         (
             "communicationMethod",
             !["headless", "dns", "short-dns", "headless-dns"].contains(&method),

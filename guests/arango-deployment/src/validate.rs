@@ -72,7 +72,11 @@ pub fn validate(spec: &Spec, deployment: &str) -> Check {
     at("storageEngine", one_of("storage engine", &spec.storage_engine, &["RocksDB", "MMFiles"]))?;
     let policies = ["IfNotPresent", "Always", "Never"];
     at("imagePullPolicy", one_of("pull policy", &spec.image_pull_policy, &policies))?;
-    require!(spec.image.as_ref().is_some_and(|it| !it.trim().is_empty()), "spec.image must be set");
+    require!(
+        spec.image.as_ref().is_some_and(|it| !it.trim().is_empty()),
+        "spec.image must be set. It has no default in Production, or for existing claims that do \
+         not record one image"
+    );
     at("externalAccess", external_access(&spec.external_access))?;
     at(
         "rocksdb.encryption.keySecretName",

@@ -154,3 +154,36 @@ fn adp_33_the_external_service_follows_its_type() {
     let selector = json!({ "app": "arangodb", "arango_deployment": "db", "role": "single" });
     t.wait_until("Service", "mine", |it| it["spec"]["selector"] == selector);
 }
+
+#[test]
+fn a_server_is_replaced_only_by_one_that_fits_the_quota() {
+    let (t, host) = start();
+    let limit = |memory: &str| json!({ "resources": { "limits": { "memory": memory } } });
+    t.create(yaml(
+        "{ apiVersion: v1, kind: ResourceQuota, metadata: { name: ram }, spec: { hard: { limits.memory: 4Gi } } }",
+    ));
+    let wait_used = |memory: &str| {
+        t.wait_until("ResourceQuota", "ram", |quota| {
+            quota["status"]["used"]["limits.memory"] == memory
+        })
+    };
+    wait_used("0");
+    t.apply(deployment("db", json!({ "mode": "Single", "single": limit("2Gi") })));
+    wait_ready(&t, "db", 1);
+    wait_used("2Gi");
+
+    let mark = t.mark();
+    edit(&t, json!({ "single": limit("8Gi") }));
+    wait_message(&t, "db", "UpToDate", "ResourceQuota ram");
+    assert!(child_writes(&host, mark).iter().all(|call| call.verb != "delete"));
+    assert_eq!(t.list("Pod")[0]["metadata"]["deletionTimestamp"], Value::Null);
+
+    // The second of these starts with the whole quota in use.
+    for change in [json!({ "single": limit("4Gi") }), json!({ "image": "arangodb:3.11.9" })] {
+        let old = t.list("Pod").remove(0);
+        edit(&t, change);
+        t.wait_gone("Pod", name_of(&old));
+        wait_ready(&t, "db", 1);
+        wait_used("4Gi");
+    }
+}

@@ -23,7 +23,7 @@ fn adp_10_three_modes_run_quietly_and_are_counted() {
         wait_ready(&t, name, members);
         assert_eq!(parts(&t, "ArangoMember", name).len(), members);
         assert_eq!(parts(&t, CLAIM, name).len(), claims);
-        assert_eq!(parts(&t, "Secret", name).len(), members + 3);
+        assert_eq!(parts(&t, "Secret", name).len(), members + 5);
     }
     t.wait_event(KIND, "bad", "Unknown deployment mode: 'Many'");
     t.delete(KIND, "bad");
@@ -80,7 +80,7 @@ fn adp_30_a_host_killed_while_it_creates_a_cluster_makes_nothing_twice() {
     wait_ready(&t, "db", 9);
     assert!(kills.iter().all(|kill| kill.hits() == 1));
 
-    assert_eq!(CHILDREN.map(|kind| parts(&t, kind, "db").len()), [9, 11, 12, 6, 9, 0]);
+    assert_eq!(CHILDREN.map(|kind| parts(&t, kind, "db").len()), [9, 11, 14, 6, 9, 0]);
     for (kind, earlier) in seen {
         let now = t.get(kind, name_of(&earlier));
         assert_eq!(now["metadata"]["uid"], earlier["metadata"]["uid"]);
@@ -113,7 +113,8 @@ fn adp_29_claims_outlive_the_deployment_and_its_successor_finds_them() {
     t.delete(KIND, "db");
     t.wait_gone(KIND, "db");
     for kind in CHILDREN.into_iter().filter(|kind| *kind != CLAIM) {
-        wait_for(&format!("the end of each {kind}"), || parts(&t, kind, "db").is_empty());
+        let kept: &[&str] = if kind == "Secret" { &["db-root-password-record"] } else { &[] };
+        wait_for(&format!("the end of each {kind}"), || names(&parts(&t, kind, "db")) == kept);
     }
     for claim in t.list(CLAIM) {
         assert_eq!(claim["metadata"]["finalizers"], json!(["kubernetes.io/pvc-protection"]));
@@ -146,13 +147,15 @@ fn adp_q4_a_deployment_that_is_replaced_at_once_keeps_its_members() {
     }
 }
 
-#[test]
-fn a_deployment_that_kube_arangodb_left_behind_is_taken_over() {
-    let (t, host) = start();
-    host.stop();
-    let parent =
-        t.apply(deployment("db", json!({ "mode": "Single", "tls": { "caSecretName": "None" } })));
-    let (member, id) = ("db-single-abcd1234", "SNGL-abcd1234");
+const OLD_MEMBER: &str = "db-single-abcd1234";
+const OLD_POD: &str = "db-sngl-abcd1234-0a0a0a";
+
+/// Makes a single server as kube-arangodb leaves one. Returns its Service, JWT secret and claim.
+fn leave_behind(t: &Rig) -> [Value; 3] {
+    let spec =
+        json!({ "mode": "Single", "image": "arangodb:3.11.8", "tls": { "caSecretName": "None" } });
+    let parent = t.apply(deployment("db", spec));
+    let (member, id) = (OLD_MEMBER, "SNGL-abcd1234");
     let entry =
         json!({ "id": id, "initialized": true, "persistentVolumeClaim": { "name": member } });
     t.patch_status(KIND, "db", json!({ "phase": "Running", "members": { "single": [entry] } }));
@@ -179,24 +182,39 @@ fn a_deployment_that_kube_arangodb_left_behind_is_taken_over() {
     let volume = json!({ "spec": { "accessModes": ["ReadWriteOnce"], "resources": { "requests": { "storage": "8Gi" } } } });
     let claim = leave(&parent, CLAIM, member, &["pvc.database.arangodb.com/member-exists"], volume);
     let pod = json!({ "spec": { "hostname": member, "containers": [{ "name": "server", "image": "old" }] } });
-    leave(
-        &parent,
-        "Pod",
-        "db-sngl-abcd1234-0a0a0a",
-        &["database.arangodb.com/graceful-shutdown"],
-        pod,
-    );
+    leave(&parent, "Pod", OLD_POD, &["database.arangodb.com/graceful-shutdown"], pod);
+    [service, jwt, claim]
+}
 
+#[test]
+fn a_claim_that_is_terminating_at_the_takeover_stops_neither_passes_nor_the_deletion() {
+    let (t, host) = start();
+    host.stop();
+    leave_behind(&t);
+    t.delete(CLAIM, OLD_MEMBER);
     host.start();
-    t.wait_gone("Pod", "db-sngl-abcd1234-0a0a0a");
+    wait_message(&t, "db", "RemovalHeld", "is missing or being deleted");
+    t.wait("Service", "db-int");
+    t.delete(KIND, "db");
+    t.wait_gone(KIND, "db");
+    t.wait_gone(CLAIM, OLD_MEMBER);
+}
+
+#[test]
+fn a_deployment_that_kube_arangodb_left_behind_is_taken_over() {
+    let (t, host) = start();
+    host.stop();
+    let [service, jwt, claim] = leave_behind(&t);
+    host.start();
+    t.wait_gone("Pod", OLD_POD);
     wait_ready(&t, "db", 1);
     assert_eq!(
         t.list("Pod")[0]["spec"]["volumes"][0]["persistentVolumeClaim"]["claimName"],
-        member
+        OLD_MEMBER
     );
     assert_eq!(t.get("Secret", "db-jwt")["data"], jwt["data"]);
     assert_eq!(t.get("Service", "db")["spec"]["clusterIP"], service["spec"]["clusterIP"]);
     assert_eq!(uids(&t.list(CLAIM)), uids(&[claim]));
-    assert_eq!(t.get(CLAIM, member)["metadata"]["ownerReferences"], Value::Null);
+    assert_eq!(t.get(CLAIM, OLD_MEMBER)["metadata"]["ownerReferences"], Value::Null);
     t.assert_at_rest(&host, KIND, "db");
 }

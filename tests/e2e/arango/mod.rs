@@ -2,6 +2,7 @@
 
 mod changes;
 mod lifecycle;
+mod password;
 mod upstream;
 
 use crate::rig::*;

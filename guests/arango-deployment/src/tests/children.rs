@@ -266,8 +266,13 @@ fn a_groups_settings_reach_its_pods() {
     );
     let pod = &world.pod("single")["spec"];
     let server = &pod["containers"][0];
-    let values: Vec<String> =
-        server["env"].as_array().unwrap().iter().map(|it| text(&it["value"])).collect();
+    let values: Vec<String> = server["env"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(|it| it.get("value"))
+        .map(text)
+        .collect();
     assert_eq!(values, ["768", "2", "b"]);
     assert_eq!(pod["volumes"][2]["configMap"]["name"], "db-single");
     assert_eq!(pod["tolerations"].as_array().unwrap().len(), 2);
@@ -390,4 +395,23 @@ fn adp_38_arguments_in_active_failover() {
             &agent,
         ],
     );
+}
+
+/// A pod whose name changes is replaced, so a new build of the module must keep these.
+#[test]
+fn pods_have_the_names_that_release_1_gives_them() {
+    let servers = json!({
+        "args": ["--a=$(HOME)"],
+        "envs": [{ "name": "A", "value": "$$" }],
+        "resources": { "limits": { "memory": "4.1G", "cpu": "1100m" } },
+    });
+    let digests = ["Single", "ActiveFailover", "Cluster"].map(|mode| {
+        let mut world = World::new(json!({
+            "mode": mode, "image": "arangodb/arangodb:latest", "single": servers, "coordinators": servers,
+            "externalAccess": { "advertisedEndpoint": "tcp://h/$(HOME)" },
+        }));
+        world.converge();
+        digest(&world.names("Pod"))
+    });
+    assert_eq!(digests, ["47a03ad9dafee880", "49abb496bc52de6a", "0b8f76e0d61125eb"]);
 }

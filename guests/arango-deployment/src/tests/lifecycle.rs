@@ -188,5 +188,21 @@ fn adp_29_running_does_not_mean_ready_and_deletion_releases_the_children() {
     world.finalize();
     assert_eq!(world.get("Pod", &pod)["metadata"]["finalizers"], json!(["other/one"]));
     assert_eq!(world.get(CLAIM, &claim)["metadata"]["finalizers"], json!(["other/one"]));
-    assert_eq!(world.get(CLAIM, &claim)["metadata"]["ownerReferences"], json!([]));
+}
+
+#[test]
+fn a_terminating_claim_that_kube_arangodb_owns_stops_neither_passes_nor_the_deletion() {
+    let mut world = running(json!({}));
+    let claim = world.members("dbservers").remove(0);
+    let owner = json!({ "kind": "ArangoDeployment", "name": "db", "uid": "first" });
+    let theirs = json!({ "metadata": { "labels": { "child": null }, "ownerReferences": [owner] } });
+    merge(world.get_mut(CLAIM, &claim), &theirs);
+    world.delete(CLAIM, &claim);
+    world.delete("Pod", &name(&world.pod("agents")));
+    world.converge();
+    assert_eq!(world.all("Pod").len(), 9);
+    assert_eq!(world.finalize().result, Ok(Outcome::Done));
+    let metadata = &world.get(CLAIM, &claim)["metadata"];
+    assert_eq!(metadata["finalizers"], json!([]));
+    assert_eq!(metadata["ownerReferences"], json!([owner]));
 }

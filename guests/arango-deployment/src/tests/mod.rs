@@ -1,10 +1,13 @@
 //! Each test is named after the behaviour of kube-arangodb that it covers, or after a safety rule.
 
 mod children;
+mod images;
 mod lifecycle;
+mod password;
 mod safety;
 mod secrets;
 mod spec;
+mod text;
 mod world;
 
 use k8s::api::core::v1::Secret;

@@ -295,7 +295,7 @@ fn an_agent_gets_an_empty_volume_only_by_approval_each_time() {
 fn a_status_that_is_restored_before_its_claims_waits_for_them() {
     let mut world = running(json!({ "mode": "Single" }));
     let claim = world.all(CLAIM).remove(0);
-    world.objects.clear();
+    world.objects.retain(|(kind, _), _| kind == "Secret");
     world.converge();
     assert_eq!((world.all(CLAIM).len(), world.all("Pod").len()), (0, 0));
     world.add(CLAIM, &name(&claim), claim);
@@ -329,4 +329,25 @@ fn a_status_of_another_mode_stops_no_server() {
     world.parent = cluster().parent;
     world.converge();
     assert_eq!(*world.get("Pod", &name(&pod)), pod);
+}
+
+#[test]
+fn a_pod_stays_while_its_replacement_would_be_refused_even_after_an_edit_without_a_status() {
+    for keeps_status in [true, false] {
+        let mut world = running(json!({ "mode": "Single" }));
+        let pods = world.all("Pod");
+        world.refuses = |object| object["spec"]["containers"][0]["resources"]["limits"].is_object();
+        if !keeps_status {
+            world.parent["status"] = Value::Null;
+        }
+        world.edit(json!({ "single": { "resources": { "limits": { "memory": "8Gi" } } } }));
+        for _ in 0..8 {
+            world.pass();
+        }
+        assert_eq!(world.all("Pod"), pods);
+        assert_eq!(world.condition("UpToDate", "reason"), "WriteFailed");
+        world.refuses = |_| false;
+        world.converge();
+        assert_eq!(world.deleted.len(), 1);
+    }
 }

@@ -101,7 +101,7 @@ fn an_encryption_key_is_mounted_and_never_generated() {
     let mut world = running(
         json!({ "mode": "Single", "rocksdb": { "encryption": { "keySecretName": "disk" } } }),
     );
-    assert_eq!(world.names("Secret"), ["db-jwt"]);
+    assert_eq!(world.names("Secret"), ["db-jwt", "db-root-password", "db-root-password-record"]);
     world.add_secret("disk", &[("key", &"k".repeat(32))]);
     world.converge();
     assert!(

@@ -44,7 +44,7 @@ fn adp_14_pull_policy() {
 
 #[test]
 fn adp_15_image() {
-    assert_eq!(accepted(json!({}))["image"], "arangodb/arangodb:latest");
+    assert_eq!(accepted(json!({}))["image"], "arangodb/arangodb:3.11.14");
     refused(json!({ "image": "" }), "spec.image must be set");
 }
 
@@ -145,7 +145,8 @@ fn adp_22_metrics_chaos_license() {
 fn adp_23_bootstrap_and_architecture() {
     let passwords = |names: Value| json!({ "bootstrap": { "passwordSecretNames": names } });
     let root = |spec| accepted(spec)["bootstrap"]["passwordSecretNames"]["root"].clone();
-    assert_eq!(root(json!({})), "None");
+    assert_eq!(root(json!({})), "db-root-password");
+    assert_eq!(root(json!({ "auth": { "jwtSecretName": "None" } })), "None");
     assert_eq!(root(passwords(json!({ "root": "Auto" }))), "db-root-password");
     refused(passwords(json!({ "guest": "x" })), "only username `root`");
     refused(json!({ "architecture": ["amd64", "z80"] }), "Unknown architecture type");

@@ -7,6 +7,7 @@ use kubegraft_sdk::testing::{Run, Test};
 
 pub const CLAIM: &str = "PersistentVolumeClaim";
 pub const APPROVAL: &str = crate::disruption::APPROVAL;
+const RETAINED: &str = "test/retained";
 const START_MS: u64 = 1_767_225_600_000;
 
 pub struct World {
@@ -21,6 +22,8 @@ pub struct World {
     pub deleted: Vec<String>,
     /// Whether the API server refuses to create an object.
     pub refuses: fn(&Value) -> bool,
+    /// What nodes report as the `imageID` of a pod that starts now.
+    pub image_id: String,
     seed: u8,
 }
 
@@ -54,13 +57,18 @@ pub fn running(spec: Value) -> World {
     world
 }
 
-fn pod_status(state: &str) -> Value {
+fn outlives_parent(object: &Value) -> bool {
+    object["kind"] == CLAIM || !object["metadata"]["annotations"][RETAINED].is_null()
+}
+
+fn pod_status(state: &str, image_id: &str) -> Value {
     let running = state != "Crashing";
     json!({
         "phase": if state == "Failed" { "Failed" } else { "Running" },
         "conditions": [{ "type": "Ready", "status": if state == "Ready" { "True" } else { "False" } }],
         "containerStatuses": [{
             "name": "server",
+            "imageID": image_id,
             "started": running && state != "Starting",
             "state": if running { json!({ "running": {} }) } else { json!({ "waiting": {} }) },
         }],
@@ -78,6 +86,7 @@ impl World {
             events: vec![],
             deleted: vec![],
             refuses: |_| false,
+            image_id: "sha256:imported".into(),
             seed: 0,
         }
     }
@@ -106,7 +115,9 @@ impl World {
                     Entry::Keep(it) => it.kind == kind && it.name == *name,
                     _ => false,
                 });
-                is_planned || kind == CLAIM || object["metadata"]["labels"]["child"].is_null()
+                is_planned
+                    || outlives_parent(object)
+                    || object["metadata"]["labels"]["child"].is_null()
             });
         }
         run
@@ -122,11 +133,23 @@ impl World {
         self.failures.clear();
         for entry in run.entries.iter().filter(|_| run.result.is_ok()) {
             match entry {
-                Entry::Apply(child) => self.apply(&child.object, child.create_only),
+                Entry::Apply(child) => {
+                    let mut object = child.object.clone();
+                    if child.retain {
+                        object["metadata"]["annotations"][RETAINED] = "yes".into();
+                    }
+                    self.apply(&object, child.create_only);
+                }
                 Entry::Patch(it) if it.target.kind == "ArangoDeployment" => {
                     merge(&mut self.parent, &it.patch)
                 }
                 Entry::Patch(it) => merge(self.get_mut(it.target.kind, &it.target.name), &it.patch),
+                Entry::Delete(it) if it.replacement.as_ref().is_some_and(self.refuses) => {
+                    let (kind, name) = (it.target.kind, &it.target.name);
+                    self.failures.push(
+                        json!({ "kind": kind, "name": name, "code": 403, "message": "refused" }),
+                    );
+                }
                 Entry::Delete(it) => {
                     assert_ne!(it.target.kind, CLAIM, "no plan may delete a claim");
                     self.deleted.push(format!("{} {}", it.target.kind, it.target.name));
@@ -154,9 +177,13 @@ impl World {
         object["metadata"]["labels"]["child"] = "yes".into();
         object["metadata"]["namespace"] = "ns".into();
         object["metadata"]["creationTimestamp"] = "2026-01-01T00:00:00Z".into();
+        if key.0 == "Secret" {
+            object["metadata"]["resourceVersion"] = digest(&object["data"]).into();
+        }
         match self.objects.get(&key) {
             Some(live) => {
-                assert!(!live["metadata"]["labels"]["child"].is_null(), "{key:?} is not ours");
+                let is_child = !live["metadata"]["labels"]["child"].is_null();
+                assert!(is_child || outlives_parent(live), "{key:?} is not ours");
                 if create_only {
                     return;
                 }
@@ -195,7 +222,7 @@ impl World {
         for pod in
             self.objects.values_mut().filter(|it| it["kind"] == "Pod" && it["status"].is_null())
         {
-            pod["status"] = pod_status(state);
+            pod["status"] = pod_status(state, &self.image_id);
         }
     }
 
@@ -250,7 +277,11 @@ impl World {
             .iter()
             .map(|(key, value)| (*key, Base64::encode_string(value.as_bytes())))
             .collect();
-        self.add("Secret", name, json!({ "data": data }));
+        self.add(
+            "Secret",
+            name,
+            json!({ "metadata": { "resourceVersion": digest(&data) }, "data": data }),
+        );
     }
 
     pub fn secret(&self, name: &str, key: &str) -> String {
@@ -300,7 +331,8 @@ impl World {
 
     /// `Ready`, `Unready`, `Starting`, `Crashing` or `Failed`.
     pub fn set_state(&mut self, member: &str, state: &str) {
-        self.get_mut("Pod", &name(&self.pod_of(member)))["status"] = pod_status(state);
+        self.get_mut("Pod", &name(&self.pod_of(member)))["status"] =
+            pod_status(state, &self.image_id);
     }
 
     /// A field of a condition, or the empty text.
@@ -313,12 +345,32 @@ impl World {
         self.counters.get(name).copied().unwrap_or(0.0)
     }
 
+    /// Takes away what release 1 did not write: the root password, and the records on claims.
+    pub fn as_release_1_left_it(&mut self) -> &mut Self {
+        let none = json!({ "bootstrap": { "passwordSecretNames": { "root": "None" } } });
+        merge(&mut self.parent, &json!({ "spec": none, "status": { "accepted-spec": none } }));
+        self.objects.retain(|(_, name), _| !name.starts_with("db-root-password"));
+        let records = json!({ crate::password::MARK: null, crate::image::RECORD: null });
+        for object in self.objects.values_mut() {
+            if object["kind"] == CLAIM {
+                merge(&mut object["metadata"]["annotations"], &records);
+            } else if object["kind"] == "Pod" {
+                let image = &self.parent["spec"]["image"];
+                merge(
+                    &mut object["spec"]["containers"][0],
+                    &json!({ "env": null, "image": image }),
+                );
+            }
+        }
+        self
+    }
+
     /// The parent is deleted, the collector takes what it owned, and one with this spec is made.
     pub fn recreate(&mut self, spec: Value) {
         self.finalize();
-        self.objects.retain(|(kind, _), _| kind == CLAIM);
-        for claim in self.objects.values_mut() {
-            merge(claim, &json!({ "metadata": { "labels": { "child": null } } }));
+        self.objects.retain(|_, object| outlives_parent(object));
+        for kept in self.objects.values_mut() {
+            merge(kept, &json!({ "metadata": { "labels": { "child": null } } }));
         }
         self.parent = World::new(json!({ "tls": { "caSecretName": "None" } })).parent;
         self.parent["metadata"]["uid"] = "second".into();
