@@ -49,11 +49,13 @@ pub fn decide<'a>(
     };
     // kube-arangodb may have accepted an invalid spec. The claims then stand in for it.
     let stored = report::status(parent).get("accepted-spec");
-    let accepted = stored.and_then(|json| completed(json, None).ok()).map(|(it, _)| it);
+    let accepted =
+        stored.and_then(|json| completed(json, None).ok()).map(|(deployment, _)| deployment);
     let wanted = completed(&parent.spec, accepted.as_ref());
 
     let Some(accepted) = accepted else {
-        let wanted = wanted.and_then(|(it, _)| fits(&it, existing, observed).map(|()| it));
+        let wanted = wanted
+            .and_then(|(deployment, _)| fits(&deployment, existing, observed).map(|()| deployment));
         let wanted = wanted.map_err(|fault| refuse_first(plan, &fault))?;
         write_back(&wanted, plan);
         return Ok(Decision::New(wanted));
@@ -163,18 +165,22 @@ fn pods_are_valid(
             "spec": template::pod_spec(deployment, &member, &[], None),
         })
     };
-    let trials: Vec<(String, Value)> = (wanted.spec.groups())
+    let templates: Vec<(String, Value)> = (wanted.spec.groups())
         .map(|group| (group, sample(wanted, group)))
         .filter(|(group, pod)| *pod != sample(accepted, *group))
         .map(|(group, pod)| (format!("{}-{}-{version}", wanted.name(), group.role()), pod))
         .collect();
 
-    let is_trial =
-        |it: &Failure| it.kind == "PodTemplate" && trials.iter().any(|(name, _)| *name == it.name);
+    let is_of_template = |failure: &Failure| {
+        failure.kind == "PodTemplate" && templates.iter().any(|(name, _)| *name == failure.name)
+    };
     // An apply that does not fit the schema is answered with 500.
-    let is_refusal =
-        |it: &Failure| matches!(it.code, 400 | 422) || it.message.contains("typed patch object");
-    if let Some(failure) = pass.failures().iter().find(|it| is_trial(it) && is_refusal(it)) {
+    let is_refusal = |failure: &Failure| {
+        matches!(failure.code, 400 | 422) || failure.message.contains("typed patch object")
+    };
+    if let Some(failure) =
+        pass.failures().iter().find(|failure| is_of_template(failure) && is_refusal(failure))
+    {
         refuse(
             parent,
             plan,
@@ -184,10 +190,10 @@ fn pods_are_valid(
         return Ok(false);
     }
     let stored = pass.children::<PodTemplate>()?;
-    if trials.iter().all(|(name, _)| stored.iter().any(|template| template.name() == name)) {
+    if templates.iter().all(|(name, _)| stored.iter().any(|template| template.name() == name)) {
         return Ok(true);
     }
-    for (name, pod) in trials {
+    for (name, pod) in templates {
         let object = json!({ "metadata": { "labels": wanted.selector(None) }, "template": pod });
         plan.child::<PodTemplate>(&name, object).create_only().independent();
     }

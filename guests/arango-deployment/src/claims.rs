@@ -91,7 +91,7 @@ pub fn plan(
     }
 
     let is_used =
-        |claim: &&Claim| members.iter().any(|it| it.claim.as_deref() == Some(claim.name()));
+        |claim: &&Claim| members.iter().any(|member| member.claim.as_deref() == Some(claim.name()));
     let unused: Vec<&Claim> = observed.claims.iter().filter(|claim| !is_used(claim)).collect();
     for claim in &unused {
         let patch = hold(claim, false);
@@ -99,9 +99,12 @@ pub fn plan(
             plan.patch(claim.target(), patch).independent();
         }
     }
-    let names = report::listed(unused.iter().filter(|it| !it.is_deleting()).map(|it| it.name()));
-    let message = names
-        .map(|it| format!("No member uses these claims. They stay until you delete them: {it}"));
+    let names = report::listed(
+        unused.iter().filter(|claim| !claim.is_deleting()).map(|claim| claim.name()),
+    );
+    let message = names.map(|names| {
+        format!("No member uses these claims. They stay until you delete them: {names}")
+    });
     report::notice(deployment.parent, plan, UNUSED_CLAIMS, "ClaimsKept", message);
 }
 

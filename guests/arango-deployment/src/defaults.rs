@@ -97,7 +97,7 @@ pub fn revert(spec: &mut Value, accepted: &Value) -> Vec<String> {
     // Another key could not read the data, so here the name is fixed too.
     hold(ENCRYPTION, |name| name.as_str().unwrap_or_default().into());
     for group in Group::ALL.into_iter().filter(|group| group.has_volume()) {
-        hold(&format!("{}.volumeClaimTemplate", group.key()), |it| it.is_null().into());
+        hold(&format!("{}.volumeClaimTemplate", group.key()), |template| template.is_null().into());
     }
     reverted
 }

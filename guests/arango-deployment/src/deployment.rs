@@ -96,8 +96,8 @@ impl<'a> Deployment<'a> {
         };
         let ours = ["app", "role", DEPLOYMENT_LABEL, MEMBER_LABEL];
         [
-            merged(&self.spec.labels, servers.map(|it| &it.labels), &ours),
-            merged(&self.spec.annotations, servers.map(|it| &it.annotations), &[]),
+            merged(&self.spec.labels, servers.map(|servers| &servers.labels), &ours),
+            merged(&self.spec.annotations, servers.map(|servers| &servers.annotations), &[]),
         ]
     }
 
@@ -105,6 +105,6 @@ impl<'a> Deployment<'a> {
     pub fn metadata(&self, group: Option<Group>) -> Value {
         let [mut labels, annotations] = self.user_metadata(group);
         labels.extend(self.selector(group));
-        json!({ "labels": labels, "annotations": Some(annotations).filter(|it| !it.is_empty()) })
+        json!({ "labels": labels, "annotations": Some(annotations).filter(|pairs| !pairs.is_empty()) })
     }
 }

@@ -36,17 +36,20 @@ pub fn plan(
         .collect();
     let removals = removals(deployment, servers, observed, &approved);
     let held = report_held(deployment, servers, &removals, plan);
-    let split = report_split(deployment, servers, plan);
+    let needs_full_restart = report_full_restart(deployment, servers, plan);
 
     let is_quiet = observed.pods.iter().all(|pod| {
         let members = || servers.iter().map(|server| &server.member);
         let is_going = pod.is_deleting() || observed::has_ended(pod);
         // Others' pods may have the labels too, and nothing clears away one that has finished.
         let is_member = members().any(|member| observed::belongs_to(pod, member));
-        !(is_going && is_member || pods::is_stray(deployment, members(), observed, pod))
+        !(is_going && is_member || pods::is_of_removed_member(deployment, members(), observed, pod))
     });
-    let leaving: Vec<usize> =
-        removals.iter().filter(|it| it.is_approved).map(|it| it.index).collect();
+    let leaving: Vec<usize> = removals
+        .iter()
+        .filter(|removal| removal.is_approved)
+        .map(|removal| removal.index)
+        .collect();
     let removal = removals.iter().find(|removal| {
         is_current && is_quiet && removal.is_approved && may_stop(servers, removal.index, &leaving)
     });
@@ -61,7 +64,10 @@ pub fn plan(
         )
     });
     let replacement = outdated.iter().find(|index| {
-        is_quiet && !split && servers[**index].can_restart && may_stop(servers, **index, &[])
+        is_quiet
+            && !needs_full_restart
+            && servers[**index].can_restart
+            && may_stop(servers, **index, &[])
     });
 
     let names =
@@ -71,7 +77,8 @@ pub fn plan(
     let podless: Vec<usize> =
         (0..servers.len()).filter(|index| servers[*index].pod.is_none()).collect();
     let pending = (held.then(|| (REMOVAL_HELD, "A removal needs approval".into())))
-        .or(split.then(|| (FULL_RESTART_NEEDED, "All pods must be restarted together".into())))
+        .or(needs_full_restart
+            .then(|| (FULL_RESTART_NEEDED, "All pods must be restarted together".into())))
         .or(names(&leaving).map(|names| ("Removing", format!("To be removed: {names}{waiting}"))))
         .or(names(&outdated)
             .map(|_| ("Replacing", format!("Pods to be replaced: {}{waiting}", outdated.len()))))
@@ -88,7 +95,7 @@ pub fn plan(
         plan.event("ReplacingPod", format!("Replacing pod {}", pod.name()));
     }
     if is_current {
-        drop_spent_approvals(deployment, &approved, &still_due, plan);
+        drop_used_approvals(deployment, &approved, &still_due, plan);
     }
     pending
 }
@@ -102,7 +109,7 @@ fn removals(
     let mut all = vec![];
     for group in deployment.spec.groups() {
         let newest_first =
-            servers.iter().enumerate().rev().filter(|(_, it)| it.member.group == group);
+            servers.iter().enumerate().rev().filter(|(_, server)| server.member.group == group);
         let mut candidates: Vec<Removal> = newest_first
             .map(|(index, server)| Removal {
                 index,
@@ -111,11 +118,15 @@ fn removals(
             })
             .collect();
         // The user may have emptied another member than the newest, so an approved one comes first.
-        candidates.sort_by_key(|it| {
-            (!it.has_lost_claim, !it.is_approved, group.has_volume() || servers[it.index].is_up)
+        candidates.sort_by_key(|removal| {
+            (
+                !removal.has_lost_claim,
+                !removal.is_approved,
+                group.has_volume() || servers[removal.index].is_up,
+            )
         });
         let surplus = candidates.len().saturating_sub(deployment.spec.count(group));
-        let lost = candidates.iter().filter(|it| it.has_lost_claim).count();
+        let lost = candidates.iter().filter(|removal| removal.has_lost_claim).count();
         candidates.truncate(surplus.max(lost));
         all.extend(candidates);
     }
@@ -129,8 +140,8 @@ fn may_stop(servers: &[Server], index: usize, leaving: &[usize]) -> bool {
     let mut others = servers.iter().enumerate().filter(|(other, _)| *other != index);
     server.pod.is_none_or(observed::is_idle)
         || (!server.member.initialized && !server.is_up)
-        || others.all(|(other, it)| {
-            it.is_up || (leaving.contains(&other) && it.pod.is_none_or(observed::is_idle))
+        || others.all(|(other, server)| {
+            server.is_up || (leaving.contains(&other) && server.pod.is_none_or(observed::is_idle))
         })
 }
 
@@ -167,7 +178,10 @@ fn report_held(
     let name = |removal: &Removal| servers[removal.index].name.as_str();
     let held = |lost: bool| {
         report::listed(
-            removals.iter().filter(|it| !it.is_approved && it.has_lost_claim == lost).map(name),
+            removals
+                .iter()
+                .filter(|removal| !removal.is_approved && removal.has_lost_claim == lost)
+                .map(name),
         )
     };
     let causes = [
@@ -176,14 +190,15 @@ fn report_held(
         }),
         held(true).map(|names| {
             format!(
-                "The claim of {names} is missing or being deleted. Restore it with its name and \
+                "The claim of {names} is missing or being deleted. Restore removal with its name and \
                  labels, or approve an empty replacement."
             )
         }),
     ];
     let causes: Vec<String> = causes.into_iter().flatten().collect();
     let message = (!causes.is_empty()).then(|| {
-        let with_data = removals.iter().filter(|it| servers[it.index].member.claim.is_some());
+        let with_data =
+            removals.iter().filter(|removal| servers[removal.index].member.claim.is_some());
         format!(
             "{} To approve: kubectl annotate arangodeployment {} -n {} --overwrite {APPROVAL}={}",
             causes.join(" "),
@@ -197,10 +212,12 @@ fn report_held(
 }
 
 /// Returns whether a replaced pod would be cut off from the running ones.
-fn report_split(deployment: &Deployment, servers: &[Server], plan: &mut Plan) -> bool {
-    let is_old = |it: &Server| it.has_old_link && it.pod.is_some_and(|pod| !pod.is_deleting());
-    let split = deployment.spec.mode() != Mode::Single && servers.iter().any(is_old);
-    let message = split.then(|| {
+fn report_full_restart(deployment: &Deployment, servers: &[Server], plan: &mut Plan) -> bool {
+    let is_old = |server: &Server| {
+        server.has_old_credentials && server.pod.is_some_and(|pod| !pod.is_deleting())
+    };
+    let needs_full_restart = deployment.spec.mode() != Mode::Single && servers.iter().any(is_old);
+    let message = needs_full_restart.then(|| {
         format!(
             "The JWT secret changed, or TLS was turned on or off, so new pods cannot talk to the \
              running ones. Undo the change, or restart all pods at once: \
@@ -210,18 +227,18 @@ fn report_split(deployment: &Deployment, servers: &[Server], plan: &mut Plan) ->
         )
     });
     report::notice(deployment.parent, plan, FULL_RESTART_NEEDED, "SecretsChanged", message);
-    split
+    needs_full_restart
 }
 
 /// An approval lasts only while its removal is due, so it cannot approve a later one.
-fn drop_spent_approvals(
+fn drop_used_approvals(
     deployment: &Deployment,
     approved: &[&str],
     due: &[String],
     plan: &mut Plan,
 ) {
     let kept: Vec<&str> =
-        approved.iter().copied().filter(|name| due.iter().any(|it| it == name)).collect();
+        approved.iter().copied().filter(|name| due.iter().any(|other| other == name)).collect();
     if kept.len() < approved.len() {
         let value = (!kept.is_empty()).then(|| kept.join(","));
         let patch = json!({ "metadata": { "annotations": { APPROVAL: value } } });

@@ -43,7 +43,7 @@ pub fn reconcile(parent: &ArangoDeployment, pass: &Pass, plan: &mut Plan) -> Res
             return Ok(store_accepted(&deployment, plan));
         }
     };
-    let members = members::enrol(&deployment, &recorded, &forgotten, &observed, pass);
+    let members = members::desired(&deployment, &recorded, &forgotten, &observed, pass);
     if let Some(fields) = report::listed(members::invalid_entries(parent)) {
         let message = format!(
             "These ids are not a prefix and up to 16 lower-case letters or digits, so their \
@@ -107,12 +107,16 @@ fn run(
     let fields = report::listed(
         deployment.unsupported.union(&claims::unmet(deployment, &members, observed)),
     );
-    let message =
-        fields.map(|it| format!("These fields are not implemented, and have no effect: {it}"));
+    let message = fields
+        .map(|fields| format!("These fields are not implemented, and have no effect: {fields}"));
     report::notice(deployment.parent, plan, UNSUPPORTED_FIELDS, "NotImplemented", message);
 
-    let failure = pass.failures().into_iter().find(|it| it.code != 409 || it.reason == "NotOurs");
-    let failure = failure.map(|it| format!("{} {}: {}", it.kind, it.name, it.message));
+    let failure = pass
+        .failures()
+        .into_iter()
+        .find(|failure| failure.code != 409 || failure.reason == "NotOurs");
+    let failure =
+        failure.map(|failure| format!("{} {}: {}", failure.kind, failure.name, failure.message));
     let obstacle = [("SecretUnusable", secrets.fault), ("WriteFailed", failure)]
         .into_iter()
         .find_map(|(reason, message)| Some((reason, message?)));

@@ -127,17 +127,18 @@ pub fn forgotten(deployment: &str, recorded: &[Member], observed: &Observed) -> 
         Some(Member::new(deployment, group, id))
     });
     let is_known = |found: &Member| {
-        recorded
-            .iter()
-            .any(|it| it.id == found.id || (it.claim.is_some() && it.claim == found.claim))
+        recorded.iter().any(|member| {
+            member.id == found.id || (member.claim.is_some() && member.claim == found.claim)
+        })
     };
-    let mut found: Vec<Member> = by_claim.chain(by_pod).filter(|it| !is_known(it)).collect();
+    let mut found: Vec<Member> =
+        by_claim.chain(by_pod).filter(|member| !is_known(member)).collect();
     found.dedup();
     found
 }
 
 /// The recorded members, then forgotten ones, then as many new ones as the counts need.
-pub fn enrol(
+pub fn desired(
     deployment: &Deployment,
     recorded: &[Member],
     forgotten: &[Member],
@@ -150,14 +151,15 @@ pub fn enrol(
         let mut chosen: Vec<Member> = of_group(recorded, group).cloned().collect();
         // Data is never left behind because of a count: its member joins, and the removal is held.
         let takes_all = group.has_volume() && !group.is_fixed(deployment.spec.mode());
-        let runs = |it: &Member| observed.pods_of(it).iter().any(|pod| !pod.is_deleting());
-        let is_absent =
-            |it: &Member| observed.claim_of(it).is_none() && observed.pods_of(it).is_empty();
+        let runs = |member: &Member| observed.pods_of(member).iter().any(|pod| !pod.is_deleting());
+        let is_absent = |member: &Member| {
+            observed.claim_of(member).is_none() && observed.pods_of(member).is_empty()
+        };
         for found in of_group(forgotten, group) {
             if takes_all || chosen.len() < count {
                 chosen.push(found.clone());
             } else if runs(found)
-                && let Some(absent) = chosen.iter_mut().find(|it| is_absent(it))
+                && let Some(absent) = chosen.iter_mut().find(|member| is_absent(member))
             {
                 // Applying an old export overwrites the status, so a server that runs outranks it.
                 *absent = found.clone();

@@ -65,7 +65,7 @@ fn with_labelled<K: Object + DeserializeOwned>(
     if parent.name().len() <= 63 {
         objects.extend(pass.list::<K>(&arangodb().with(DEPLOYMENT_LABEL, parent.name()))?);
     }
-    let version = |it: &K| it.metadata().resource_version.as_ref()?.parse::<u128>().ok();
+    let version = |object: &K| object.metadata().resource_version.as_ref()?.parse::<u128>().ok();
     objects.sort_by(|a, b| a.name().cmp(b.name()).then(version(b).cmp(&version(a))));
     objects.dedup_by(|later, earlier| later.name() == earlier.name());
     Ok(objects)
@@ -99,19 +99,26 @@ fn phase(pod: &Pod) -> &str {
 }
 
 pub fn server(pod: &Pod) -> Option<&ContainerStatus> {
-    pod.status.as_ref()?.container_statuses.as_ref()?.iter().find(|it| it.name == SERVER)
+    pod.status
+        .as_ref()?
+        .container_statuses
+        .as_ref()?
+        .iter()
+        .find(|container| container.name == SERVER)
 }
 
 pub fn is_ready(pod: &Pod) -> bool {
     let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
     !pod.is_deleting()
         && !has_ended(pod)
-        && conditions.any(|it| it.type_ == "Ready" && it.status == "True")
+        && conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
 }
 
 /// Whether the server has passed its start-up probe and has not stopped since.
 pub fn has_started(pod: &Pod) -> bool {
-    !pod.is_deleting() && !is_idle(pod) && server(pod).is_some_and(|it| it.started == Some(true))
+    !pod.is_deleting()
+        && !is_idle(pod)
+        && server(pod).is_some_and(|server| server.started == Some(true))
 }
 
 /// Whether the pod will never run again, as after an eviction by its node.
@@ -123,5 +130,6 @@ pub fn has_ended(pod: &Pod) -> bool {
 pub fn is_idle(pod: &Pod) -> bool {
     let state = server(pod).and_then(|server| server.state.as_ref());
     !is_ready(pod)
-        && (has_ended(pod) || state.map_or(phase(pod) == "Pending", |it| it.running.is_none()))
+        && (has_ended(pod)
+            || state.map_or(phase(pod) == "Pending", |state| state.running.is_none()))
 }

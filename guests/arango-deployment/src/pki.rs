@@ -79,7 +79,7 @@ impl Authority {
 
     pub fn parse(certificates: &str, key: &str) -> Result<Self, Fault> {
         let certificate =
-            block(certificates, "CERTIFICATE").and_then(|it| Certificate::from_pem(it).ok());
+            block(certificates, "CERTIFICATE").and_then(|pem| Certificate::from_pem(pem).ok());
         let certificate = certificate.ok_or(Fault("ca.crt is not a PEM certificate".into()))?;
         let key = Key::parse(key)
             .ok_or(Fault("ca.key is not an unencrypted RSA, P-256 or P-384 key in PEM".into()))?;

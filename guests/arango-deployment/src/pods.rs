@@ -22,7 +22,7 @@ const LINK: &str = "kubegraft.dev/link";
 const USER_KEYS: &str = "kubegraft.dev/user-keys";
 
 /// A pod that fails as soon as it is made is made again no more often than this.
-const LEAST_LIFE: Duration = Duration::from_secs(10);
+const MIN_POD_AGE: Duration = Duration::from_secs(10);
 
 /// A member with the state of its pod.
 pub struct Server<'a> {
@@ -35,7 +35,7 @@ pub struct Server<'a> {
     /// All that a new pod needs is there, or can be made.
     pub can_restart: bool,
     /// A new pod could not talk to this one.
-    pub has_old_link: bool,
+    pub has_old_credentials: bool,
 }
 
 /// What new pods are made from, besides the spec.
@@ -94,12 +94,12 @@ pub fn plan<'a>(
             // The user deleted a claim that held no data, and it goes only once no pod has it.
             let blocks_claim =
                 !member.initialized && observed.claim_of(member).is_some_and(Object::is_deleting);
-            let is_spent = observed::has_ended(pod)
-                && (pod.name() != pod_name || observed::has_lived(pod, LEAST_LIFE, pass, plan));
-            if is_spent || blocks_claim {
+            let is_finished = observed::has_ended(pod)
+                && (pod.name() != pod_name || observed::has_lived(pod, MIN_POD_AGE, pass, plan));
+            if is_finished || blocks_claim {
                 delete(pod, plan);
             } else {
-                maintain(deployment, member, pod, plan);
+                update_metadata(deployment, member, pod, plan);
             }
         }
 
@@ -109,17 +109,25 @@ pub fn plan<'a>(
             spec.mode() == Mode::ActiveFailover && member.group == Group::Single && has_leader;
         let is_up = pod
             .is_some_and(|pod| observed::is_ready(pod) || (follows && observed::has_started(pod)));
-        let has_old_link = secrets.complete
-            && pod.and_then(|pod| pod.annotation(LINK)).is_some_and(|it| it != link);
+        let has_old_credentials = secrets.complete
+            && pod.and_then(|pod| pod.annotation(LINK)).is_some_and(|old| old != link);
         let is_outdated = pod
             .is_some_and(|pod| pod.name() != pod_name || keyfile == Keyfile::Stale)
-            || has_old_link
+            || has_old_credentials
             || images.has_drifted(member);
         let replacement = is_outdated.then(new_pod);
         let mut member = member.clone();
         member.initialized |= is_up && has_volume;
         member.pod = pod.map(|pod| pod.name().into());
-        servers.push(Server { replacement, member, name, pod, is_up, can_restart, has_old_link });
+        servers.push(Server {
+            replacement,
+            member,
+            name,
+            pod,
+            is_up,
+            can_restart,
+            has_old_credentials,
+        });
     }
 
     for pod in &observed.pods {
@@ -127,7 +135,7 @@ pub fn plan<'a>(
         if observed.is_child(pod) {
             plan.keep(pod.target());
         }
-        if is_stray(deployment, members.iter(), observed, pod) {
+        if is_of_removed_member(deployment, members.iter(), observed, pod) {
             delete(pod, plan);
         }
         if pod.is_deleting() {
@@ -139,7 +147,7 @@ pub fn plan<'a>(
 
 /// Whether the pod is this deployment's, and its member has been removed. Being left out of the
 /// status is not enough for one with data: a removal retires the claim.
-pub fn is_stray<'a>(
+pub fn is_of_removed_member<'a>(
     deployment: &Deployment,
     mut members: impl Iterator<Item = &'a Member>,
     observed: &Observed,
@@ -148,10 +156,10 @@ pub fn is_stray<'a>(
     let mut owners = pod.metadata.owner_references.iter().flatten();
     let volumes = pod.spec.iter().flat_map(|spec| spec.volumes.iter().flatten());
     let data = volumes
-        .filter(|it| it.name == template::DATA_VOLUME)
-        .find_map(|it| it.persistent_volume_claim.as_ref());
+        .filter(|volume| volume.name == template::DATA_VOLUME)
+        .find_map(|volume| volume.persistent_volume_claim.as_ref());
     let claim =
-        data.and_then(|data| observed.claims.iter().find(|it| it.name() == data.claim_name));
+        data.and_then(|data| observed.claims.iter().find(|claim| claim.name() == data.claim_name));
     (observed.is_child(pod) || owners.any(|owner| owner.uid == deployment.parent.uid()))
         && observed::group_of(pod).is_some()
         && pod.label(MEMBER_LABEL).is_some()
@@ -168,8 +176,9 @@ fn delete(pod: &Pod, plan: &mut Plan) {
 /// Removes the finalizers that kube-arangodb puts on pods, which nothing else would remove now.
 pub fn release(pod: &Pod, plan: &mut Plan) {
     let all = pod.metadata.finalizers.as_deref().unwrap_or_default();
-    let is_theirs =
-        |name: &str| name.split('/').next().is_some_and(|it| it.ends_with("database.arangodb.com"));
+    let is_theirs = |name: &str| {
+        name.split('/').next().is_some_and(|domain| domain.ends_with("database.arangodb.com"))
+    };
     let others: Vec<_> = all.iter().filter(|name| !is_theirs(name)).collect();
     if others.len() < all.len() {
         plan.patch(pod.target(), json!({ "metadata": { "finalizers": others } }));
@@ -182,7 +191,7 @@ fn user_keys(metadata: &[Strings; 2]) -> Option<String> {
 }
 
 /// Brings labels and annotations up to date, which needs no restart.
-fn maintain(deployment: &Deployment, member: &Member, pod: &Pod, plan: &mut Plan) {
+fn update_metadata(deployment: &Deployment, member: &Member, pod: &Pod, plan: &mut Plan) {
     let wanted = deployment.user_metadata(Some(member.group));
     let earlier = pod.annotation(USER_KEYS).and_then(|keys| serde_json::from_str(keys).ok());
     let earlier: [Vec<String>; 2] = earlier.unwrap_or_default();

@@ -79,7 +79,7 @@ pub fn plan(
         secrets.fault.is_none() && secrets.jwt.is_some() == spec.jwt_secret().is_some();
     if let Some(name) = spec.ca_secret() {
         let ca = authority(name, &mut store, plan)?;
-        let due = survey(ca.as_ref(), members, &store, &mut secrets, plan)?;
+        let due = find_due(ca.as_ref(), members, &store, &mut secrets, plan)?;
         if let Some(ca) = ca.filter(|_| !due.is_empty())
             && let Err(Fault(fault)) = issue(&ca, &due, observed, &mut store, plan)
         {
@@ -164,7 +164,7 @@ fn issued_for(ca: &Secret, deployment: &Deployment, member: &Member) -> String {
 
 /// Notes the state of each key file, and returns the members that need a new one. A key file that
 /// this module did not issue is never stale.
-fn survey<'a>(
+fn find_due<'a>(
     ca: Option<&Secret>,
     members: &'a [Member],
     store: &SecretStore,
@@ -176,8 +176,8 @@ fn survey<'a>(
     for member in members {
         let name = store.deployment.keyfile_name(member);
         let ours = store.children.iter().find(|secret| secret.name() == name);
-        let issue = ours.and_then(|it| {
-            it.annotation(ISSUED_FOR).zip(it.annotation(RENEW_AT)?.parse::<u64>().ok())
+        let issue = ours.and_then(|secret| {
+            secret.annotation(ISSUED_FOR).zip(secret.annotation(RENEW_AT)?.parse::<u64>().ok())
         });
         let state = match issue.zip(ca) {
             Some(((issued, renew_at), ca))

@@ -59,7 +59,7 @@ pub fn plan(
         plan.child::<ArangoMember>(&name, object).independent();
         // One that kube-arangodb made for this member serves as it is.
         if child(&name).is_none()
-            && pass.get::<Service>(&name)?.is_some_and(|it| belongs_to_member(&it))
+            && pass.get::<Service>(&name)?.is_some_and(|live| belongs_to_member(&live))
         {
             continue;
         }

@@ -73,7 +73,7 @@ pub fn validate(spec: &Spec, deployment: &str) -> Check {
     let policies = ["IfNotPresent", "Always", "Never"];
     at("imagePullPolicy", one_of("pull policy", &spec.image_pull_policy, &policies))?;
     require!(
-        spec.image.as_ref().is_some_and(|it| !it.trim().is_empty()),
+        spec.image.as_ref().is_some_and(|image| !image.trim().is_empty()),
         "spec.image must be set. It has no default in Production, or for existing claims that do \
          not record one image"
     );
@@ -289,7 +289,8 @@ fn quantities(servers: &Servers) -> Check {
         require!(is_quantity(value), "resources: {key} is {value}, which is not a quantity");
     }
     if let Some(template) = &servers.volume_claim_template {
-        let storage = template.spec.get("resources").map(|it| &it["requests"]["storage"]);
+        let storage =
+            template.spec.get("resources").map(|resources| &resources["requests"]["storage"]);
         require!(
             storage.is_some_and(is_quantity),
             "volumeClaimTemplate.spec.resources.requests.storage must be a quantity, such as 8Gi"

@@ -15,7 +15,7 @@ fn edit(t: &Rig, spec: Value) {
 }
 
 #[test]
-fn adp_q6_it_grows_at_once_and_shrinks_only_by_approval() {
+fn a_cluster_grows_at_once_and_shrinks_only_by_approval() {
     let (t, host) = start();
     small_cluster(&t);
     let pods = uids(&t.list("Pod"));
@@ -39,22 +39,25 @@ fn adp_q6_it_grows_at_once_and_shrinks_only_by_approval() {
     t.wait_gone("ArangoMember", member);
     t.wait_gone("Service", member);
     t.wait_gone("Secret", &format!("{member}-tls-keyfile"));
-    t.wait_until(KIND, "db", |it| {
-        it["metadata"]["annotations"]["kubegraft.dev/approve-removal"].is_null()
+    t.wait_until(KIND, "db", |parent| {
+        parent["metadata"]["annotations"]["kubegraft.dev/approve-removal"].is_null()
     });
     assert_eq!(uids(&t.list("Pod")), pods);
-    let claim = t.wait_until(CLAIM, member, |it| {
-        it["metadata"]["finalizers"] == json!(["kubernetes.io/pvc-protection"])
+    let claim = t.wait_until(CLAIM, member, |claim| {
+        claim["metadata"]["finalizers"] == json!(["kubernetes.io/pvc-protection"])
     });
     assert_eq!(claim["metadata"]["deletionTimestamp"], Value::Null);
 }
 
 #[test]
-fn adp_36_pods_are_replaced_one_at_a_time_and_a_failed_one_halts_it() {
+fn pods_are_replaced_one_at_a_time_and_a_failed_one_halts_it() {
     let (t, host) = start();
     small_cluster(&t);
     let deletions = |mark| {
-        child_writes(&host, mark).iter().filter(|it| it.verb == "delete" && it.code == 200).count()
+        child_writes(&host, mark)
+            .iter()
+            .filter(|call| call.verb == "delete" && call.code == 200)
+            .count()
     };
     t.pods_with_image("arangodb:bad", Fate::CrashLoopBackOff);
     let mark = t.mark();
@@ -78,7 +81,7 @@ fn adp_36_pods_are_replaced_one_at_a_time_and_a_failed_one_halts_it() {
         t.pods_where(is_new, Fate::Unready)
     };
     let mut holds: Vec<_> =
-        names(&t.list("ArangoMember")).into_iter().map(|it| (hold(&it), it)).collect();
+        names(&t.list("ArangoMember")).into_iter().map(|member| (hold(&member), member)).collect();
     let (mark, secrets) = (t.mark(), t.list("Secret"));
     edit(&t, json!({ "image": "arangodb:new" }));
     for step in 1..=4 {
@@ -102,7 +105,7 @@ fn adp_36_pods_are_replaced_one_at_a_time_and_a_failed_one_halts_it() {
 }
 
 #[test]
-fn adp_q1_an_invalid_or_refused_edit_changes_no_child() {
+fn an_invalid_or_refused_edit_changes_no_child() {
     let (t, host) = start();
     small_cluster(&t);
     host.poke(KIND, "db");
@@ -110,7 +113,7 @@ fn adp_q1_an_invalid_or_refused_edit_changes_no_child() {
 
     edit(&t, json!({ "mode": "Single" }));
     t.wait_event(KIND, "db", "ImmutableFieldChange");
-    t.wait_until(KIND, "db", |it| it["spec"]["mode"] == "Cluster");
+    t.wait_until(KIND, "db", |parent| parent["spec"]["mode"] == "Cluster");
     for (dbservers, fault) in [
         (json!({ "count": 1 }), "Invalid count value 1"),
         (json!({ "count": "two" }), "spec.dbservers.count: invalid type"),
@@ -129,13 +132,15 @@ fn adp_q1_an_invalid_or_refused_edit_changes_no_child() {
 
     let pod = t.list("Pod").remove(0);
     t.delete("Pod", name_of(&pod));
-    t.wait_until("Pod", name_of(&pod), |it| it["metadata"]["uid"] != pod["metadata"]["uid"]);
+    t.wait_until("Pod", name_of(&pod), |successor| {
+        successor["metadata"]["uid"] != pod["metadata"]["uid"]
+    });
     t.delete(KIND, "db");
     t.wait_gone(KIND, "db");
 }
 
 #[test]
-fn adp_33_the_external_service_follows_its_type() {
+fn the_external_service_follows_its_type() {
     let (t, _host) = start();
     t.apply(deployment("db", json!({ "mode": "Single" })));
     t.wait_condition(KIND, "db", "SpecAccepted", "True");
@@ -144,7 +149,7 @@ fn adp_33_the_external_service_follows_its_type() {
             &t,
             json!({ "externalAccess": { "type": type_, "loadBalancerSourceRanges": ["192.0.2.0/24"] } }),
         );
-        t.wait_until("Service", "db-ea", |it| it["spec"]["type"] == type_);
+        t.wait_until("Service", "db-ea", |service| service["spec"]["type"] == type_);
     }
     edit(&t, json!({ "externalAccess": { "type": "None" } }));
     t.wait_gone("Service", "db-ea");
@@ -152,7 +157,7 @@ fn adp_33_the_external_service_follows_its_type() {
     t.apply(yaml("{ apiVersion: v1, kind: Service, metadata: { name: mine }, spec: { ports: [{ port: 1 }], selector: { a: b } } }"));
     edit(&t, json!({ "externalAccess": { "type": "Managed", "managedServiceNames": ["mine"] } }));
     let selector = json!({ "app": "arangodb", "arango_deployment": "db", "role": "single" });
-    t.wait_until("Service", "mine", |it| it["spec"]["selector"] == selector);
+    t.wait_until("Service", "mine", |service| service["spec"]["selector"] == selector);
 }
 
 #[test]

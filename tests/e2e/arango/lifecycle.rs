@@ -6,14 +6,15 @@ use super::*;
 fn wait_metrics(host: &Host, expected: [f64; 5]) {
     wait_for("the metrics", || {
         let metrics = host.metrics();
-        let seen = ["_created", "_modified", "_failed", "_deleted", ""]
-            .map(|it| metrics.sum(&format!("arangodb_operator_controller_deployments{it}"), &[]));
+        let seen = ["_created", "_modified", "_failed", "_deleted", ""].map(|suffix| {
+            metrics.sum(&format!("arangodb_operator_controller_deployments{suffix}"), &[])
+        });
         if seen == expected { Ok(()) } else { Err(format!("{seen:?}")) }
     });
 }
 
 #[test]
-fn adp_10_three_modes_run_quietly_and_are_counted() {
+fn three_modes_run_quietly_and_are_counted() {
     let (t, host) = start();
     t.apply(deployment("one", json!({ "mode": "Single" })));
     t.apply(deployment("pair", json!({ "mode": "ActiveFailover" })));
@@ -48,7 +49,7 @@ fn adp_10_three_modes_run_quietly_and_are_counted() {
 }
 
 #[test]
-fn adp_30_a_host_killed_while_it_creates_a_cluster_makes_nothing_twice() {
+fn a_host_killed_while_it_creates_a_cluster_makes_nothing_twice() {
     let t = Rig::shared();
     let proxy = t.proxy();
     let host = t.host_via(&proxy);
@@ -56,7 +57,7 @@ fn adp_30_a_host_killed_while_it_creates_a_cluster_makes_nothing_twice() {
     let write = |path: &str| Match::write().path(path);
     let moments = [
         write("/arangodeployments/db/status")
-            .when(|it| String::from_utf8_lossy(&it.body).contains("PRMR-")),
+            .when(|request| String::from_utf8_lossy(&request.body).contains("PRMR-")),
         write("/arangomembers/db-dbserver"),
         write("/secrets/db-jwt"),
         write("/secrets/db-ca"),
@@ -71,9 +72,9 @@ fn adp_30_a_host_killed_while_it_creates_a_cluster_makes_nothing_twice() {
     for _ in &kills {
         host.wait_exit();
         seen.extend(
-            CHILDREN
-                .iter()
-                .flat_map(|kind| parts(&t, kind, "db").into_iter().map(move |it| (*kind, it))),
+            CHILDREN.iter().flat_map(|kind| {
+                parts(&t, kind, "db").into_iter().map(move |child| (*kind, child))
+            }),
         );
         host.spawn();
     }
@@ -90,7 +91,7 @@ fn adp_30_a_host_killed_while_it_creates_a_cluster_makes_nothing_twice() {
 }
 
 #[test]
-fn adp_29_claims_outlive_the_deployment_and_its_successor_finds_them() {
+fn claims_outlive_the_deployment_and_its_successor_finds_them() {
     let (t, host) = start();
     let jwt = t.apply(yaml(
         "{ apiVersion: v1, kind: Secret, metadata: { name: db-jwt }, stringData: { token: mine } }",
@@ -130,7 +131,7 @@ fn adp_29_claims_outlive_the_deployment_and_its_successor_finds_them() {
 }
 
 #[test]
-fn adp_q4_a_deployment_that_is_replaced_at_once_keeps_its_members() {
+fn a_deployment_that_is_replaced_at_once_keeps_its_members() {
     let (t, _host) = start();
     let spec = json!({ "mode": "ActiveFailover", "agents": { "count": 1 } });
     t.apply(deployment("db", spec.clone()));

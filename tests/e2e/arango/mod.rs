@@ -32,16 +32,17 @@ fn parts(t: &Kube, kind: &str, name: &str) -> Vec<Value> {
 
 /// Waits until exactly this many members are ready and nothing is left to do.
 fn wait_ready(t: &Kube, name: &str, members: usize) -> Value {
-    t.wait_until(KIND, name, |it| {
-        condition(it, "Ready")["message"] == format!("{members} of {members} members are ready")
-            && condition(it, "UpToDate")["status"] == "True"
+    t.wait_until(KIND, name, |parent| {
+        condition(parent, "Ready")["message"] == format!("{members} of {members} members are ready")
+            && condition(parent, "UpToDate")["status"] == "True"
             && parts(t, "Pod", name).len() == members
     })
 }
 
 fn wait_message(t: &Kube, name: &str, which: &str, part: &str) -> String {
-    let message = |it: &Value| condition(it, which)["message"].as_str().unwrap_or("").to_owned();
-    message(&t.wait_until(KIND, name, |it| message(it).contains(part)))
+    let message =
+        |parent: &Value| condition(parent, which)["message"].as_str().unwrap_or("").to_owned();
+    message(&t.wait_until(KIND, name, |parent| message(parent).contains(part)))
 }
 
 fn uids(objects: &[Value]) -> Vec<Value> {
@@ -53,7 +54,7 @@ fn child_writes(host: &Host, mark: Mark) -> Vec<Call> {
     let is_child = |call: &Call| {
         !["arangodeployments", "policymodules", "events", "podtemplates"]
             .iter()
-            .any(|it| call.resource.starts_with(it))
+            .any(|resource| call.resource.starts_with(resource))
     };
     host.writes_since(mark).into_iter().filter(is_child).collect()
 }

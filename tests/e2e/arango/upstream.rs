@@ -36,7 +36,11 @@ fn all_samples_settle(t: &Rig, has_load_balancer: bool) {
         let stored = wait_ready(kube, name, if spec["mode"] == "Single" { 1 } else { 9 });
         let unsupported = condition(&stored, "UnsupportedFields")["message"].as_str();
         let expected = (spec["sync"]["enabled"] == true).then_some("spec.sync");
-        assert_eq!(unsupported.map(|it| it.rsplit_once(": ").unwrap().1), expected, "{name}");
+        assert_eq!(
+            unsupported.map(|message| message.rsplit_once(": ").unwrap().1),
+            expected,
+            "{name}"
+        );
         assert_eq!(
             kube.list("PodDisruptionBudget").len(),
             if spec["environment"] == "Production" { 3 } else { 0 }
@@ -44,9 +48,9 @@ fn all_samples_settle(t: &Rig, has_load_balancer: bool) {
     }
     // Without a load balancer, the last write is the fall back to a node port after a minute.
     for (kube, sample) in &samples {
-        kube.wait_until("Service", &format!("{}-ea", name_of(sample)), |it| {
-            it["spec"]["type"] == "NodePort"
-                || it["metadata"]["annotations"]["kubegraft.dev/had-address"] == "true"
+        kube.wait_until("Service", &format!("{}-ea", name_of(sample)), |service| {
+            service["spec"]["type"] == "NodePort"
+                || service["metadata"]["annotations"]["kubegraft.dev/had-address"] == "true"
         });
     }
 

@@ -16,7 +16,7 @@ fn has_options(pod: &Value, options: &[&str]) {
 }
 
 #[test]
-fn adp_30_ids_are_stored_before_anything_is_named_after_them() {
+fn ids_are_stored_before_anything_is_named_after_them() {
     let mut world = World::new(json!({}));
     world.pass();
     let run = world.pass();
@@ -42,7 +42,7 @@ fn adp_30_ids_are_stored_before_anything_is_named_after_them() {
 }
 
 #[test]
-fn adp_30_a_long_name_is_shortened_except_for_claims() {
+fn a_long_name_is_shortened_except_for_claims() {
     let mut world = World::new(json!({ "mode": "Single" }));
     let long = "a".repeat(59);
     world.parent["metadata"]["name"] = long.as_str().into();
@@ -54,7 +54,7 @@ fn adp_30_a_long_name_is_shortened_except_for_claims() {
 }
 
 #[test]
-fn adp_31_labels_and_owners() {
+fn children_have_the_deployments_labels_and_a_members_service_belongs_to_it() {
     let mut world = running(json!({ "mode": "Single", "labels": { "team": "a", "role": "mine" } }));
     let (member, id) = (
         world.members("single").remove(0),
@@ -88,7 +88,7 @@ fn labels_and_annotations_change_without_a_restart() {
 }
 
 #[test]
-fn adp_32_services() {
+fn services_select_the_servers_and_the_exporter() {
     let mut world = running(json!({ "metrics": { "enabled": true } }));
     let spec = |world: &World, name: &str| world.get("Service", name)["spec"].clone();
     let headless = spec(&world, "db-int");
@@ -116,7 +116,7 @@ fn adp_32_services() {
 }
 
 #[test]
-fn adp_33_auto_falls_back_to_a_node_port_after_a_minute() {
+fn auto_falls_back_to_a_node_port_after_a_minute() {
     let mut world = running(json!({ "mode": "Single" }));
     world.now_ms += 59_000;
     assert_eq!(world.settle().requeue_after.unwrap().as_secs(), 1);
@@ -127,7 +127,7 @@ fn adp_33_auto_falls_back_to_a_node_port_after_a_minute() {
 }
 
 #[test]
-fn adp_33_a_load_balancer_that_has_had_an_address_stays() {
+fn a_load_balancer_that_has_had_an_address_stays() {
     let mut world = running(json!({ "mode": "Single" }));
     world.now_ms += 600_000;
     for ingress in [json!([{ "ip": "192.0.2.1" }]), json!([])] {
@@ -139,7 +139,7 @@ fn adp_33_a_load_balancer_that_has_had_an_address_stays() {
 }
 
 #[test]
-fn adp_33_none_removes_and_managed_sets_only_the_selector() {
+fn none_removes_and_managed_sets_only_the_selector() {
     let mut world = running(
         json!({ "mode": "Single", "externalAccess": { "type": "NodePort", "nodePort": 30001 } }),
     );
@@ -162,7 +162,7 @@ fn adp_33_none_removes_and_managed_sets_only_the_selector() {
 }
 
 #[test]
-fn adp_35_claims() {
+fn each_member_with_data_mounts_a_claim_of_its_own() {
     let world = running(json!({
         "environment": "Production", "image": "i",
         "agents": { "storageClassName": "fast", "resources": { "requests": { "storage": "1Gi", "cpu": "1" } } },
@@ -203,7 +203,7 @@ fn claims_grow_and_never_shrink() {
 }
 
 #[test]
-fn adp_36_pods() {
+fn pods_have_probes_and_are_kept_apart() {
     let world = running(json!({}));
     let (member, pod) = (world.members("dbservers").remove(0), world.pod("dbservers"));
     let hash = name(&pod).strip_prefix(&format!("{member}-")).unwrap().to_owned();
@@ -231,7 +231,7 @@ fn adp_36_pods() {
 }
 
 #[test]
-fn adp_36_probes_carry_a_signed_token() {
+fn probes_carry_a_signed_token() {
     let mut world = World::new(json!({ "mode": "Single" }));
     world.add_secret("db-jwt", &[("token", "secret\n")]);
     world.converge();
@@ -270,7 +270,7 @@ fn a_groups_settings_reach_its_pods() {
         .as_array()
         .unwrap()
         .iter()
-        .filter_map(|it| it.get("value"))
+        .filter_map(|variable| variable.get("value"))
         .map(text)
         .collect();
     assert_eq!(values, ["768", "2", "b"]);
@@ -291,7 +291,7 @@ fn a_groups_settings_reach_its_pods() {
 }
 
 #[test]
-fn adp_37_budgets() {
+fn a_production_cluster_has_disruption_budgets() {
     let mut world = running(
         json!({ "dbservers": { "count": 5 }, "coordinators": { "count": 4 }, "image": "i" }),
     );
@@ -307,7 +307,7 @@ fn adp_37_budgets() {
 }
 
 #[test]
-fn adp_38_arguments_of_a_single_server() {
+fn a_single_server_gets_sorted_options_and_then_the_users() {
     let mut world = World::new(json!({ "mode": "Single", "single": { "args": ["--a=last"] } }));
     world.converge();
     let expected = [
@@ -329,7 +329,7 @@ fn adp_38_arguments_of_a_single_server() {
 }
 
 #[test]
-fn adp_38_arguments_in_a_cluster() {
+fn cluster_members_are_told_their_roles_and_the_agents() {
     let world = running(
         json!({ "disableIPv6": true, "externalAccess": { "advertisedEndpoint": "tcp://out:1" } }),
     );
@@ -353,7 +353,10 @@ fn adp_38_arguments_in_a_cluster() {
             &format!("agency.endpoint={}", address("agents", 2)),
         ],
     );
-    assert_eq!(command(&agent).iter().filter(|it| it.starts_with("--agency.endpoint")).count(), 2);
+    assert_eq!(
+        command(&agent).iter().filter(|word| word.starts_with("--agency.endpoint")).count(),
+        2
+    );
     for (group, role, foxx) in
         [("dbservers", "PRIMARY", false), ("coordinators", "COORDINATOR", true)]
     {
@@ -378,7 +381,7 @@ fn adp_38_arguments_in_a_cluster() {
 }
 
 #[test]
-fn adp_38_arguments_in_active_failover() {
+fn active_failover_servers_are_told_to_fail_over() {
     let world = running(
         json!({ "mode": "ActiveFailover", "features": { "foxx.queues": false }, "ClusterDomain": "lan" }),
     );

@@ -8,11 +8,11 @@ fn single() -> World {
 
 fn counts(world: &World) -> [f64; 5] {
     ["_created", "_modified", "_failed", "_deleted", ""]
-        .map(|it| world.metric(&format!("deployments{it}")))
+        .map(|suffix| world.metric(&format!("deployments{suffix}")))
 }
 
 #[test]
-fn adp_1_a_failed_read_is_retried_and_releases_nothing() {
+fn a_failed_read_is_retried_and_releases_nothing() {
     let test =
         single().test().failing::<PersistentVolumeClaim>(ReadError::Unavailable("down".into()));
     for run in [test.reconcile(), test.finalize()] {
@@ -21,7 +21,7 @@ fn adp_1_a_failed_read_is_retried_and_releases_nothing() {
 }
 
 #[test]
-fn adp_2_the_status_tells_added_from_modified() {
+fn the_status_tells_added_from_modified() {
     let mut world = single();
     assert_eq!(counts(&world), [1.0, 0.0, 0.0, 0.0, 1.0]);
     world.edit(json!({ "image": "next" })).converge();
@@ -29,7 +29,7 @@ fn adp_2_the_status_tells_added_from_modified() {
 }
 
 #[test]
-fn adp_3_deletion_needs_nothing_but_the_name() {
+fn deletion_needs_nothing_but_the_name() {
     let mut world = single();
     world.parent["spec"] = json!([1]);
     world.parent["status"] = json!({ "members": "garbled" });
@@ -38,7 +38,7 @@ fn adp_3_deletion_needs_nothing_but_the_name() {
 }
 
 #[test]
-fn adp_4_a_failed_deployment_is_left_alone() {
+fn a_failed_deployment_is_left_alone() {
     let mut world = single();
     world.parent["status"]["phase"] = "Failed".into();
     let run = world.edit(json!({ "image": "next" })).settle();
@@ -48,7 +48,7 @@ fn adp_4_a_failed_deployment_is_left_alone() {
 }
 
 #[test]
-fn adp_q3_failures_and_their_deletion_are_counted_once() {
+fn failures_and_their_deletion_are_counted_once() {
     let mut world = single();
     world.parent["status"]["phase"] = "Failed".into();
     world.settle();
@@ -60,7 +60,7 @@ fn adp_q3_failures_and_their_deletion_are_counted_once() {
 }
 
 #[test]
-fn adp_5_an_invalid_deployment_is_not_tracked_until_it_is_corrected() {
+fn an_invalid_deployment_is_not_tracked_until_it_is_corrected() {
     let mut world = World::new(json!({ "mode": "Bad" }));
     let Err(Error::Invalid(message)) = world.settle().result else { panic!() };
     assert!(message.starts_with(
@@ -73,7 +73,7 @@ fn adp_5_an_invalid_deployment_is_not_tracked_until_it_is_corrected() {
 }
 
 #[test]
-fn adp_6_a_child_that_cannot_be_created_is_reported_and_retried() {
+fn a_child_that_cannot_be_created_is_reported_and_retried() {
     let mut world = World::new(json!({ "mode": "Single" }));
     world.refuses = |object| object["kind"] == "Pod";
     world.settle();
@@ -85,7 +85,7 @@ fn adp_6_a_child_that_cannot_be_created_is_reported_and_retried() {
 }
 
 #[test]
-fn adp_7_only_changes_to_the_spec_count_as_modifications() {
+fn only_changes_to_the_spec_count_as_modifications() {
     let mut world = single();
     world.set_state(&world.members("single")[0], "Unready");
     world.settle();
@@ -94,7 +94,7 @@ fn adp_7_only_changes_to_the_spec_count_as_modifications() {
 }
 
 #[test]
-fn adp_8_deletion_is_counted_and_deletes_nothing_itself() {
+fn deletion_is_counted_and_deletes_nothing_itself() {
     let mut world = single();
     world.finalize();
     assert_eq!(counts(&world), [1.0, 0.0, 0.0, 1.0, 0.0]);
@@ -102,17 +102,19 @@ fn adp_8_deletion_is_counted_and_deletes_nothing_itself() {
 }
 
 #[test]
-fn adp_9_deleting_a_deployment_that_never_started_is_no_error() {
+fn deleting_a_deployment_that_never_started_is_no_error() {
     let mut world = World::new(json!({ "mode": "Bad" }));
     assert_eq!(world.finalize().result, Ok(Outcome::Done));
     assert_eq!(counts(&world), [0.0; 5]);
 }
 
 #[test]
-fn adp_10_the_metrics_have_the_original_names() {
+fn the_metrics_have_the_original_names() {
     let metrics = crate::module().manifest()["metrics"].clone();
     let declared: Vec<String> = (metrics.as_array().unwrap().iter())
-        .map(|it| format!("{} {} {}", text(&it["type"]), text(&it["name"]), it["labels"]))
+        .map(|metric| {
+            format!("{} {} {}", text(&metric["type"]), text(&metric["name"]), metric["labels"])
+        })
         .collect();
     let counter = |what| format!("counter arangodb_operator_controller_deployments_{what} []");
     assert_eq!(declared[..4], ["created", "modified", "failed", "deleted"].map(counter));
@@ -120,7 +122,7 @@ fn adp_10_the_metrics_have_the_original_names() {
 }
 
 #[test]
-fn adp_q1_an_invalid_edit_is_reported_once_and_changes_no_child() {
+fn an_invalid_edit_is_reported_once_and_changes_no_child() {
     let mut world = running(json!({}));
     let objects = world.objects.clone();
     world.edit(json!({ "image": "next", "dbservers": { "count": 1 } })).settle();
@@ -132,7 +134,7 @@ fn adp_q1_an_invalid_edit_is_reported_once_and_changes_no_child() {
 }
 
 #[test]
-fn adp_q2_the_accepted_spec_keeps_running() {
+fn the_accepted_spec_keeps_running() {
     let mut world = single();
     let pod = world.pod("single");
     world.delete("Pod", &name(&pod));
@@ -142,7 +144,7 @@ fn adp_q2_the_accepted_spec_keeps_running() {
 }
 
 #[test]
-fn adp_q4_a_successor_of_the_same_name_is_a_new_deployment() {
+fn a_successor_of_the_same_name_is_a_new_deployment() {
     let mut world = single();
     world.recreate(json!({ "mode": "Single" }));
     world.converge();
@@ -151,7 +153,7 @@ fn adp_q4_a_successor_of_the_same_name_is_a_new_deployment() {
 }
 
 #[test]
-fn adp_q7_a_secret_that_cannot_be_read_is_retried_and_not_generated() {
+fn a_secret_that_cannot_be_read_is_retried_and_not_generated() {
     let mut world = World::new(json!({}));
     world.pass();
     let run = world.test().failing::<Secret>(ReadError::Unavailable("not yet".into())).reconcile();
@@ -160,7 +162,7 @@ fn adp_q7_a_secret_that_cannot_be_read_is_retried_and_not_generated() {
 }
 
 #[test]
-fn adp_q8_a_restart_counts_nothing_as_created() {
+fn a_restart_counts_nothing_as_created() {
     let mut world = single();
     world.counters.clear();
     world.settle();
@@ -168,7 +170,7 @@ fn adp_q8_a_restart_counts_nothing_as_created() {
 }
 
 #[test]
-fn adp_29_running_does_not_mean_ready_and_deletion_releases_the_children() {
+fn running_does_not_mean_ready_and_deletion_releases_the_children() {
     let mut world = World::new(json!({ "mode": "Single" }));
     world.settle();
     assert_eq!(world.parent["status"]["phase"], "Running");

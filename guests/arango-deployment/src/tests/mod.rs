@@ -1,4 +1,4 @@
-//! Each test is named after the behaviour of kube-arangodb that it covers, or after a safety rule.
+//! Runs the hooks natively, against a fake API server.
 
 mod children;
 mod images;

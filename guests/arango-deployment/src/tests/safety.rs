@@ -109,7 +109,8 @@ fn pods_are_replaced_one_at_a_time_and_agents_first() {
         world.kubelet("Ready");
     }
     world.settle();
-    let roles: String = world.deleted.iter().map(|it| &it["Pod db-".len()..][..1]).collect();
+    let roles: String =
+        world.deleted.iter().map(|deleted| &deleted["Pod db-".len()..][..1]).collect();
     assert_eq!(roles, "aaaddddccc");
     assert_eq!(world.condition("UpToDate", "status"), "True");
     assert_eq!(world.names("PodTemplate"), [""; 0]);
@@ -213,11 +214,11 @@ fn a_recreated_parent_finds_its_claims_but_not_the_retired_one() {
     let retired = world.members("dbservers").remove(4);
     world.edit(json!({ "dbservers": { "count": 4 } })).approve(&retired).converge();
     let (claims, members) =
-        (world.names(CLAIM), ["agents", "dbservers"].map(|it| sorted(world.members(it))));
+        (world.names(CLAIM), ["agents", "dbservers"].map(|group| sorted(world.members(group))));
     world.recreate(json!({}));
     world.converge();
     assert_eq!(
-        (world.names(CLAIM), ["agents", "dbservers"].map(|it| world.members(it))),
+        (world.names(CLAIM), ["agents", "dbservers"].map(|group| world.members(group))),
         (claims, members)
     );
     assert_eq!(world.parent["spec"]["dbservers"]["count"], 4);
@@ -238,7 +239,7 @@ fn a_recreated_parent_that_is_smaller_holds_and_one_of_another_layout_is_refused
     ] {
         world.recreate(spec);
         assert!(
-            matches!(world.settle().result, Err(Error::Invalid(it)) if it.contains("was made for mode=Cluster"))
+            matches!(world.settle().result, Err(Error::Invalid(message)) if message.contains("was made for mode=Cluster"))
         );
     }
     world.recreate(json!({ "dbservers": { "count": 2 } }));

@@ -32,7 +32,7 @@ fn is_signed_by(keyfile: &str, ca: &str) -> bool {
 }
 
 #[test]
-fn adp_34_secrets_are_generated_once() {
+fn secrets_are_generated_once() {
     let mut world = secure(
         json!({ "mode": "Single", "tls": { "altNames": ["db.example.com"], "ttl": "48h" } }),
     );
@@ -61,7 +61,7 @@ fn adp_34_secrets_are_generated_once() {
 }
 
 #[test]
-fn adp_34_a_users_secrets_are_used_and_left_alone() {
+fn a_users_secrets_are_used_and_left_alone() {
     let other = secure(json!({ "mode": "Single" }));
     let (certificate, key) = (other.secret("db-ca", "ca.crt"), other.secret("db-ca", "ca.key"));
     let mut world = World::new(json!({ "mode": "Single", "tls": { "caSecretName": "mine" } }));
@@ -124,7 +124,8 @@ fn a_key_file_is_renewed_before_it_ends_and_when_its_names_change() {
     let second = keyfile(&world);
     world.edit(json!({ "tls": { "altNames": ["new.example.com"] } })).converge();
     assert!(first != second && second != keyfile(&world));
-    let kinds: Vec<&str> = world.deleted.iter().map(|it| it.split(' ').next().unwrap()).collect();
+    let kinds: Vec<&str> =
+        world.deleted.iter().map(|deleted| deleted.split(' ').next().unwrap()).collect();
     assert_eq!(kinds, ["Pod", "Secret", "Pod", "Secret"]);
     assert_eq!(world.condition("Ready", "status"), "True");
 }

@@ -15,7 +15,7 @@ fn refused(spec: Value, fault: &str) {
 }
 
 #[test]
-fn adp_11_mode() {
+fn the_mode_defaults_to_cluster_and_must_be_known() {
     assert_eq!(accepted(json!({}))["mode"], "Cluster");
     refused(
         json!({ "mode": "Many", "environment": "Also bad" }),
@@ -24,37 +24,37 @@ fn adp_11_mode() {
 }
 
 #[test]
-fn adp_12_environment() {
+fn the_environment_defaults_to_development_and_must_be_known() {
     assert_eq!(accepted(json!({}))["environment"], "Development");
     refused(json!({ "environment": "Test", "storageEngine": "x" }), "Unknown environment: 'Test'");
 }
 
 #[test]
-fn adp_13_storage_engine() {
+fn the_storage_engine_defaults_to_rocksdb_and_must_be_known() {
     assert_eq!(accepted(json!({}))["storageEngine"], "RocksDB");
     assert_eq!(accepted(json!({ "storageEngine": "MMFiles" }))["storageEngine"], "MMFiles");
     refused(json!({ "storageEngine": "Tape" }), "Unknown storage engine: 'Tape'");
 }
 
 #[test]
-fn adp_14_pull_policy() {
+fn the_pull_policy_has_a_default_and_must_be_known() {
     assert_eq!(accepted(json!({}))["imagePullPolicy"], "IfNotPresent");
     refused(json!({ "imagePullPolicy": "Often" }), "Unknown pull policy: 'Often'");
 }
 
 #[test]
-fn adp_15_image() {
+fn the_image_defaults_to_a_full_version_and_may_not_be_empty() {
     assert_eq!(accepted(json!({}))["image"], "arangodb/arangodb:3.11.14");
     refused(json!({ "image": "" }), "spec.image must be set");
 }
 
 #[test]
-fn adp_q5_production_needs_an_image() {
+fn production_needs_an_image() {
     refused(json!({ "environment": "Production" }), "spec.image must be set");
 }
 
 #[test]
-fn adp_16_external_access() {
+fn external_access_needs_a_known_type_and_valid_addresses() {
     let access = |access: Value| json!({ "externalAccess": access });
     for endpoint in ["ssl://db.example.com:8529", "tcp://[::1]:1", "https://10.0.0.1/x"] {
         accepted(access(
@@ -71,7 +71,7 @@ fn adp_16_external_access() {
 }
 
 #[test]
-fn adp_17_encryption_key_name() {
+fn the_encryption_key_is_optional_and_needs_a_valid_name() {
     let key = |name: &str| json!({ "rocksdb": { "encryption": { "keySecretName": name } } });
     assert_eq!(accepted(json!({}))["rocksdb"], Value::Null);
     refused(key("My_Key"), "Name 'My_Key' is not a valid resource name");
@@ -79,14 +79,14 @@ fn adp_17_encryption_key_name() {
 }
 
 #[test]
-fn adp_18_authentication() {
+fn authentication_is_on_unless_its_secret_is_none() {
     assert_eq!(accepted(json!({}))["auth"]["jwtSecretName"], "db-jwt");
     accepted(json!({ "auth": { "jwtSecretName": "None" } }));
     refused(json!({ "auth": { "jwtSecretName": "NONE" } }), "spec.auth");
 }
 
 #[test]
-fn adp_19_tls() {
+fn tls_is_on_by_default_and_its_ttl_and_names_are_checked() {
     assert_eq!(accepted(json!({}))["tls"], json!({ "caSecretName": "db-ca", "ttl": "2610h" }));
     accepted(json!({ "tls": { "ttl": "1h30.5m", "altNames": ["::1", "*.a.b", "me@a.b"] } }));
     accepted(json!({ "tls": { "caSecretName": "None", "ttl": "not looked at" } }));
@@ -97,7 +97,7 @@ fn adp_19_tls() {
 }
 
 #[test]
-fn adp_20_sync() {
+fn sync_has_default_secrets_and_needs_a_cluster() {
     let sync = &accepted(json!({}))["sync"];
     assert_eq!(
         sync["auth"],
@@ -112,7 +112,7 @@ fn adp_20_sync() {
 }
 
 #[test]
-fn adp_21_groups_by_mode() {
+fn the_mode_decides_which_groups_have_members() {
     let counts = |spec: Value| {
         let spec = accepted(spec);
         ["single", "agents", "dbservers", "coordinators", "syncmasters", "syncworkers"]
@@ -125,7 +125,7 @@ fn adp_21_groups_by_mode() {
 }
 
 #[test]
-fn adp_22_metrics_chaos_license() {
+fn metrics_chaos_and_license_are_defaulted_and_checked() {
     let spec = accepted(json!({}));
     assert_eq!(spec["metrics"]["authentication"]["jwtTokenSecretName"], "db-exporter-jwt-token");
     assert_eq!(
@@ -142,7 +142,7 @@ fn adp_22_metrics_chaos_license() {
 }
 
 #[test]
-fn adp_23_bootstrap_and_architecture() {
+fn the_root_password_defaults_to_auto_and_other_users_and_architectures_are_refused() {
     let passwords = |names: Value| json!({ "bootstrap": { "passwordSecretNames": names } });
     let root = |spec| accepted(spec)["bootstrap"]["passwordSecretNames"]["root"].clone();
     assert_eq!(root(json!({})), "db-root-password");
@@ -153,7 +153,7 @@ fn adp_23_bootstrap_and_architecture() {
 }
 
 #[test]
-fn adp_24_counts_of_used_and_unused_groups() {
+fn a_used_group_gets_a_count_and_an_unused_one_loses_it() {
     let spec = accepted(
         json!({ "dbservers": { "count": 0 }, "single": { "count": 2, "minCount": 1, "maxCount": 4 } }),
     );
@@ -166,7 +166,7 @@ fn adp_24_counts_of_used_and_unused_groups() {
 }
 
 #[test]
-fn adp_25_count_limits() {
+fn a_count_outside_its_limits_is_refused() {
     for (dbservers, fault) in [
         (
             json!({ "minCount": 5, "maxCount": 4 }),
@@ -192,7 +192,7 @@ fn adp_25_count_limits() {
 }
 
 #[test]
-fn adp_26_names_mounts_ports_and_volumes() {
+fn a_groups_names_mounts_ports_and_volumes_are_checked() {
     refused(json!({ "agents": { "serviceAccountName": "A" } }), "Invalid serviceAccountName");
     refused(json!({ "agents": { "storageClassName": "A" } }), "Invalid storageClassName");
     refused(json!({ "agents": { "volumeMounts": [{ "name": "x" }] } }), "Volume x is not defined");
@@ -215,7 +215,7 @@ fn adp_26_names_mounts_ports_and_volumes() {
 }
 
 #[test]
-fn adp_27_critical_options() {
+fn critical_options_cannot_be_overridden() {
     accepted(json!({ "agents": { "args": ["--log.level=server.endpoint", "--mq.type=x"] } }));
     refused(
         json!({ "agents": { "args": [" --agency.size = 5"] } }),
@@ -229,7 +229,7 @@ fn adp_27_critical_options() {
 }
 
 #[test]
-fn adp_28_defaults_are_written_back() {
+fn defaults_are_written_back() {
     let world = running(json!({ "unknown": { "big": 9007199254740993_i64 } }));
     assert_eq!(world.parent["spec"], world.parent["status"]["accepted-spec"]);
     assert_eq!(world.parent["spec"]["agents"]["count"], 3);
@@ -237,7 +237,7 @@ fn adp_28_defaults_are_written_back() {
 }
 
 #[test]
-fn adp_28_immutable_fields_are_reverted_and_no_child_changes() {
+fn immutable_fields_are_reverted_and_no_child_changes() {
     let mut world =
         running(json!({ "agents": { "resources": { "requests": { "storage": "1Gi" } } } }));
     let (spec, objects) = (world.parent["spec"].clone(), world.objects.clone());
@@ -266,7 +266,7 @@ fn adp_28_immutable_fields_are_reverted_and_no_child_changes() {
 }
 
 #[test]
-fn adp_q6_a_field_that_is_left_out_keeps_its_accepted_value() {
+fn a_field_that_is_left_out_keeps_its_accepted_value() {
     let mut world = running(json!({ "image": "arangodb:3.11", "dbservers": { "count": 5 } }));
     let objects = world.objects.clone();
     world.parent["spec"] = json!({});
@@ -289,7 +289,7 @@ fn a_name_that_no_service_can_have_is_refused() {
         let mut world = World::new(json!({}));
         world.parent["metadata"]["name"] = name.into();
         assert!(
-            matches!(world.pass().result, Err(Error::Invalid(it)) if it.contains("metadata.name"))
+            matches!(world.pass().result, Err(Error::Invalid(message)) if message.contains("metadata.name"))
         );
         assert_eq!(world.finalize().result, Ok(Outcome::Done));
     }

@@ -109,10 +109,10 @@ impl World {
         if run.result == Ok(Outcome::Done) {
             self.objects.retain(|(kind, name), object| {
                 let is_planned = run.entries.iter().any(|entry| match entry {
-                    Entry::Apply(it) => {
-                        it.object["kind"] == *kind && it.object["metadata"]["name"] == *name
+                    Entry::Apply(child) => {
+                        child.object["kind"] == *kind && child.object["metadata"]["name"] == *name
                     }
-                    Entry::Keep(it) => it.kind == kind && it.name == *name,
+                    Entry::Keep(kept) => kept.kind == kind && kept.name == *name,
                     _ => false,
                 });
                 is_planned
@@ -140,20 +140,24 @@ impl World {
                     }
                     self.apply(&object, child.create_only);
                 }
-                Entry::Patch(it) if it.target.kind == "ArangoDeployment" => {
-                    merge(&mut self.parent, &it.patch)
+                Entry::Patch(patch) if patch.target.kind == "ArangoDeployment" => {
+                    merge(&mut self.parent, &patch.patch)
                 }
-                Entry::Patch(it) => merge(self.get_mut(it.target.kind, &it.target.name), &it.patch),
-                Entry::Delete(it) if it.replacement.as_ref().is_some_and(self.refuses) => {
-                    let (kind, name) = (it.target.kind, &it.target.name);
+                Entry::Patch(patch) => {
+                    merge(self.get_mut(patch.target.kind, &patch.target.name), &patch.patch)
+                }
+                Entry::Delete(deletion)
+                    if deletion.replacement.as_ref().is_some_and(self.refuses) =>
+                {
+                    let (kind, name) = (deletion.target.kind, &deletion.target.name);
                     self.failures.push(
                         json!({ "kind": kind, "name": name, "code": 403, "message": "refused" }),
                     );
                 }
-                Entry::Delete(it) => {
-                    assert_ne!(it.target.kind, CLAIM, "no plan may delete a claim");
-                    self.deleted.push(format!("{} {}", it.target.kind, it.target.name));
-                    self.delete(it.target.kind, &it.target.name);
+                Entry::Delete(deletion) => {
+                    assert_ne!(deletion.target.kind, CLAIM, "no plan may delete a claim");
+                    self.deleted.push(format!("{} {}", deletion.target.kind, deletion.target.name));
+                    self.delete(deletion.target.kind, &deletion.target.name);
                 }
                 _ => {}
             }
@@ -161,7 +165,7 @@ impl World {
         self.parent["status"] = run.status.clone();
         // The host keeps conditions in place, where the SDK's test run moves them to the end.
         if let Some(conditions) = self.parent["status"].get_mut("conditions") {
-            conditions.as_array_mut().unwrap().sort_by_key(|it| text(&it["type"]));
+            conditions.as_array_mut().unwrap().sort_by_key(|condition| text(&condition["type"]));
         }
         self.events.extend(run.events.iter().map(|event| event.reason.clone()));
         for sample in &run.samples {
@@ -219,8 +223,10 @@ impl World {
             let metadata = &object["metadata"];
             metadata["deletionTimestamp"].is_null() || !metadata["finalizers"][0].is_null()
         });
-        for pod in
-            self.objects.values_mut().filter(|it| it["kind"] == "Pod" && it["status"].is_null())
+        for pod in self
+            .objects
+            .values_mut()
+            .filter(|object| object["kind"] == "Pod" && object["status"].is_null())
         {
             pod["status"] = pod_status(state, &self.image_id);
         }
@@ -338,7 +344,10 @@ impl World {
     /// A field of a condition, or the empty text.
     pub fn condition(&self, type_: &str, field: &str) -> String {
         let mut all = self.parent["status"]["conditions"].as_array().into_iter().flatten();
-        all.find(|it| it["type"] == type_).and_then(|it| it[field].as_str()).unwrap_or("").into()
+        all.find(|condition| condition["type"] == type_)
+            .and_then(|condition| condition[field].as_str())
+            .unwrap_or("")
+            .into()
     }
 
     pub fn metric(&self, name: &str) -> f64 {
