@@ -4,13 +4,15 @@ use k8s::api::core::v1::PodTemplate;
 use kubegraft_sdk::Failure;
 use kubegraft_sdk::prelude::*;
 
+use crate::api::ArangoDeployment;
 use crate::deployment::Deployment;
 use crate::group::Group;
-use crate::members::{self, Member};
+use crate::json::{merge_patch, without_nulls};
+use crate::member::{self, Member};
 use crate::observed::Observed;
 use crate::report::{self, EDIT_REVERTED, SPEC_ACCEPTED};
 use crate::spec::Spec;
-use crate::{ArangoDeployment, claims, defaults, image, password, template};
+use crate::{claims, defaults, image, password, template};
 
 /// In the status: the digest of a spec whose pods the API server refused.
 const REFUSED: &str = "refusedSpecVersion";
@@ -38,7 +40,7 @@ pub fn decide<'a>(
         has_root_password: password::claims_are_marked(existing, observed),
     };
     let completed = |json: &Value, accepted: Option<&Deployment>| {
-        let mut json = defaults::without_nulls(json);
+        let mut json = without_nulls(json);
         Spec::parse(&json)?;
         let reverted = accepted.map_or(vec![], |accepted| {
             defaults::remember(&mut json, &accepted.json);
@@ -88,9 +90,9 @@ pub fn decide<'a>(
 
 /// Stores the defaults and the reverted fields in the user's spec.
 fn write_back(wanted: &Deployment, plan: &mut Plan) {
-    let given = defaults::without_nulls(&wanted.parent.spec);
+    let given = without_nulls(&wanted.parent.spec);
     if given != wanted.json {
-        let patch = json!({ "spec": defaults::merge_patch(&given, &wanted.json) });
+        let patch = json!({ "spec": merge_patch(&given, &wanted.json) });
         plan.patch(wanted.parent.target(), patch).independent();
     }
     plan.status(json!({ REFUSED: null }));
@@ -122,8 +124,7 @@ fn fits(wanted: &Deployment, existing: &[Member], observed: &Observed) -> Result
     for member in existing {
         let Some(name) = &member.claim else { continue };
         let made_for = observed.claim_of(member).and_then(|claim| claim.annotation(claims::LAYOUT));
-        let (role, count) =
-            (member.group.role(), members::of_group(existing, member.group).count());
+        let (role, count) = (member.group.role(), member::of_group(existing, member.group).count());
         let fault = match made_for {
             Some(made_for) if made_for != layout => {
                 format!("was made for {made_for}, not {layout}")

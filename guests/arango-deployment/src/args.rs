@@ -1,17 +1,18 @@
 //! The command line of `arangod`.
 
+use crate::container::{DATA_DIR, ENCRYPTION_DIR, JWT_DIR, PORT, TLS_DIR};
 use crate::deployment::Deployment;
 use crate::group::Group;
-use crate::members::{self, Member};
-use crate::spec::{Mode, given};
-use crate::template::{DATA_DIR, ENCRYPTION_DIR, JWT_DIR, PORT, TLS_DIR};
+use crate::member::{self, Member};
+use crate::mode::Mode;
+use crate::spec::given;
 
 pub fn command(deployment: &Deployment, member: &Member, members: &[Member]) -> Vec<String> {
     let (spec, group) = (&deployment.spec, member.group);
     let servers = spec.servers(group);
     let scheme = if spec.ca_secret().is_some() { "ssl" } else { "tcp" };
     let address = |member: &Member| format!("{scheme}://{}:{PORT}", deployment.host(member));
-    let agents = members::of_group(members, Group::Agents);
+    let agents = member::of_group(members, Group::Agents);
 
     let mut options: Vec<(&str, String)> = vec![];
     let mut add = |key: &'static str, value: &dyn ToString| options.push((key, value.to_string()));

@@ -7,7 +7,7 @@ use kubegraft_sdk::prelude::*;
 
 use crate::deployment::Deployment;
 use crate::image::{self, Images};
-use crate::members::Member;
+use crate::member::Member;
 use crate::observed::Observed;
 use crate::password::{self, PasswordState};
 use crate::report::{self, UNUSED_CLAIMS};

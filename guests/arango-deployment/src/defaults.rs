@@ -5,7 +5,8 @@
 use kubegraft_sdk::prelude::*;
 
 use crate::group::{Group, SYNC_GROUPS};
-use crate::spec::{Fields, Mode, NONE};
+use crate::mode::Mode;
+use crate::spec::NONE;
 
 const JWT: &str = "auth.jwtSecretName";
 const ROOT_PASSWORD: &str = "bootstrap.passwordSecretNames.root";
@@ -47,18 +48,6 @@ fn fill(spec: &mut Value, path: &str, value: impl Into<Value>) {
     let value = value.into();
     if is_unset(spec, path) && !value.is_null() {
         set(spec, path, value);
-    }
-}
-
-pub fn without_nulls(value: &Value) -> Value {
-    match value {
-        Value::Object(fields) => fields
-            .iter()
-            .filter(|(_, value)| !value.is_null())
-            .map(|(key, value)| (key.clone(), without_nulls(value)))
-            .collect(),
-        Value::Array(items) => items.iter().map(without_nulls).collect(),
-        other => other.clone(),
     }
 }
 
@@ -167,15 +156,4 @@ fn complete_volume(servers: &mut Value) {
         } });
         fill(servers, "volumeClaimTemplate", template);
     }
-}
-
-/// The JSON merge patch that turns `from` into `to`.
-pub fn merge_patch(from: &Value, to: &Value) -> Value {
-    let (Value::Object(from), Value::Object(to)) = (from, to) else { return to.clone() };
-    let removed = from.keys().filter(|key| !to.contains_key(*key));
-    let mut patch: Fields = removed.map(|key| (key.clone(), Value::Null)).collect();
-    for (key, value) in to.iter().filter(|(key, value)| from.get(*key) != Some(value)) {
-        patch.insert(key.clone(), merge_patch(from.get(key).unwrap_or(&Value::Null), value));
-    }
-    patch.into()
 }

@@ -4,13 +4,11 @@ use std::collections::BTreeSet;
 
 use kubegraft_sdk::prelude::*;
 
+use crate::api::{ArangoDeployment, DEPLOYMENT_LABEL, MEMBER_LABEL};
 use crate::group::Group;
-use crate::members::Member;
+use crate::member::Member;
 use crate::spec::{Spec, Strings, given};
-use crate::{ArangoDeployment, unsupported, validate};
-
-pub const DEPLOYMENT_LABEL: &str = "arango_deployment";
-pub const MEMBER_LABEL: &str = "deployment.arangodb.com/member";
+use crate::{unsupported, validate};
 
 pub struct Deployment<'a> {
     pub parent: &'a ArangoDeployment,

@@ -2,12 +2,13 @@
 
 use kubegraft_sdk::prelude::*;
 
-use crate::claims;
-use crate::deployment::{DEPLOYMENT_LABEL, Deployment};
+use crate::api::DEPLOYMENT_LABEL;
+use crate::deployment::Deployment;
+use crate::mode::Mode;
 use crate::observed::{self, Observed};
 use crate::pods::{self, Server};
 use crate::report::{self, FULL_RESTART_NEEDED, REMOVAL_HELD};
-use crate::spec::Mode;
+use crate::{claims, pod_status};
 
 pub const APPROVAL: &str = "kubegraft.dev/approve-removal";
 
@@ -40,7 +41,7 @@ pub fn plan(
 
     let is_quiet = observed.pods.iter().all(|pod| {
         let members = || servers.iter().map(|server| &server.member);
-        let is_going = pod.is_deleting() || observed::has_ended(pod);
+        let is_going = pod.is_deleting() || pod_status::has_ended(pod);
         // Others' pods may have the labels too, and nothing clears away one that has finished.
         let is_member = members().any(|member| observed::belongs_to(pod, member));
         !(is_going && is_member || pods::is_of_removed_member(deployment, members(), observed, pod))
@@ -60,7 +61,7 @@ pub fn plan(
         (
             servers[*i].is_up,
             servers[*i].member.group,
-            servers[*i].pod.is_some_and(observed::is_ready),
+            servers[*i].pod.is_some_and(pod_status::is_ready),
         )
     });
     let replacement = outdated.iter().find(|index| {
@@ -138,10 +139,10 @@ fn removals(
 fn may_stop(servers: &[Server], index: usize, leaving: &[usize]) -> bool {
     let server = &servers[index];
     let mut others = servers.iter().enumerate().filter(|(other, _)| *other != index);
-    server.pod.is_none_or(observed::is_idle)
+    server.pod.is_none_or(pod_status::is_idle)
         || (!server.member.initialized && !server.is_up)
         || others.all(|(other, server)| {
-            server.is_up || (leaving.contains(&other) && server.pod.is_none_or(observed::is_idle))
+            server.is_up || (leaving.contains(&other) && server.pod.is_none_or(pod_status::is_idle))
         })
 }
 

@@ -7,11 +7,13 @@ use std::time::Duration;
 use k8s::api::core::v1::Service;
 use kubegraft_sdk::prelude::*;
 
-use crate::deployment::{DEPLOYMENT_LABEL, Deployment};
+use crate::api::DEPLOYMENT_LABEL;
+use crate::deployment::Deployment;
+use crate::json::merge_patch;
 use crate::password::PasswordState;
 use crate::report::{self, EXTERNAL_ACCESS_HELD};
 use crate::spec::given;
-use crate::{defaults, observed, services};
+use crate::{observed, services};
 
 /// How long `Auto` waits for a load balancer.
 const LOAD_BALANCER_TIMEOUT: Duration = Duration::from_secs(60);
@@ -90,7 +92,7 @@ fn select_servers(
         if !may_publish && is_external(&live) && !selects(deployment, &live) {
             is_held = true;
         } else if live["selector"] != wanted {
-            let selector = defaults::merge_patch(&live["selector"], &wanted);
+            let selector = merge_patch(&live["selector"], &wanted);
             plan.patch(service.target(), json!({ "spec": { "selector": selector } })).independent();
         }
     }

@@ -1,6 +1,6 @@
 //! The kinds of server in a deployment.
 
-use crate::spec::Mode;
+use crate::mode::Mode;
 
 /// A group of `arangod` servers, in the order in which pods are replaced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

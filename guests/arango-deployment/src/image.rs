@@ -8,11 +8,11 @@ use std::collections::BTreeSet;
 use k8s::api::core::v1::Pod;
 use kubegraft_sdk::prelude::*;
 
+use crate::container::SERVER;
 use crate::deployment::Deployment;
-use crate::members::Member;
+use crate::member::Member;
 use crate::observed::{self, Observed};
-use crate::report;
-use crate::template::SERVER;
+use crate::{pod_status, report};
 
 /// On a claim: the image that its server last ran, with the digest if the tag moves.
 pub const RECORD: &str = "kubegraft.dev/image";
@@ -68,7 +68,7 @@ impl<'a> Images<'a> {
 
     /// What to record on the member's claim, once its server has started with this image.
     pub fn record(&self, member: &Member) -> Option<String> {
-        let has_run = |pod: &Pod| observed::is_ready(pod) || observed::has_started(pod);
+        let has_run = |pod: &Pod| pod_status::is_ready(pod) || pod_status::has_started(pod);
         self.pod_of(member).is_some_and(has_run).then(|| self.of(member))
     }
 
@@ -159,5 +159,5 @@ fn server_image(pod: &Pod) -> Option<&str> {
 }
 
 fn image_id(pod: &Pod) -> Option<&str> {
-    Some(observed::server(pod)?.image_id.as_str()).filter(|id| !id.is_empty())
+    Some(pod_status::server(pod)?.image_id.as_str()).filter(|id| !id.is_empty())
 }

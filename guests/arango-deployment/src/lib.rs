@@ -1,12 +1,15 @@
 //! Runs ArangoDB as a single server, an active-failover pair or a cluster.
 //!
 //! A pass settles which spec is in force (`accept`), finds the members (`members`), plans what they
-//! need (`secrets`, `services`, `claims`, `pods`), and takes at most one step that stops a pod
-//! (`disruption`).
+//! need (`password`, `secrets`, `services`, `claims`, `pods`), and takes at most one step that
+//! stops a pod (`disruption`).
 
 mod accept;
+mod api;
 mod args;
+mod budgets;
 mod claims;
+mod container;
 mod defaults;
 mod deployment;
 mod disruption;
@@ -14,17 +17,27 @@ mod escape;
 mod external_access;
 mod group;
 mod image;
+mod json;
+mod jwt;
+mod keyfiles;
 mod lifecycle;
+mod member;
 mod members;
+mod mode;
 mod observed;
 mod password;
 mod pki;
+mod pod_metadata;
+mod pod_status;
 mod pods;
+mod probes;
 mod report;
+mod scheduling;
 mod secret_store;
 mod secrets;
 mod services;
 mod spec;
+mod syntax;
 mod template;
 mod units;
 mod unsupported;
@@ -34,23 +47,15 @@ use k8s::api::core::v1::{PersistentVolumeClaim, Pod, PodTemplate, Secret, Servic
 use k8s::api::policy::v1::PodDisruptionBudget;
 use kubegraft_sdk::prelude::*;
 
-// Untyped, so that a spec of the wrong shape leaves the accepted one running, and can be deleted.
-resource!(
-    ArangoDeployment, "database.arangodb.com", "v1", "arangodeployments", Namespaced,
-    spec: Value, status: Value
-);
-resource!(
-    ArangoMember, "database.arangodb.com", "v1", "arangomembers", Namespaced,
-    spec: Value, status: Value
-);
+use crate::api::{ArangoMember, arangodb};
 
 export!(
     Module::new(lifecycle::reconcile)
         .finalize(lifecycle::finalize)
         .finalizer_name("database.arangodb.com/remove-child-finalizers")
         .patches_parent()
-        .crd(deployment_crd())
-        .crd(member_crd())
+        .crd(api::deployment_crd())
+        .crd(api::member_crd())
         .owns::<ArangoMember>()
         .owns::<Secret>()
         .owns::<Service>()
@@ -68,35 +73,6 @@ export!(
         .counter(lifecycle::DELETED, "Deployments that were deleted", &[])
         .gauge(lifecycle::CURRENT, "Deployments that were accepted and still exist", &[])
 );
-
-fn arangodb() -> Selector {
-    Selector::all().with("app", "arangodb")
-}
-
-fn deployment_crd() -> Crd {
-    Crd::schemaless::<ArangoDeployment>()
-        .short_names(&["arangodb", "arango"])
-        .column("Mode", "string", ".status.accepted-spec.mode")
-        .ready_column()
-        .edit(|crd| also_serve(crd, &["v1alpha", "v2alpha1"]))
-}
-
-fn member_crd() -> Crd {
-    Crd::schemaless::<ArangoMember>()
-        .column("Id", "string", ".spec.id")
-        .edit(|crd| also_serve(crd, &["v2alpha1"]))
-}
-
-/// Manifests written for kube-arangodb may name any of its versions, which all hold the same fields.
-fn also_serve(crd: &mut Value, names: &[&str]) {
-    let Value::Array(versions) = &mut crd["spec"]["versions"] else { return };
-    for name in names {
-        let mut version = versions[0].clone();
-        version["name"] = json!(name);
-        version["storage"] = false.into();
-        versions.push(version);
-    }
-}
 
 #[cfg(test)]
 mod tests;

@@ -5,14 +5,15 @@ use std::time::Duration;
 use kubegraft_sdk::prelude::*;
 
 use crate::accept::{self, Decision};
+use crate::api::ArangoDeployment;
 use crate::deployment::Deployment;
 use crate::image::Images;
-use crate::members::{self, Member};
+use crate::member::{self, Member};
 use crate::observed::Observed;
 use crate::pods::{self, Server};
 use crate::report::{self, READY, UNSUPPORTED_FIELDS, UP_TO_DATE};
 use crate::secret_store::SecretStore;
-use crate::{ArangoDeployment, claims, disruption, external_access, password, secrets, services};
+use crate::{budgets, claims, disruption, external_access, members, password, secrets, services};
 
 pub const CREATED: &str = "arangodb_operator_controller_deployments_created";
 pub const MODIFIED: &str = "arangodb_operator_controller_deployments_modified";
@@ -52,7 +53,7 @@ pub fn reconcile(parent: &ArangoDeployment, pass: &Pass, plan: &mut Plan) -> Res
         plan.warn("InvalidMemberId", message);
     }
     if members != recorded {
-        plan.checkpoint(json!({ "members": members::status(&members) }));
+        plan.checkpoint(json!({ "members": member::status(&members) }));
     }
     run(&deployment, is_current, members, &observed, pass, plan)?;
     Ok(Outcome::Done)
@@ -91,6 +92,7 @@ fn run(
     plan: &mut Plan,
 ) -> Result<()> {
     services::plan(deployment, &members, pass, plan)?;
+    budgets::plan(deployment, plan);
     let mut store = SecretStore::read(deployment, pass)?;
     let password = password::plan(&members, observed, &mut store, plan)?;
     let secrets = secrets::plan(&members, observed, store, plan)?;
@@ -139,7 +141,7 @@ fn run(
     let members: Vec<Member> = servers.into_iter().map(|server| server.member).collect();
     let exporter = deployment.spec.metrics.enabled.then(|| services::exporter_name(deployment));
     plan.status(json!({
-        "members": members::status(&members),
+        "members": member::status(&members),
         "serviceName": deployment.name(),
         "exporterServiceName": exporter,
     }));

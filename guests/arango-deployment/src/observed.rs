@@ -5,15 +5,13 @@
 
 use std::time::Duration;
 
-use k8s::api::core::v1::{ContainerStatus, PersistentVolumeClaim, Pod};
+use k8s::api::core::v1::{PersistentVolumeClaim, Pod};
 use kubegraft_sdk::prelude::*;
 use serde::de::DeserializeOwned;
 
-use crate::deployment::{DEPLOYMENT_LABEL, MEMBER_LABEL};
+use crate::api::{ArangoDeployment, DEPLOYMENT_LABEL, MEMBER_LABEL, arangodb};
 use crate::group::Group;
-use crate::members::Member;
-use crate::template::SERVER;
-use crate::{ArangoDeployment, arangodb};
+use crate::member::Member;
 
 pub struct Observed {
     pub pods: Vec<Pod>,
@@ -92,44 +90,4 @@ pub fn has_lived(object: &impl Object, age: Duration, pass: &Pass, plan: &mut Pl
         plan.requeue_after(left);
     }
     left.is_zero()
-}
-
-fn phase(pod: &Pod) -> &str {
-    pod.status.as_ref().and_then(|status| status.phase.as_deref()).unwrap_or("Pending")
-}
-
-pub fn server(pod: &Pod) -> Option<&ContainerStatus> {
-    pod.status
-        .as_ref()?
-        .container_statuses
-        .as_ref()?
-        .iter()
-        .find(|container| container.name == SERVER)
-}
-
-pub fn is_ready(pod: &Pod) -> bool {
-    let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
-    !pod.is_deleting()
-        && !has_ended(pod)
-        && conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
-}
-
-/// Whether the server has passed its start-up probe and has not stopped since.
-pub fn has_started(pod: &Pod) -> bool {
-    !pod.is_deleting()
-        && !is_idle(pod)
-        && server(pod).is_some_and(|server| server.started == Some(true))
-}
-
-/// Whether the pod will never run again, as after an eviction by its node.
-pub fn has_ended(pod: &Pod) -> bool {
-    matches!(phase(pod), "Failed" | "Succeeded")
-}
-
-/// Whether no server runs in the pod, so that deleting it stops nothing.
-pub fn is_idle(pod: &Pod) -> bool {
-    let state = server(pod).and_then(|server| server.state.as_ref());
-    !is_ready(pod)
-        && (has_ended(pod)
-            || state.map_or(phase(pod) == "Pending", |state| state.running.is_none()))
 }

@@ -11,7 +11,7 @@ use kubegraft_sdk::prelude::*;
 use sha2::{Digest, Sha256};
 
 use crate::deployment::Deployment;
-use crate::members::Member;
+use crate::member::Member;
 use crate::observed::Observed;
 use crate::report;
 use crate::secret_store::{SecretStore, value};

@@ -1,10 +1,8 @@
-//! Keys, certificates and tokens, made from the pass's random bytes and clock.
+//! Keys and certificates, made from the pass's random bytes and clock.
 
 use std::net::IpAddr;
 use std::time::Duration;
 
-use base64ct::{Base64UrlUnpadded, Encoding};
-use hmac::{Hmac, KeyInit, Mac};
 use kubegraft_sdk::prelude::*;
 use rsa::pkcs1::DecodeRsaPrivateKey;
 use rsa::pkcs8::DecodePrivateKey;
@@ -38,18 +36,6 @@ impl<E: std::error::Error> From<E> for Fault {
     fn from(error: E) -> Self {
         Self(error.to_string())
     }
-}
-
-/// A token that `arangod` accepts for these paths only.
-pub fn token(secret: &[u8], server_id: &str, paths: &[&str]) -> String {
-    let encode = |json: Value| Base64UrlUnpadded::encode_string(json.to_string().as_bytes());
-    let header = encode(json!({ "alg": "HS256", "typ": "JWT" }));
-    let claims =
-        encode(json!({ "iss": "arangodb", "server_id": server_id, "allowed_paths": paths }));
-    let signed = format!("{header}.{claims}");
-    let mac = Hmac::<Sha256>::new_from_slice(secret).expect("HMAC takes a key of any length");
-    let signature = mac.chain_update(&signed).finalize().into_bytes();
-    format!("{signed}.{}", Base64UrlUnpadded::encode_string(&signature))
 }
 
 enum Key {

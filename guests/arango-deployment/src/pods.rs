@@ -5,22 +5,24 @@ use std::time::Duration;
 use k8s::api::core::v1::Pod;
 use kubegraft_sdk::prelude::*;
 
-use crate::claims;
-use crate::deployment::{Deployment, MEMBER_LABEL};
+use crate::api::MEMBER_LABEL;
+use crate::container::DATA_VOLUME;
+use crate::deployment::Deployment;
 use crate::group::Group;
 use crate::image::Images;
-use crate::members::Member;
+use crate::json::without_nulls;
+use crate::keyfiles::Keyfile;
+use crate::member::Member;
+use crate::mode::Mode;
 use crate::observed::{self, Observed};
 use crate::password::{self, PasswordState};
-use crate::secrets::{Keyfile, Secrets};
-use crate::spec::{Mode, Strings};
+use crate::pod_metadata::{self, USER_KEYS};
+use crate::secrets::Secrets;
 use crate::template::{self, Additions};
+use crate::{claims, pod_status};
 
 /// On a pod: a digest of what members must agree on to talk to each other.
 const LINK: &str = "kubegraft.dev/link";
-/// On a pod: the keys of its labels and annotations that came from the spec.
-const USER_KEYS: &str = "kubegraft.dev/user-keys";
-
 /// A pod that fails as soon as it is made is made again no more often than this.
 const MIN_POD_AGE: Duration = Duration::from_secs(10);
 
@@ -56,7 +58,7 @@ pub fn plan<'a>(
     let spec = &deployment.spec;
     let link = digest(&(&secrets.jwt, spec.ca_secret().is_some()));
     let has_leader = (observed.pods.iter())
-        .any(|pod| observed::group_of(pod) == Some(Group::Single) && observed::is_ready(pod));
+        .any(|pod| observed::group_of(pod) == Some(Group::Single) && pod_status::is_ready(pod));
 
     let mut most_new_pods = if password.holds_pods() { 0 } else { images.most_new_pods() };
     let mut servers = vec![];
@@ -73,7 +75,7 @@ pub fn plan<'a>(
             metadata["labels"][MEMBER_LABEL] = json!(member.id);
             metadata["annotations"][LINK] = json!(link);
             metadata["annotations"][USER_KEYS] =
-                json!(user_keys(&deployment.user_metadata(Some(member.group))));
+                json!(pod_metadata::user_keys(&deployment.user_metadata(Some(member.group))));
             let additions = Additions {
                 jwt: secrets.jwt.as_deref(),
                 image: images.of(member),
@@ -81,7 +83,7 @@ pub fn plan<'a>(
                     .then(|| password::record_name(deployment)),
             };
             let spec = template::pod_spec(deployment, member, members, Some(&additions));
-            crate::defaults::without_nulls(&json!({ "metadata": metadata, "spec": spec }))
+            without_nulls(&json!({ "metadata": metadata, "spec": spec }))
         };
 
         // Two servers on one volume would ruin it, so even a terminating pod keeps a new one away.
@@ -94,12 +96,12 @@ pub fn plan<'a>(
             // The user deleted a claim that held no data, and it goes only once no pod has it.
             let blocks_claim =
                 !member.initialized && observed.claim_of(member).is_some_and(Object::is_deleting);
-            let is_finished = observed::has_ended(pod)
+            let is_finished = pod_status::has_ended(pod)
                 && (pod.name() != pod_name || observed::has_lived(pod, MIN_POD_AGE, pass, plan));
             if is_finished || blocks_claim {
                 delete(pod, plan);
             } else {
-                update_metadata(deployment, member, pod, plan);
+                pod_metadata::update(deployment, member, pod, plan);
             }
         }
 
@@ -107,8 +109,9 @@ pub fn plan<'a>(
         // In active failover only the leader is ever ready, which is how the Service finds it.
         let follows =
             spec.mode() == Mode::ActiveFailover && member.group == Group::Single && has_leader;
-        let is_up = pod
-            .is_some_and(|pod| observed::is_ready(pod) || (follows && observed::has_started(pod)));
+        let is_up = pod.is_some_and(|pod| {
+            pod_status::is_ready(pod) || (follows && pod_status::has_started(pod))
+        });
         let has_old_credentials = secrets.complete
             && pod.and_then(|pod| pod.annotation(LINK)).is_some_and(|old| old != link);
         let is_outdated = pod
@@ -156,7 +159,7 @@ pub fn is_of_removed_member<'a>(
     let mut owners = pod.metadata.owner_references.iter().flatten();
     let volumes = pod.spec.iter().flat_map(|spec| spec.volumes.iter().flatten());
     let data = volumes
-        .filter(|volume| volume.name == template::DATA_VOLUME)
+        .filter(|volume| volume.name == DATA_VOLUME)
         .find_map(|volume| volume.persistent_volume_claim.as_ref());
     let claim =
         data.and_then(|data| observed.claims.iter().find(|claim| claim.name() == data.claim_name));
@@ -182,38 +185,5 @@ pub fn release(pod: &Pod, plan: &mut Plan) {
     let others: Vec<_> = all.iter().filter(|name| !is_theirs(name)).collect();
     if others.len() < all.len() {
         plan.patch(pod.target(), json!({ "metadata": { "finalizers": others } }));
-    }
-}
-
-fn user_keys(metadata: &[Strings; 2]) -> Option<String> {
-    let keys = metadata.each_ref().map(|pairs| pairs.keys().collect::<Vec<_>>());
-    keys.iter().any(|keys| !keys.is_empty()).then(|| json!(keys).to_string())
-}
-
-/// Brings labels and annotations up to date, which needs no restart.
-fn update_metadata(deployment: &Deployment, member: &Member, pod: &Pod, plan: &mut Plan) {
-    let wanted = deployment.user_metadata(Some(member.group));
-    let earlier = pod.annotation(USER_KEYS).and_then(|keys| serde_json::from_str(keys).ok());
-    let earlier: [Vec<String>; 2] = earlier.unwrap_or_default();
-    let live = json!(pod.metadata);
-    let mut patch = Value::Null;
-    let mut set = |field: &str, key: &str, value: Value| {
-        if live[field][key] != value {
-            patch["metadata"][field][key] = value;
-        }
-    };
-    for ((field, wanted), earlier) in
-        ["labels", "annotations"].into_iter().zip(&wanted).zip(&earlier)
-    {
-        for key in earlier.iter().chain(wanted.keys()) {
-            set(field, key, json!(wanted.get(key)));
-        }
-    }
-    for (key, value) in deployment.member_selector(member) {
-        set("labels", &key, value.into());
-    }
-    set("annotations", USER_KEYS, json!(user_keys(&wanted)));
-    if !patch.is_null() && !pod.is_deleting() {
-        plan.patch(pod.target(), patch).independent();
     }
 }

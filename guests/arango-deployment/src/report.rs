@@ -2,7 +2,7 @@
 
 use kubegraft_sdk::prelude::*;
 
-use crate::ArangoDeployment;
+use crate::api::ArangoDeployment;
 
 pub const READY: &str = "Ready";
 pub const UP_TO_DATE: &str = "UpToDate";

@@ -1,15 +1,13 @@
-//! ArangoMembers, Services and disruption budgets.
+//! The Services inside the cluster, and the ArangoMember that owns each member's Service.
 
 use k8s::api::core::v1::Service;
-use k8s::api::policy::v1::PodDisruptionBudget;
 use kubegraft_sdk::prelude::*;
 
-use crate::ArangoMember;
+use crate::api::ArangoMember;
+use crate::container::{EXPORTER, EXPORTER_PORT, PORT, SERVER};
 use crate::deployment::Deployment;
 use crate::group::Group;
-use crate::members::Member;
-use crate::spec::Mode;
-use crate::template::{EXPORTER, EXPORTER_PORT, PORT, SERVER};
+use crate::member::Member;
 
 pub fn exporter_name(deployment: &Deployment) -> String {
     format!("{}-exporter", deployment.name())
@@ -68,27 +66,10 @@ pub fn plan(
         own["spec"]["publishNotReadyAddresses"] = true.into();
         plan.child::<Service>(&name, own).owned_by(Target::of::<ArangoMember>(&name)).independent();
     }
-
-    if spec.is_production() && spec.mode() == Mode::Cluster {
-        spec.groups().for_each(|group| budget(deployment, group, plan));
-    }
     Ok(())
 }
 
 fn belongs_to_member(service: &Service) -> bool {
     let mut owners = service.metadata.owner_references.iter().flatten();
     owners.any(|owner| owner.kind == "ArangoMember" && owner.name == service.name())
-}
-
-fn budget(deployment: &Deployment, group: Group, plan: &mut Plan) {
-    let most = if group == Group::Coordinators { 2 } else { usize::MAX };
-    let budget = json!({
-        "metadata": deployment.metadata(Some(group)),
-        "spec": {
-            "minAvailable": deployment.spec.count(group).saturating_sub(1).min(most),
-            "selector": { "matchLabels": deployment.selector(Some(group)) },
-        },
-    });
-    let name = format!("{}-{}-pdb", deployment.name(), group.role());
-    plan.child::<PodDisruptionBudget>(&name, budget).independent();
 }

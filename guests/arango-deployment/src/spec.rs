@@ -8,30 +8,13 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Deserializer, MapAccess, Visitor};
 
 use crate::group::Group;
+use crate::json::Fields;
+use crate::mode::Mode;
 
 /// The secret name that turns a feature off.
 pub const NONE: &str = "None";
 
 pub type Strings = BTreeMap<String, String>;
-pub type Fields = serde_json::Map<String, Value>;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
-    Single,
-    ActiveFailover,
-    Cluster,
-}
-
-impl Mode {
-    pub fn parse(text: &str) -> Option<Self> {
-        match text {
-            "Single" => Some(Self::Single),
-            "ActiveFailover" => Some(Self::ActiveFailover),
-            "Cluster" => Some(Self::Cluster),
-            _ => None,
-        }
-    }
-}
 
 /// Declares parts of the spec, in which every field may be left out.
 macro_rules! parts {

@@ -2,23 +2,16 @@
 
 use kubegraft_sdk::prelude::*;
 
+use crate::container::{
+    DATA_DIR, DATA_VOLUME, ENCRYPTION_DIR, EXPORTER, EXPORTER_JWT_DIR, EXPORTER_PORT, JWT_DIR,
+    PORT, SERVER, TLS_DIR,
+};
 use crate::deployment::Deployment;
 use crate::group::Group;
-use crate::members::Member;
-use crate::spec::{Fields, Mode, NodeTerm, Resources, Security, Servers, Spec, Timing, given};
-use crate::{args, defaults, escape, password, pki, units};
-
-pub const PORT: u16 = 8529;
-pub const EXPORTER_PORT: u16 = 9101;
-/// The name of the database's container, and of its port.
-pub const SERVER: &str = "server";
-pub const EXPORTER: &str = "exporter";
-pub const DATA_VOLUME: &str = "arangod-data";
-pub const DATA_DIR: &str = "/data";
-pub const JWT_DIR: &str = "/secrets/cluster/jwt";
-pub const TLS_DIR: &str = "/secrets/tls";
-pub const ENCRYPTION_DIR: &str = "/secrets/rocksdb/encryption";
-const EXPORTER_JWT_DIR: &str = "/secrets/exporter/jwt";
+use crate::json::{Fields, list, objects, without_nulls};
+use crate::member::Member;
+use crate::spec::{Resources, Security, Servers, Spec, given};
+use crate::{args, escape, password, probes, scheduling, units};
 
 /// What a new pod gets, and no running pod is replaced for.
 pub struct Additions<'a> {
@@ -96,7 +89,7 @@ pub fn pod_spec(
     if additions.is_some() {
         escape::container(&mut server, &servers.envs);
     }
-    add_probes(&mut server, spec, group, additions.and_then(|additions| additions.jwt));
+    probes::add(&mut server, spec, group, additions.and_then(|additions| additions.jwt));
     // `arangod` takes its server id from this file. Without it, a coordinator would join the
     // cluster as a stranger after every restart.
     let script = r#"test -s "$1" || echo "$2" > "$1""#;
@@ -105,7 +98,7 @@ pub fn pod_spec(
 
     let grace = if matches!(group, Group::DbServers | Group::Coordinators) { 3600 } else { 60 };
     let security = &servers.security_context;
-    defaults::without_nulls(&json!({
+    without_nulls(&json!({
         "hostname": deployment.member_name(member),
         "subdomain": deployment.headless_name(),
         "restartPolicy": "Always",
@@ -118,20 +111,10 @@ pub fn pod_spec(
         "schedulerName": servers.scheduler_name,
         "priorityClassName": servers.priority_class_name,
         "nodeSelector": servers.node_selector,
-        "tolerations": tolerations(spec, group),
-        "affinity": affinity(deployment, group),
+        "tolerations": scheduling::tolerations(spec, group),
+        "affinity": scheduling::affinity(deployment, group),
         "securityContext": { "fsGroup": security.fs_group, "supplementalGroups": security.supplemental_groups },
     }))
-}
-
-fn objects(items: &[Fields]) -> impl Iterator<Item = Value> {
-    items.iter().cloned().map(Value::from)
-}
-
-/// The items, or null if there are none.
-fn list(items: impl IntoIterator<Item = Value>) -> Value {
-    let items: Vec<Value> = items.into_iter().collect();
-    if items.is_empty() { Value::Null } else { items.into() }
 }
 
 /// Fills in placeholders such as `${MEMBER_ID}` in what a volume refers to.
@@ -200,39 +183,6 @@ fn security(security: &Security) -> Value {
     })
 }
 
-fn add_probes(server: &mut Value, spec: &Spec, group: Group, jwt: Option<&[u8]>) {
-    let probe = |path: &str, timing: &Timing, [delay, period, failures]: [u32; 3]| {
-        let token = jwt.map(|jwt| format!("bearer {}", pki::token(jwt, "kube-arangodb", &[path])));
-        json!({
-            "httpGet": {
-                "path": path,
-                "port": SERVER,
-                "scheme": if spec.ca_secret().is_some() { "HTTPS" } else { "HTTP" },
-                "httpHeaders": token.map(|token| json!([{ "name": "Authorization", "value": token }])),
-            },
-            "initialDelaySeconds": timing.initial_delay_seconds.unwrap_or(delay),
-            "periodSeconds": timing.period_seconds.unwrap_or(period),
-            "timeoutSeconds": timing.timeout_seconds.unwrap_or(2),
-            "successThreshold": timing.success_threshold.unwrap_or(1),
-            "failureThreshold": timing.failure_threshold.unwrap_or(failures),
-        })
-    };
-    let probes = &spec.servers(group).probes;
-    if probes.liveness_probe_disabled != Some(true) {
-        server["livenessProbe"] =
-            probe("/_api/version", &probes.liveness_probe_spec, [900, 60, 10]);
-    }
-    if probes.readiness_probe_disabled != Some(true) {
-        server["readinessProbe"] =
-            probe("/_admin/server/availability", &probes.readiness_probe_spec, [2, 2, 10]);
-    }
-    if !probes.startup_probe_disabled.unwrap_or(group.is_fixed(spec.mode())) {
-        let hours = if group.has_volume() { 6 } else { 1 };
-        server["startupProbe"] =
-            probe("/_api/version", &probes.startup_probe_spec, [1, 5, hours * 720]);
-    }
-}
-
 /// The `arangodb-exporter` sidecar. `token` and `tls` are the mounts that it needs.
 fn exporter(
     spec: &Spec,
@@ -258,59 +208,5 @@ fn exporter(
         "resources": resources(&spec.metrics.resources),
         "securityContext": security(&servers.security_context),
         "volumeMounts": list(token.into_iter().chain(tls)),
-    })
-}
-
-/// How long a pod stays on a node that has gone silent. A user's toleration of the same key wins.
-fn tolerations(spec: &Spec, group: Group) -> Vec<Value> {
-    let seconds = match group {
-        Group::Agents => None,
-        Group::Single if spec.mode() == Mode::Single => None,
-        Group::Single | Group::DbServers => Some(300),
-        Group::Coordinators => Some(15),
-    };
-    let mut all: Vec<Value> = objects(&spec.servers(group).tolerations).collect();
-    for key in ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"] {
-        if all.iter().all(|toleration| toleration["key"] != key) {
-            all.push(json!({ "key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": seconds }));
-        }
-    }
-    all
-}
-
-fn affinity(deployment: &Deployment, group: Group) -> Value {
-    const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
-    const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
-    let (spec, servers) = (&deployment.spec, deployment.spec.servers(group));
-    let apart = json!({
-        "labelSelector": { "matchLabels": deployment.selector(Some(group)) },
-        "topologyKey": "kubernetes.io/hostname",
-    });
-    let (mut required, mut preferred) =
-        (servers.anti_affinity.required.clone(), servers.anti_affinity.preferred.clone());
-    if spec.is_production() {
-        required.insert(0, apart);
-    } else {
-        preferred.insert(0, json!({ "weight": 1, "podAffinityTerm": apart }));
-    }
-
-    let architecture = (spec.architecture.first())
-        .map(|name| json!({ "key": "kubernetes.io/arch", "operator": "In", "values": [name] }));
-    let term = |term: &NodeTerm| {
-        let expressions = list(architecture.iter().chain(&term.match_expressions).cloned());
-        json!({ "matchExpressions": expressions, "matchFields": term.match_fields })
-    };
-    let mut terms: Vec<Value> =
-        servers.node_affinity.required.node_selector_terms.iter().map(term).collect();
-    if terms.is_empty() && architecture.is_some() {
-        terms.push(term(&NodeTerm::default()));
-    }
-    let terms = (!terms.is_empty()).then(|| json!({ "nodeSelectorTerms": terms }));
-    let nodes = (terms.is_some() || servers.node_affinity.preferred.is_some())
-        .then(|| json!({ REQUIRED: terms, PREFERRED: servers.node_affinity.preferred }));
-    json!({
-        "podAntiAffinity": { REQUIRED: list(required), PREFERRED: list(preferred) },
-        "podAffinity": servers.affinity,
-        "nodeAffinity": nodes,
     })
 }

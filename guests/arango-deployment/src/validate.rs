@@ -4,9 +4,12 @@ use std::net::IpAddr;
 
 use kubegraft_sdk::prelude::*;
 
+use crate::container::{DATA_VOLUME, PORT};
 use crate::group::Group;
-use crate::spec::{ExternalAccess, Fields, Mode, NONE, Servers, Spec, Tls, given};
-use crate::template::{DATA_VOLUME, PORT};
+use crate::json::Fields;
+use crate::mode::Mode;
+use crate::spec::{ExternalAccess, NONE, Servers, Spec, Tls, given};
+use crate::syntax::{is_alt_name, is_cidr, is_dns_name, is_url};
 use crate::units;
 
 type Check = Result<(), String>;
@@ -164,48 +167,6 @@ fn external_access(access: &ExternalAccess) -> Check {
         require!(address.parse::<IpAddr>().is_ok(), "'{address}' is not an IP address");
     }
     access.managed_service_names.iter().try_for_each(|service| name(service))
-}
-
-fn is_url(text: &str) -> bool {
-    let Some((scheme, rest)) = text.split_once("://") else { return false };
-    let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
-    let (host, port) = match authority.rsplit_once(':') {
-        Some((host, port)) if !port.ends_with(']') => (host, port),
-        _ => (authority, "0"),
-    };
-    let address = host.strip_prefix('[').and_then(|host| host.strip_suffix(']'));
-    scheme.starts_with(|c: char| c.is_ascii_alphabetic())
-        && text.chars().all(|c| c.is_ascii_graphic())
-        && port.parse::<u16>().is_ok()
-        && address.map_or(is_dns_name(host), |address| address.parse::<IpAddr>().is_ok())
-}
-
-fn is_cidr(text: &str) -> bool {
-    let Some((address, bits)) = text.split_once('/') else { return false };
-    match (address.parse::<IpAddr>(), bits.parse::<u8>()) {
-        (Ok(address), Ok(bits)) => bits <= if address.is_ipv4() { 32 } else { 128 },
-        _ => false,
-    }
-}
-
-fn is_dns_name(text: &str) -> bool {
-    let is_label = |label: &str| {
-        (1..=63).contains(&label.len())
-            && !label.starts_with('-')
-            && label.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_')
-    };
-    text.len() <= 253 && text.strip_suffix('.').unwrap_or(text).split('.').all(is_label)
-}
-
-fn is_alt_name(text: &str) -> bool {
-    match text.split_once('@') {
-        Some((user, domain)) => {
-            !user.is_empty() && user.chars().all(|c| c.is_ascii_graphic()) && is_dns_name(domain)
-        }
-        None => {
-            text.parse::<IpAddr>().is_ok() || is_dns_name(text.strip_prefix("*.").unwrap_or(text))
-        }
-    }
 }
 
 fn tls(tls: &Tls) -> Check {

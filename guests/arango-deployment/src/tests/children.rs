@@ -68,7 +68,7 @@ fn children_have_the_deployments_labels_and_a_members_service_belongs_to_it() {
     let run = world.pass();
     assert_eq!(
         run.child::<Service>(&member).unwrap().owned_by,
-        Some(Target::of::<crate::ArangoMember>(&member))
+        Some(Target::of::<crate::api::ArangoMember>(&member))
     );
     assert_eq!(run.child::<Service>("db").unwrap().owned_by, None);
 }

@@ -177,7 +177,7 @@ impl World {
 
     fn apply(&mut self, object: &Value, create_only: bool) {
         let key = (text(&object["kind"]), name(object));
-        let mut object = crate::defaults::without_nulls(object);
+        let mut object = crate::json::without_nulls(object);
         object["metadata"]["labels"]["child"] = "yes".into();
         object["metadata"]["namespace"] = "ns".into();
         object["metadata"]["creationTimestamp"] = "2026-01-01T00:00:00Z".into();
@@ -201,7 +201,7 @@ impl World {
             None if key.0 == CLAIM => object["status"] = json!({ "phase": "Bound" }),
             None => {}
         }
-        self.objects.insert(key, crate::defaults::without_nulls(&object));
+        self.objects.insert(key, crate::json::without_nulls(&object));
     }
 
     /// Runs passes until one changes nothing. Pods stay as they are.
