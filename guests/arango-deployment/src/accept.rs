@@ -7,6 +7,7 @@ use kubegraft_sdk::prelude::*;
 use crate::api::ArangoDeployment;
 use crate::deployment::Deployment;
 use crate::group::Group;
+use crate::invalid_spec::InvalidSpec;
 use crate::json::{merge_patch, without_nulls};
 use crate::member::{self, Member};
 use crate::observed::Observed;
@@ -47,7 +48,7 @@ pub fn decide<'a>(
             defaults::revert(&mut json, &accepted.json)
         });
         defaults::complete(&mut json, parent.name(), &found);
-        Ok::<_, String>((Deployment::new(parent, json)?, reverted))
+        Ok::<_, InvalidSpec>((Deployment::new(parent, json)?, reverted))
     };
     // kube-arangodb may have accepted an invalid spec. The claims then stand in for it.
     let stored = report::status(parent).get("accepted-spec");
@@ -99,13 +100,13 @@ fn write_back(wanted: &Deployment, plan: &mut Plan) {
     plan.condition(Condition::new(SPEC_ACCEPTED, true).reason("Accepted"));
 }
 
-fn explain(fault: &str) -> String {
+fn explain(fault: &InvalidSpec) -> String {
     format!(
         "invalid deployment spec. please fix the following problem with the deployment spec: {fault}"
     )
 }
 
-fn refuse_first(plan: &mut Plan, fault: &str) -> Error {
+fn refuse_first(plan: &mut Plan, fault: &InvalidSpec) -> Error {
     let message = explain(fault);
     for type_ in [SPEC_ACCEPTED, report::READY] {
         plan.condition(Condition::new(type_, false).reason("InvalidSpec").message(&message));
@@ -118,7 +119,7 @@ fn refuse(parent: &ArangoDeployment, plan: &mut Plan, message: &str) {
 }
 
 /// With no accepted spec to compare with, the data that exists says what cannot change.
-fn fits(wanted: &Deployment, existing: &[Member], observed: &Observed) -> Result<(), String> {
+fn fits(wanted: &Deployment, existing: &[Member], observed: &Observed) -> Result<(), InvalidSpec> {
     let spec = &wanted.spec;
     let layout = claims::layout(spec);
     for member in existing {
@@ -137,10 +138,10 @@ fn fits(wanted: &Deployment, existing: &[Member], observed: &Observed) -> Result
             }
             _ => continue,
         };
-        return Err(format!(
+        return Err(InvalidSpec::new(format!(
             "the existing claim {name} {fault}. Make the spec match, choose another name, \
              or delete the old claims if their data is not needed"
-        ));
+        )));
     }
     Ok(())
 }
@@ -185,7 +186,10 @@ fn pods_are_valid(
         refuse(
             parent,
             plan,
-            &explain(&format!("the API server refuses its pods: {}", failure.message)),
+            &explain(&InvalidSpec::new(format!(
+                "the API server refuses its pods: {}",
+                failure.message
+            ))),
         );
         plan.status(json!({ REFUSED: version }));
         return Ok(false);

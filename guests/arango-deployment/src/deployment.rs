@@ -6,6 +6,7 @@ use kubegraft_sdk::prelude::*;
 
 use crate::api::{ArangoDeployment, DEPLOYMENT_LABEL, MEMBER_LABEL};
 use crate::group::Group;
+use crate::invalid_spec::InvalidSpec;
 use crate::member::Member;
 use crate::spec::{Spec, Strings, given};
 use crate::{unsupported, validate};
@@ -20,7 +21,7 @@ pub struct Deployment<'a> {
 
 impl<'a> Deployment<'a> {
     /// Fails with the first fault of a completed spec.
-    pub fn new(parent: &'a ArangoDeployment, json: Value) -> Result<Self, String> {
+    pub fn new(parent: &'a ArangoDeployment, json: Value) -> Result<Self, InvalidSpec> {
         let (spec, unread) = Spec::parse(&json)?;
         validate::validate(&spec, parent.name())?;
         let unsupported = unsupported::fields(&spec, &json, &unread);

@@ -9,7 +9,7 @@ use crate::api::ArangoMember;
 use crate::deployment::Deployment;
 use crate::member::Member;
 use crate::observed::Observed;
-use crate::pki::{Authority, Fault};
+use crate::pki::{Authority, CaError};
 use crate::secret_store::{SecretStore, encoded, value};
 use crate::spec::given;
 use crate::units;
@@ -89,7 +89,7 @@ pub fn issue(
     observed: &Observed,
     store: &mut SecretStore,
     plan: &mut Plan,
-) -> Result<(), Fault> {
+) -> Result<(), CaError> {
     let (deployment, pass) = (store.deployment, store.pass);
     let text = |key: &str| String::from_utf8_lossy(value(ca, key));
     let authority = Authority::parse(&text("ca.crt"), &text("ca.key"))?;

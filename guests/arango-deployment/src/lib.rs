@@ -17,6 +17,7 @@ mod escape;
 mod external_access;
 mod group;
 mod image;
+mod invalid_spec;
 mod json;
 mod jwt;
 mod keyfiles;

@@ -1,5 +1,6 @@
 //! Keys and certificates, made from the pass's random bytes and clock.
 
+use std::fmt;
 use std::net::IpAddr;
 use std::time::Duration;
 
@@ -29,12 +30,28 @@ const CA_LIFE_SECONDS: u64 = 10 * 365 * 24 * 3600;
 /// A certificate is valid from this long ago, for nodes whose clocks are behind.
 const SKEW_SECONDS: u64 = 300;
 
-/// Says what is wrong, and never quotes a key.
-pub struct Fault(pub String);
+/// Why a CA cannot be made or cannot sign. It never quotes a key.
+pub enum CaError {
+    InvalidCertificate,
+    UnsupportedKey,
+    KeyMismatch,
+    Encoding(Box<dyn std::error::Error>),
+}
 
-impl<E: std::error::Error> From<E> for Fault {
+impl<E: std::error::Error + 'static> From<E> for CaError {
     fn from(error: E) -> Self {
-        Self(error.to_string())
+        Self::Encoding(error.into())
+    }
+}
+
+impl fmt::Display for CaError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::InvalidCertificate => "ca.crt is not a PEM certificate",
+            Self::UnsupportedKey => "ca.key is not an unencrypted RSA, P-256 or P-384 key in PEM",
+            Self::KeyMismatch => "ca.key is not the key of the first certificate in ca.crt",
+            Self::Encoding(error) => return fmt::Display::fmt(error, f),
+        })
     }
 }
 
@@ -54,7 +71,7 @@ pub struct Authority {
 
 impl Authority {
     /// A new self-signed CA: its certificate and its key, as PEM.
-    pub fn generate(deployment: &str, pass: &Pass) -> Result<[String; 2], Fault> {
+    pub fn generate(deployment: &str, pass: &Pass) -> Result<[String; 2], CaError> {
         let subject = common_name(&format!("{deployment:.47} Root Certificate"))?;
         let (key, mut draft) = draft(subject.clone(), subject, CA_LIFE_SECONDS, "CA", pass)?;
         draft.add_extension(&BasicConstraints { ca: true, path_len_constraint: None })?;
@@ -63,15 +80,14 @@ impl Authority {
         Ok([certificate, key.to_sec1_pem(LineEnding::LF)?.to_string()])
     }
 
-    pub fn parse(certificates: &str, key: &str) -> Result<Self, Fault> {
+    pub fn parse(certificates: &str, key: &str) -> Result<Self, CaError> {
         let certificate =
             block(certificates, "CERTIFICATE").and_then(|pem| Certificate::from_pem(pem).ok());
-        let certificate = certificate.ok_or(Fault("ca.crt is not a PEM certificate".into()))?;
-        let key = Key::parse(key)
-            .ok_or(Fault("ca.key is not an unencrypted RSA, P-256 or P-384 key in PEM".into()))?;
+        let certificate = certificate.ok_or(CaError::InvalidCertificate)?;
+        let key = Key::parse(key).ok_or(CaError::UnsupportedKey)?;
         let about = certificate.tbs_certificate();
         if key.public()?.subject_public_key != about.subject_public_key_info().subject_public_key {
-            return Err(Fault("ca.key is not the key of the first certificate in ca.crt".into()));
+            return Err(CaError::KeyMismatch);
         }
         let is_root = about.issuer() == about.subject();
         let chain = if is_root { String::new() } else { format!("{}\n", certificates.trim()) };
@@ -90,7 +106,7 @@ impl Authority {
         names: &[String],
         life_seconds: u64,
         pass: &Pass,
-    ) -> Result<String, Fault> {
+    ) -> Result<String, CaError> {
         let about = self.certificate.tbs_certificate();
         let (key, mut draft) =
             draft(common_name(host)?, about.subject().clone(), life_seconds, host, pass)?;
@@ -120,7 +136,7 @@ impl Key {
             .or_else(|| rsa::PrivateKey::from_pkcs8_pem(pem).ok().map(|key| Self::Rsa(key.into())))
     }
 
-    fn public(&self) -> Result<SubjectPublicKeyInfoOwned, Fault> {
+    fn public(&self) -> Result<SubjectPublicKeyInfoOwned, CaError> {
         use rsa::signature::Keypair;
         Ok(match self {
             Self::P256(key) => SubjectPublicKeyInfoOwned::from_key(key.verifying_key()),
@@ -129,7 +145,7 @@ impl Key {
         }?)
     }
 
-    fn sign(&self, draft: CertificateBuilder<Names>) -> Result<String, Fault> {
+    fn sign(&self, draft: CertificateBuilder<Names>) -> Result<String, CaError> {
         let certificate = match self {
             Self::P256(key) => draft.build::<_, p256::ecdsa::DerSignature>(key),
             Self::P384(key) => draft.build::<_, p384::ecdsa::DerSignature>(key),
@@ -147,11 +163,11 @@ fn block<'a>(pem: &'a str, label: &str) -> Option<&'a str> {
 }
 
 /// `text` is made of Kubernetes names, which hold nothing that needs escaping.
-fn common_name(text: &str) -> Result<Name, Fault> {
+fn common_name(text: &str) -> Result<Name, CaError> {
     Ok(format!("CN={text}").parse()?)
 }
 
-fn alt_name(name: &str) -> Result<GeneralName, Fault> {
+fn alt_name(name: &str) -> Result<GeneralName, CaError> {
     Ok(match name.parse::<IpAddr>() {
         Ok(IpAddr::V4(address)) => GeneralName::IpAddress(OctetString::new(address.octets())?),
         Ok(IpAddr::V6(address)) => GeneralName::IpAddress(OctetString::new(address.octets())?),
@@ -167,7 +183,7 @@ fn draft(
     life_seconds: u64,
     purpose: &str,
     pass: &Pass,
-) -> Result<(p256::SecretKey, CertificateBuilder<Names>), Fault> {
+) -> Result<(p256::SecretKey, CertificateBuilder<Names>), CaError> {
     // About one in 2^32 byte strings is not a P-256 key.
     let key = (0_u32..)
         .find_map(|turn| {
@@ -251,12 +267,6 @@ mod tests {
         }
         let intermediate = certificate_of(&keys[2], "CN=root");
         assert_eq!(Authority::parse(&intermediate, &keys[2]).ok().unwrap().chain, intermediate);
-        assert!(
-            Authority::parse(&intermediate, &keys[3])
-                .err()
-                .unwrap()
-                .0
-                .contains("is not the key of")
-        );
+        assert!(matches!(Authority::parse(&intermediate, &keys[3]), Err(CaError::KeyMismatch)));
     }
 }

@@ -10,7 +10,7 @@ use crate::jwt;
 use crate::keyfiles::{self, ISSUED_FOR, Keyfile};
 use crate::member::Member;
 use crate::observed::Observed;
-use crate::pki::{Authority, Fault};
+use crate::pki::Authority;
 use crate::secret_store::{SecretStore, value};
 
 const EXPORTER_PATHS: &[&str] = &[
@@ -62,7 +62,7 @@ pub fn plan(
         let ca = authority(name, &mut store, plan)?;
         let due = keyfiles::find_due(ca.as_ref(), members, &store, &mut secrets.keyfiles, plan)?;
         if let Some(ca) = ca.filter(|_| !due.is_empty())
-            && let Err(Fault(fault)) = keyfiles::issue(&ca, &due, observed, &mut store, plan)
+            && let Err(fault) = keyfiles::issue(&ca, &due, observed, &mut store, plan)
         {
             secrets.fault = Some(format!("Secret {name}: {fault}"));
             // Without a successor, an old key file is better than a stopped pod.
@@ -112,7 +112,7 @@ fn authority(name: &str, store: &mut SecretStore, plan: &mut Plan) -> Result<Opt
     let Some(ca) = store.get(name)? else {
         let made = Authority::generate(store.deployment.name(), store.pass);
         let [certificate, key] =
-            made.map_err(|Fault(fault)| retry(format!("cannot make a CA: {fault}")))?;
+            made.map_err(|fault| retry(format!("cannot make a CA: {fault}")))?;
         store.create(name, &[("ca.crt", &certificate), ("ca.key", &key)], plan);
         return Ok(None);
     };

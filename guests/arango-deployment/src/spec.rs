@@ -8,6 +8,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Deserializer, MapAccess, Visitor};
 
 use crate::group::Group;
+use crate::invalid_spec::InvalidSpec;
 use crate::json::Fields;
 use crate::mode::Mode;
 
@@ -204,14 +205,16 @@ parts! {
 
 impl Spec {
     /// The spec, and the paths of the fields in it that no type above has.
-    pub fn parse(json: &Value) -> Result<(Self, Vec<Vec<String>>), String> {
+    pub fn parse(json: &Value) -> Result<(Self, Vec<Vec<String>>), InvalidSpec> {
         let mut unread = vec![];
         let mut note = |path: serde_ignored::Path| unread.push(segments(&path));
         let spec =
             serde_path_to_error::deserialize(serde_ignored::Deserializer::new(json, &mut note))
                 .map_err(|error| match error.path().to_string().as_str() {
-                    "." => format!("spec: {}", error.inner()),
-                    path => format!("spec.{path}: {}", error.inner()),
+                    "." => InvalidSpec::new(error.inner().to_string()).in_field("spec"),
+                    path => {
+                        InvalidSpec::new(error.inner().to_string()).in_field(format!("spec.{path}"))
+                    }
                 })?;
         Ok((spec, unread))
     }

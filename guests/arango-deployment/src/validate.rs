@@ -6,13 +6,14 @@ use kubegraft_sdk::prelude::*;
 
 use crate::container::{DATA_VOLUME, PORT};
 use crate::group::Group;
+use crate::invalid_spec::InvalidSpec;
 use crate::json::Fields;
 use crate::mode::Mode;
 use crate::spec::{ExternalAccess, NONE, Servers, Spec, Tls, given};
 use crate::syntax::{is_alt_name, is_cidr, is_dns_name, is_url};
 use crate::units;
 
-type Check = Result<(), String>;
+type Check = Result<(), InvalidSpec>;
 
 /// Keeps a slip of the finger from ordering thousands of volumes.
 const MOST_MEMBERS: i64 = 256;
@@ -56,13 +57,13 @@ macro_rules! require {
     ($holds:expr, $($message:tt)+) => {{
         let holds: bool = $holds;
         if !holds {
-            return Err(format!($($message)+));
+            return Err(InvalidSpec::new(format!($($message)+)));
         }
     }};
 }
 
 fn at(path: &str, check: Check) -> Check {
-    check.map_err(|fault| format!("spec.{path}: {fault}"))
+    check.map_err(|fault| fault.in_field(format!("spec.{path}")))
 }
 
 pub fn validate(spec: &Spec, deployment: &str) -> Check {
@@ -211,9 +212,9 @@ fn servers(servers: &Servers, least: Option<i64>, alone: bool, critical: &[&str]
         require!(!alone || count == 1, "Invalid count value {count}. Expected 1");
         require!(count <= MOST_MEMBERS, "Invalid count value {count}. Expected <= {MOST_MEMBERS}");
         optional_name(&servers.service_account_name)
-            .map_err(|fault| format!("Invalid serviceAccountName: {fault}"))?;
+            .map_err(|fault| InvalidSpec::new(format!("Invalid serviceAccountName: {fault}")))?;
         optional_name(&servers.storage_class_name)
-            .map_err(|fault| format!("Invalid storageClassName: {fault}"))?;
+            .map_err(|fault| InvalidSpec::new(format!("Invalid storageClassName: {fault}")))?;
         for arg in &servers.args {
             let key = arg.split('=').next().unwrap_or_default().trim();
             let option = key.strip_prefix("--").unwrap_or(key);
