@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use k8s::api::core::v1::PersistentVolumeClaim as Claim;
 use kubegraft_sdk::prelude::*;
+use kubegraft_sdk::quantity::Quantity;
 
 use crate::deployment::Deployment;
 use crate::image::{self, Images};
@@ -12,7 +13,6 @@ use crate::observed::Observed;
 use crate::password::{self, PasswordState};
 use crate::report::{self, UNUSED_CLAIMS};
 use crate::spec::{Servers, Spec, given};
-use crate::units;
 
 pub const FINALIZER: &str = "pvc.database.arangodb.com/member-exists";
 /// On a claim: the parts of the spec that its data depends on.
@@ -113,7 +113,7 @@ pub fn unmet(deployment: &Deployment, members: &[Member], observed: &Observed) -
     let unmet = |member: &Member| {
         let live = json!(observed.claim_of(member)?.spec);
         let wanted = claim_spec(deployment.spec.servers(member.group));
-        let size = |spec: &Value| units::amount(&spec["resources"]["requests"]["storage"]);
+        let size = |spec: &Value| Quantity::from_json(&spec["resources"]["requests"]["storage"]);
         let class = &wanted["storageClassName"];
         let differs =
             size(&wanted) < size(&live) || (!class.is_null() && *class != live["storageClassName"]);
@@ -146,8 +146,11 @@ fn claim_spec(servers: &Servers) -> Value {
 fn growth(claim: &Claim, wanted: &Value) -> Value {
     let storage = &wanted["resources"]["requests"]["storage"];
     let live = json!(claim);
-    let size = units::amount(&live["spec"]["resources"]["requests"]["storage"]);
-    if live["status"]["phase"] == "Bound" && !claim.is_deleting() && units::amount(storage) > size {
+    let size = Quantity::from_json(&live["spec"]["resources"]["requests"]["storage"]);
+    if live["status"]["phase"] == "Bound"
+        && !claim.is_deleting()
+        && Quantity::from_json(storage) > size
+    {
         json!({ "spec": { "resources": { "requests": { "storage": storage } } } })
     } else {
         Value::Null

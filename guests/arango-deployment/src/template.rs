@@ -1,6 +1,7 @@
 //! The spec of a member's pod.
 
 use kubegraft_sdk::prelude::*;
+use kubegraft_sdk::quantity::Quantity;
 
 use crate::container::{
     DATA_DIR, DATA_VOLUME, ENCRYPTION_DIR, EXPORTER, EXPORTER_JWT_DIR, EXPORTER_PORT, JWT_DIR,
@@ -11,7 +12,7 @@ use crate::group::Group;
 use crate::json::{Fields, list, objects, without_nulls};
 use crate::member::Member;
 use crate::spec::{Resources, Security, Servers, Spec, given};
-use crate::{args, escape, password, probes, scheduling, units};
+use crate::{args, escape, password, probes, scheduling};
 
 /// What a new pod gets, and no running pod is replaced for.
 pub struct Additions<'a> {
@@ -151,14 +152,19 @@ fn resources(resources: &Resources) -> Value {
 fn environment(servers: &Servers) -> Vec<Value> {
     let mut variables: Vec<(&str, String)> = vec![];
     let limit = |name: &str, wanted: Option<bool>| {
-        units::amount(servers.resources.limits.get(name).filter(|_| wanted != Some(false))?)
+        servers.resources.limits.get(name).filter(|_| wanted != Some(false))
     };
-    if let Some(bytes) = limit("memory", servers.override_detected_total_memory) {
+    if let Some(bytes) = limit("memory", servers.override_detected_total_memory).and_then(bytes) {
         let bytes = (bytes * f64::from(100 - servers.memory_reservation) / 100.0).floor();
         variables.push(("ARANGODB_OVERRIDE_DETECTED_TOTAL_MEMORY", bytes.to_string()));
     }
-    if let Some(cores) = limit("cpu", servers.override_detected_number_of_cores) {
-        variables.push(("ARANGODB_OVERRIDE_DETECTED_NUMBER_OF_CORES", cores.ceil().to_string()));
+    if let Some(cores) =
+        limit("cpu", servers.override_detected_number_of_cores).and_then(Quantity::from_json)
+    {
+        variables.push((
+            "ARANGODB_OVERRIDE_DETECTED_NUMBER_OF_CORES",
+            cores.as_f64().ceil().to_string(),
+        ));
     }
     for env in &servers.envs {
         if variables.iter().all(|(name, _)| *name != env.name) {
@@ -166,6 +172,17 @@ fn environment(servers: &Servers) -> Vec<Value> {
         }
     }
     variables.into_iter().map(|(name, value)| json!({ "name": name, "value": value })).collect()
+}
+
+/// A fraction such as `4.1G` is multiplied out in floating point, which can be a byte short. The
+/// result is part of the digest in a pod's name, so the exact amount would restart running pods.
+fn bytes(limit: &Value) -> Option<f64> {
+    let Some(text) = limit.as_str().filter(|text| text.contains('.')) else {
+        return Quantity::from_json(limit).map(Quantity::as_f64);
+    };
+    let (number, suffix) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
+    let unit: Quantity = format!("1{suffix}").parse().ok()?;
+    Some(number.parse::<f64>().ok()? * unit.as_f64())
 }
 
 fn security(security: &Security) -> Value {

@@ -1,6 +1,4 @@
-//! Durations and quantities, as Go and Kubernetes write them.
-
-use kubegraft_sdk::prelude::*;
+//! Durations, as Go writes them.
 
 /// The seconds in a Go duration such as `2610h` or `1h30m`.
 pub fn seconds(text: &str) -> Option<f64> {
@@ -33,24 +31,4 @@ pub fn seconds(text: &str) -> Option<f64> {
 
 fn is_numeric(c: char) -> bool {
     c.is_ascii_digit() || c == '.'
-}
-
-/// The amount in a quantity such as `8Gi`, `500m` or `2`.
-pub fn amount(quantity: &Value) -> Option<f64> {
-    let Value::String(text) = quantity else { return quantity.as_f64() };
-    let number = text.trim_end_matches(char::is_alphabetic);
-    let suffix = &text[number.len()..];
-    let power =
-        |suffixes: [&str; 6]| suffixes.iter().zip(1..).find(|(s, _)| **s == suffix).map(|s| s.1);
-    let number: f64 = number.parse().ok()?;
-    match suffix {
-        "" => Some(number),
-        "m" => Some(number / 1e3),
-        "u" => Some(number / 1e6),
-        "n" => Some(number / 1e9),
-        _ => power(["k", "M", "G", "T", "P", "E"])
-            .map(|power| 1000_f64.powi(power))
-            .or(power(["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]).map(|power| 1024_f64.powi(power)))
-            .map(|scale| number * scale),
-    }
 }

@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 
 use kubegraft_sdk::prelude::*;
+use kubegraft_sdk::quantity::Quantity;
 
 use crate::container::{DATA_VOLUME, PORT};
 use crate::group::Group;
@@ -246,7 +247,8 @@ fn mounts(servers: &Servers) -> Check {
 }
 
 fn quantities(servers: &Servers) -> Check {
-    let is_quantity = |value| units::amount(value).is_some_and(|amount| amount >= 0.0);
+    let is_quantity =
+        |value| Quantity::from_json(value).is_some_and(|amount| amount >= Quantity::ZERO);
     for (key, value) in servers.resources.limits.iter().chain(&servers.resources.requests) {
         require!(is_quantity(value), "resources: {key} is {value}, which is not a quantity");
     }
