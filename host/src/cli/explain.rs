@@ -9,7 +9,7 @@ use super::diff::{self, ParentDiff};
 use super::output::{self, Format};
 use super::subject::{self, Subject};
 use crate::cluster::Query;
-use crate::model::{Context, Kind, text};
+use crate::model::{Context, Field, Kind, text};
 use crate::pass::{Answer, Decision, Read};
 
 /// Say which revision handles a parent, what it reads, what it would write, and its last failure
@@ -54,7 +54,10 @@ pub(super) async fn run(target: &Target, args: Args) -> Result<()> {
         revision: subject.loaded.revision.id.clone(),
         on_trial: subject.on_trial,
         pass: Account::of(&subject.loaded.pass.context, &subject.decision),
-        last_failure: last_failure(&subject).await,
+        // An earlier release may have written it.
+        last_failure: last_failure(&subject)
+            .await
+            .map(|said| subject.decision.redactor().text(&said)),
     };
     if let Some(format) = args.output {
         return output::document(format, &explanation);
@@ -71,21 +74,29 @@ pub(super) async fn run(target: &Target, args: Args) -> Result<()> {
 }
 
 fn section(label: &str, entries: &[String]) {
-    for (index, line) in entries.iter().flat_map(|entry| entry.lines()).enumerate() {
-        output::result(format!("{:14}{line}", if index == 0 { label } else { "" }));
+    // An entry's later lines are indented, so that a module's message cannot pass for several.
+    let lines = entries.iter().flat_map(|entry| entry.lines().enumerate());
+    for (index, (within, line)) in lines.enumerate() {
+        let (label, indent) =
+            (if index == 0 { label } else { "" }, if within == 0 { "" } else { "| " });
+        output::result(format!("{label:14}{indent}{line}"));
     }
 }
 
 impl Account {
     pub(super) fn of(context: &Context, decision: &Decision) -> Self {
         let events = decision.plan.events.iter().map(|it| format!("{}: {}", it.reason, it.message));
+        let redactor = decision.object_redactor(context);
+        let reads = decision.reads.iter().map(|(read, answer)| describe(read, answer));
+        let mut status = decision.status().ok().flatten();
+        status.iter_mut().for_each(|status| redactor.value(Field::default(), status));
         Self {
             outcome: decision.ending.to_string(),
-            reads: decision.reads.iter().map(|(read, answer)| describe(read, answer)).collect(),
+            reads: reads.map(|read| redactor.field(Field::Name, &read)).collect(),
             logs: decision.logs.iter().map(|(_, line)| line.clone()).collect(),
             events: events.collect(),
-            status: decision.status().ok().flatten(),
-            parent: ParentDiff::of(context, decision),
+            status,
+            parent: ParentDiff::of(context, decision, &redactor),
         }
     }
 
@@ -95,7 +106,8 @@ impl Account {
         section("Logs:", &self.logs);
         section("Events:", &self.events);
         let status = self.status.as_ref().map(crate::harness::files::to_yaml);
-        section("Status:", &[status.unwrap_or("stays as it is".into())]);
+        let status = status.unwrap_or("stays as it is".into());
+        section("Status:", &Vec::from_iter(status.lines().map(String::from)));
         section("Writes:", &self.parent.reasons());
         diff::print_changes(&self.parent);
     }

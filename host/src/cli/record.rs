@@ -1,12 +1,16 @@
 //! `kubegraft record`.
 
+use std::fs::{self, File, Permissions};
 use std::io::Write;
-use std::path::PathBuf;
+use std::os::fd::AsFd;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::connect::Target;
-use super::{output, subject};
+use super::output::{self, Format};
+use super::subject;
 use crate::harness::{Recording, Summary};
 
 /// Save a live parent's pass, with the values of Secrets replaced, for `kubegraft replay`
@@ -15,7 +19,7 @@ use crate::harness::{Recording, Summary};
 pub(super) struct Args {
     #[command(flatten)]
     subject: subject::Args,
-    /// The file to create [default: standard output]
+    /// The file to create, or a recording to replace [default: standard output]
     #[arg(short = 'f', long = "filename", value_name = "FILE")]
     file: Option<PathBuf>,
 }
@@ -24,12 +28,15 @@ pub(super) async fn run(target: &Target, args: Args) -> Result<()> {
     let subject::Subject { loaded, decision, .. } = args.subject.find(target).await?;
     let record = || Recording::new(&loaded.pass, &loaded.code.digest, &decision);
     let recording = tokio::task::block_in_place(record)?;
-    let json = serde_json::to_string_pretty(&recording)? + "\n";
     match &args.file {
-        None => output::raw(&json),
-        Some(path) => std::fs::File::create_new(path)
-            .and_then(|mut file| file.write_all(json.as_bytes()))
-            .with_context(|| format!("cannot create {}", path.display()))?,
+        None => {
+            make_output_private().context("cannot make the output private; use -f FILE")?;
+            output::document(Format::Json, &recording)?;
+        }
+        Some(path) => {
+            let json = serde_json::to_string_pretty(&recording)? + "\n";
+            save(path, &json).with_context(|| format!("cannot create {}", path.display()))?;
+        }
     }
     let (live, saved) = (Summary::of(&decision), &recording.result);
     output::note(format!("Recorded {}: {}", decision.inputs.parent.id, saved.outcome));
@@ -39,5 +46,28 @@ pub(super) async fn run(target: &Target, args: Args) -> Result<()> {
              of Secrets, which a recording does not hold; `kubegraft explain` shows it",
         );
     }
+    Ok(())
+}
+
+/// The shell creates the file of `record > FILE` for all to read.
+fn make_output_private() -> Result<()> {
+    let output = File::from(std::io::stdout().as_fd().try_clone_to_owned()?);
+    if output.metadata()?.is_file() {
+        output.set_permissions(Permissions::from_mode(0o600))?;
+    }
+    Ok(())
+}
+
+/// Writes a new file that only its owner can read, so no one who had the old one open sees it.
+fn save(path: &Path, json: &str) -> Result<()> {
+    if let Ok(existing) = fs::symlink_metadata(path) {
+        ensure!(
+            existing.is_file() && (existing.len() == 0 || Recording::read(path).is_ok()),
+            "it exists and is not a recording; choose another name"
+        );
+    }
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().context("it has no folder")?)?;
+    file.write_all(json.as_bytes())?;
+    file.persist(path)?;
     Ok(())
 }

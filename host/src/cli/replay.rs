@@ -40,7 +40,9 @@ pub(super) fn run(args: Args) -> Result<()> {
     let (context, decision) = recording.replay(guest.clone())?;
     let account = Account::of(&context, &decision);
     match args.output {
-        _ if args.scenario => output::raw(&recording.to_scenario(&decision.ending).to_yaml()),
+        _ if args.scenario => {
+            output::document(Format::Yaml, &recording.to_scenario(&decision.ending))?
+        }
         Some(format) => output::document(format, &account)?,
         None => account.print(),
     }
@@ -48,13 +50,11 @@ pub(super) fn run(args: Args) -> Result<()> {
     let (then, now) = (&recording.result, Summary::of(&decision));
     let code =
         if guest.digest == recording.sha256 { "The recorded code" } else { "This other code" };
-    output::note(match now == *then {
-        true => format!("{code} gives the same plan as the recording."),
-        false => format!(
-            "{code} gives another plan. The recording has: {}{}",
-            then.outcome,
-            then.writes.iter().map(|write| format!("\n  {write}")).collect::<String>()
-        ),
-    });
+    if now == *then {
+        output::note(format!("{code} gives the same plan as the recording."));
+    } else {
+        output::note(format!("{code} gives another plan. The recording has: {}", then.outcome));
+        then.writes.iter().for_each(|write| output::note(format!("  {write}")));
+    }
     Ok(())
 }

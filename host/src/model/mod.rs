@@ -24,6 +24,6 @@ pub use object::{Labels, Meta, Object, Outline, OwnerRef};
 pub use plan::{
     Child, Deletion, Entry, Event, Failure, Outcome, Owner, Plan, Sample, Target, Verdict,
 };
-pub use redact::Redactor;
+pub use redact::{Field, Redactor};
 pub use selector::Selector;
 pub use store::{ApiError, Cause, ReadError, Reader, Write, Writer};

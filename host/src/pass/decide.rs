@@ -90,6 +90,8 @@ pub struct Decision {
     pub reads: BTreeMap<Read, Answer>,
     pub logs: Vec<(Level, String)>,
     pub guest_time: Duration,
+    /// Made when the first message needs it.
+    pub(super) redactor: std::sync::OnceLock<crate::model::Redactor>,
 }
 
 impl From<Trap> for Ending {
@@ -111,6 +113,7 @@ impl Decision {
             reads: BTreeMap::new(),
             logs: vec![],
             guest_time: Duration::ZERO,
+            redactor: Default::default(),
         }
     }
 
@@ -155,6 +158,13 @@ impl Pass {
     /// Calls the hooks and plans the writes. The result depends only on the inputs, on what the
     /// reader answers, and on which objects `memory` knows to be someone else's.
     pub fn decide(&self, inputs: Inputs, memory: &Memory) -> Decision {
+        let mut decision = self.decide_unredacted(inputs, memory);
+        decision.redact();
+        decision
+    }
+
+    /// [`Pass::decide`] with the module's messages as it wrote them, for a recording's plan hash.
+    pub fn decide_unredacted(&self, inputs: Inputs, memory: &Memory) -> Decision {
         let Some(hook) = self.hook_for(&inputs.parent) else {
             return Decision::new(inputs, Ending::Skipped);
         };
@@ -169,7 +179,6 @@ impl Pass {
         };
         let record = std::mem::take(&mut *view.record.lock());
         (decision.reads, decision.logs) = (record.reads, record.logs);
-        decision.redact();
         decision
     }
 

@@ -141,8 +141,7 @@ impl Executor<'_> {
         if error.causes.iter().any(|cause| cause.reason == NAMESPACE_TERMINATING) {
             error.reason = NAMESPACE_TERMINATING.into();
         }
-        error.message = self.decision.redactor().text(&error.message);
-        self.result.failures.push(Failure::new(&step.id, step.verb(), &error));
+        self.result.failures.push(self.decision.failure(step, &error));
         false
     }
 

@@ -3,12 +3,14 @@
 //! This is for people. Whether a write is needed is decided by `drift`, which needs no guesses; here
 //! the server's defaults and respellings are guessed, so that they do not drown the real changes.
 
+mod redact;
+
 use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::fields::{FieldSet, ItemKey};
 use super::{Action, Step, defaults, prepare};
-use crate::model::{Context, Object, json, tracking};
+use crate::model::{Context, Field, Object, json, tracking};
 
 /// One field, before and after. `None` is absent.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -18,9 +20,12 @@ pub struct Change {
     pub before: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after: Option<Value>,
+    #[serde(skip)]
+    field: Field,
 }
 
-/// What a step changes in its object, less the host's own marks. A Secret's values are hidden.
+/// What a step changes in its object, less the host's own marks. A Secret's own values are hidden;
+/// [`Change::redact`] hides their copies in other objects, and must come before any is shown.
 pub fn changes(context: &Context, step: &Step) -> Vec<Change> {
     let mut before = step.live.as_ref().and_then(|live| live.to_value().ok()).unwrap_or_default();
     let mut after = match (&step.action, &step.live) {
@@ -39,12 +44,7 @@ pub fn changes(context: &Context, step: &Step) -> Vec<Change> {
         hide_values(&mut before, &mut after);
     }
     let mut found = vec![];
-    compare(
-        Place { path: String::new(), key: "", in_resources: false },
-        &before,
-        &after,
-        &mut found,
-    );
+    compare(Place::default(), &before, &after, &mut found);
     found
 }
 
@@ -160,15 +160,22 @@ fn hide_values(before: &mut Value, after: &mut Value) {
     }
 }
 
+#[derive(Default)]
 struct Place<'a> {
     path: String,
     /// The name of the nearest field.
     key: &'a str,
     in_resources: bool,
+    field: Field,
 }
 
 fn compare(at: Place, before: &Value, after: &Value, found: &mut Vec<Change>) {
-    let item = |label: &str| Place { path: format!("{}[{label}]", at.path), key: "", ..at };
+    let item = |label: &str| Place {
+        path: format!("{}[{label}]", at.path),
+        key: "",
+        field: at.field.item(label),
+        ..at
+    };
     match (before, after) {
         (Value::Object(old), Value::Object(new)) => {
             for key in old.keys().chain(new.keys()).collect::<std::collections::BTreeSet<_>>() {
@@ -191,7 +198,12 @@ fn compare(at: Place, before: &Value, after: &Value, found: &mut Vec<Change>) {
                 let literal =
                     literal.contains(&at.key) && !key.starts_with("deprecated.daemonset.");
                 if literal || !one_sided || !implied {
-                    compare(Place { path, key, in_resources }, old, new, found);
+                    compare(
+                        Place { path, key, in_resources, field: at.field.enter(key) },
+                        old,
+                        new,
+                        found,
+                    );
                 }
             }
         }
@@ -221,7 +233,11 @@ fn compare(at: Place, before: &Value, after: &Value, found: &mut Vec<Change>) {
                         (common(&old_names, &new_names), common(&new_names, &old_names));
                     if before != after {
                         let path = format!("{} (order)", at.path);
-                        found.push(Change { path, before: Some(before), after: Some(after) });
+                        found.push(whole(
+                            Place { path, field: Field::Name, ..at },
+                            &before,
+                            &after,
+                        ));
                     }
                 }
                 None if old.len() == new.len() => {
@@ -229,13 +245,13 @@ fn compare(at: Place, before: &Value, after: &Value, found: &mut Vec<Change>) {
                         compare(item(&index.to_string()), old, new, found);
                     }
                 }
-                None => found.push(whole(at.path, before, after)),
+                None => found.push(whole(at, before, after)),
             }
         }
         _ if json::same(before, after) => {}
         _ if (at.in_resources || at.key == "sizeLimit")
             && defaults::same_quantity(before, after) => {}
-        _ => found.push(whole(at.path, before, after)),
+        _ => found.push(whole(at, before, after)),
     }
 }
 
@@ -243,9 +259,9 @@ fn is_blank(value: &Value) -> bool {
     value.as_object().map_or(json::is_zero(value), |fields| fields.values().all(is_blank))
 }
 
-fn whole(path: String, before: &Value, after: &Value) -> Change {
+fn whole(at: Place, before: &Value, after: &Value) -> Change {
     let side = |value: &Value| (!value.is_null()).then(|| value.clone());
-    Change { path, before: side(before), after: side(after) }
+    Change { path: at.path, before: side(before), after: side(after), field: at.field }
 }
 
 /// The items' names, if each has its own.
@@ -261,9 +277,8 @@ mod tests {
     use super::*;
 
     fn between(before: &Value, after: &Value) -> Vec<Change> {
-        let (top, mut found) =
-            (Place { path: String::new(), key: "", in_resources: false }, vec![]);
-        compare(top, before, after, &mut found);
+        let mut found = vec![];
+        compare(Place::default(), before, after, &mut found);
         found
     }
 

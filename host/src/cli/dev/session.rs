@@ -141,7 +141,7 @@ impl Session {
         kubectl.current_dir(&self.dir).args(["apply", "--filename", EXAMPLE, "--cache-dir"]);
         let ended =
             kubectl.arg(self.plane.dir().join("kubectl")).output().context("cannot run kubectl")?;
-        output::result(String::from_utf8_lossy(&ended.stdout));
+        String::from_utf8_lossy(&ended.stdout).lines().for_each(output::result);
         ensure!(
             ended.status.success(),
             "cannot apply {EXAMPLE}: {}",

@@ -18,7 +18,7 @@ use super::output::{self, Format};
 use crate::api::rights::Rights;
 use crate::api::{PolicyModule, Preview};
 use crate::cluster::Client;
-use crate::model::{Context, Guest};
+use crate::model::{Context, Field, Guest, Redactor};
 use crate::operator::{Impact, Judged, Previewer, Reach};
 use crate::pass::{Decision, Ending};
 use crate::planner::{self, Change};
@@ -89,17 +89,19 @@ impl ParentDiff {
         if reasons.is_empty() { vec!["none".into()] } else { reasons }
     }
 
-    pub(super) fn of(context: &Context, decision: &Decision) -> Self {
+    pub(super) fn of(context: &Context, decision: &Decision, redactor: &Redactor) -> Self {
         let children = decision.steps.iter().filter_map(|step| {
-            let changes = planner::changes(context, step);
+            let mut changes = planner::changes(context, step);
+            let restarts_pods = planner::restarts_pods(step, &changes);
+            changes.iter_mut().for_each(|change| change.redact(step, redactor));
             let creates = matches!(step.action, planner::Action::Create { .. });
             (creates || step.destroys() || !changes.is_empty()).then(|| ChildDiff {
                 action: step.verb(),
                 api_version: step.id.kind.api_version.clone(),
                 kind: step.id.kind.kind.clone(),
-                name: step.id.key.to_string(),
-                reason: step.reason(),
-                restarts_pods: planner::restarts_pods(step, &changes),
+                name: redactor.field(Field::Name, &step.id.key.to_string()),
+                reason: redactor.field(Field::Name, &step.reason()),
+                restarts_pods,
                 changes,
             })
         });
@@ -183,7 +185,20 @@ pub(super) async fn compare(client: &Client, module: &PolicyModule, code: &Code)
         }
         Impact::of(context, &decision).add_to(&mut report.summary);
         report.objections.extend(objections);
-        let diff = ParentDiff::of(context, &decision);
+        let mut redactor = Redactor::default();
+        if !decision.steps.is_empty() {
+            redactor = decision.object_redactor(context);
+            // The live children are the work of the revision in service, which may read other Secrets.
+            if let Some(stable) = &stable {
+                redactor.add_manifest(&stable.pass.context.manifest);
+                if redactor.expects_old_values()
+                    && let Some(today) = previewer.one(stable, &decision.inputs.parent).await
+                {
+                    redactor.extend(today.object_redactor(&stable.pass.context));
+                }
+            }
+        }
+        let diff = ParentDiff::of(context, &decision, &redactor);
         if !diff.is_empty() {
             report.parents.push(diff);
         }

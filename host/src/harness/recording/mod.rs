@@ -1,6 +1,7 @@
 //! One pass from a cluster, saved so that it can run again offline. Format version 1.
 
 mod playback;
+mod realign;
 mod redact;
 
 use std::path::Path;
@@ -11,10 +12,11 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use self::redact::StandIns;
 use super::files;
 use super::scenario::{self, Scenario, Step};
 use crate::model::{Adopt, Context, Guest, Inputs, Key, Kind, Limits, Object, ObjectId, ReadError};
-use crate::model::{ReadMode, Selector, json as values, settings, tracking};
+use crate::model::{Field, ReadMode, Selector, json as values, settings, tracking};
 use crate::pass::{Decision, Ending, Memory, Pass, Read};
 use crate::planner::{Action, Wanted};
 
@@ -184,29 +186,38 @@ impl Recording {
             taken: taken.collect(),
             result: Summary::default(),
         };
+        let redactor = decision.object_redactor(context);
+        recording.replace_secrets(context, StandIns::new(&redactor, context, decision))?;
+        let replayed = recording.replay(pass.guest.clone())?.1;
         let read = recording.reads.iter_mut().flat_map(|read| &mut read.objects);
-        let objects = read.chain([&mut recording.parent]).collect();
-        redact::secrets(&context.module, objects, recording.settings.values_mut().collect());
-        recording.rehash_secrets(pass, decision)?;
+        realign::children(read, decision, &replayed, &redactor);
         // The live result may quote a secret, and may differ with the seed.
         recording.result = Summary::of(&recording.replay(pass.guest.clone())?.1);
         Ok(recording)
     }
 
-    /// Gives each child Secret that needed no write the hash of its stand-in, so that it needs none.
-    fn rehash_secrets(&mut self, pass: &Pass, live: &Decision) -> Result<()> {
-        for wanted in self.replay(pass.guest.clone())?.1.checked.entries {
-            let Wanted::Child(child, _) = wanted else { continue };
-            if !child.id.kind.is_secret() || live.steps.iter().any(|step| step.id == child.id) {
-                continue;
-            }
-            let secrets = self.reads.iter_mut().filter(|read| read.of.is_secret());
-            for metadata in secrets.flat_map(|read| &mut read.objects).map(|it| &mut it["metadata"])
-            {
-                let [namespace, name] = ["namespace", "name"].map(|it| values::text(&metadata[it]));
-                if Key::new(namespace, name) == child.id.key {
-                    metadata["annotations"][tracking::HASH] = child.hash().into();
+    fn replace_secrets(&mut self, context: &Context, mut stand_ins: StandIns) -> Result<()> {
+        stand_ins.parent(&mut self.parent);
+        for read in &mut self.reads {
+            read.objects.iter_mut().for_each(|object| stand_ins.object(object));
+            match &mut read.question {
+                Question::Children => {}
+                Question::Get { key } => *key = stand_ins.copies(Field::Name, key),
+                Question::List { selector, .. } => {
+                    let replaced = stand_ins.copies(Field::Label, &selector.to_string());
+                    if replaced != selector.to_string() {
+                        *selector = replaced.parse().map_err(anyhow::Error::msg)?;
+                    }
                 }
+            }
+        }
+        for (name, mut setting) in self.settings.clone() {
+            stand_ins.setting(&name, &mut setting);
+            let mut replaced = self.settings.clone();
+            replaced.insert(name, setting);
+            // One of a schema's few choices equals a value only by chance.
+            if settings::resolve(&context.manifest, &replaced).is_ok() {
+                self.settings = replaced;
             }
         }
         Ok(())
@@ -228,7 +239,8 @@ impl Recording {
         }
     }
 
-    /// Runs the pass again, with the recorded module or another.
+    /// Runs the pass again, with the recorded module or another. It sees no Secret value, so its
+    /// messages, which are part of the plan's hash, stay as they are.
     pub fn replay(&self, guest: Arc<dyn Guest>) -> Result<(Arc<Context>, Decision)> {
         let manifest = guest.manifest();
         let (kind, recorded) = (&manifest.parent.kind, &self.parent_kind);
@@ -256,7 +268,7 @@ impl Recording {
             memory.not_ours(ObjectId { kind: of.clone(), key: Key::parse(key) }, why.clone());
         }
         let inputs = Inputs { parent, now_unix_ms: self.now_unix_ms, seed: SEED, failures: vec![] };
-        Ok((context.clone(), Pass { context, guest, reader }.decide(inputs, &memory)))
+        Ok((context.clone(), Pass { context, guest, reader }.decide_unredacted(inputs, &memory)))
     }
 
     /// A scenario that starts from the recorded objects, and expects this ending.

@@ -1,77 +1,214 @@
-//! Replaces the values of Secrets, in the Secrets and wherever else they were copied to.
+//! Puts stand-ins in the place of what a [`Redactor`] would hide, so that a recording still replays.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use crate::model::json::text;
-use crate::model::tracking::{HASH, LAST_APPLIED};
+use crate::model::tracking::{self, HASH, LAST_APPLIED};
+use crate::model::{Context, Field, Redactor};
+use crate::pass::Decision;
+use crate::planner;
 
-/// Outside Secrets, replacing every `1` or `true` would wreck the recording and hide nothing.
-const SHORTEST_COPY: usize = 6;
-
-/// Whether a Secret's annotation may hold its values: tools keep a copy of the object in one, OpenShift
-/// the token, and the host's hash would confirm a guess.
-fn gives_away(key: &str, value: &Value) -> bool {
-    [HASH, "openshift.io/token-secret.value"].contains(&key) || text(value).trim().starts_with('{')
+pub(super) struct StandIns<'a> {
+    redactor: &'a Redactor,
+    /// Equal values get equal stand-ins, so a module that compares two still finds them so.
+    numbers: HashMap<Vec<u8>, usize>,
+    /// Texts that the pass would overwrite, and that may hold a Secret's old value.
+    old: HashSet<String>,
 }
 
-/// Equal values get equal stand-ins, so a module that compares two still finds them so.
-pub(super) fn secrets(module: &str, mut objects: Vec<&mut Value>, others: Vec<&mut Value>) {
-    let mut stand_ins = BTreeMap::<String, String>::new();
-    for object in &mut objects {
-        let annotations =
-            object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut);
-        annotations.map(|annotations| annotations.remove(LAST_APPLIED));
-        if object["kind"] != "Secret" || object["apiVersion"] != "v1" {
-            continue;
-        }
-        let annotations =
-            object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut);
-        annotations.into_iter().for_each(|all| all.retain(|key, it| !gives_away(key, it)));
-        for (_, value) in
-            object.get_mut("data").and_then(Value::as_object_mut).into_iter().flatten()
-        {
-            let Some(encoded) = value.as_str().filter(|it| !it.is_empty()) else { continue };
-            let next = format!("redacted-{:04}", stand_ins.len() + 1);
-            *value = BASE64_STANDARD.encode(stand_ins.entry(encoded.into()).or_insert(next)).into();
-        }
-    }
-
-    // A user name may be part of the names of objects, which must stay as they are.
-    let named = |object: &&mut Value| {
-        let paths = ["/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"];
-        paths.map(|path| object.pointer(path).map_or("", text).to_owned())
-    };
-    let names: HashSet<String> = objects.iter().flat_map(named).chain([module.into()]).collect();
-    let mut copies = vec![];
-    for (encoded, stand_in) in stand_ins {
-        let plain = BASE64_STANDARD.decode(&encoded).ok().and_then(|it| String::from_utf8(it).ok());
-        let plain = plain.map(|plain| plain.trim().to_owned());
-        if plain.as_ref().is_none_or(|it| {
-            it.len() >= SHORTEST_COPY && !names.iter().any(|name| name.contains(it))
-        }) {
-            copies.push((encoded, BASE64_STANDARD.encode(&stand_in)));
-            copies.extend(plain.map(|plain| (plain, stand_in)));
-        }
-    }
-    // One value may be part of another.
-    copies.sort_by_key(|(value, _)| std::cmp::Reverse(value.len()));
-    objects.into_iter().chain(others).for_each(|value| replace(value, &copies));
+/// Who wrote the configuration in an object.
+#[derive(Clone, Copy, PartialEq)]
+enum Author {
+    User,
+    /// A module, or a controller that copies from a module's child, as into a pod.
+    Module,
 }
 
-fn replace(value: &mut Value, copies: &[(String, String)]) {
-    match value {
-        Value::String(text) => {
-            for (secret, stand_in) in copies {
-                if text.contains(secret) {
-                    *text = text.replace(secret, stand_in);
-                }
+impl<'a> StandIns<'a> {
+    pub(super) fn new(redactor: &'a Redactor, context: &Context, decision: &Decision) -> Self {
+        let mut old = HashSet::new();
+        for step in &decision.steps {
+            for change in planner::changes(context, step) {
+                // Selectors must go on matching a label, unless a value is being copied into it.
+                let gets_copy = |new: &Value| redactor.finds_copy(Field::Label, text(new));
+                let texts = change.old_texts(step, redactor).into_iter().filter(|(field, _)| {
+                    *field != Field::Label || change.after.as_ref().is_some_and(gets_copy)
+                });
+                old.extend(texts.map(|(_, text)| text));
             }
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| replace(item, copies)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| replace(field, copies)),
+        if let (Ok(stored), Ok(Some(new))) =
+            (decision.inputs.parent.field("status"), decision.status())
+        {
+            overwritten_by_copies(redactor, &stored, &new, &mut old);
+        }
+        Self { redactor, numbers: HashMap::new(), old }
+    }
+
+    pub(super) fn parent(&mut self, parent: &mut Value) {
+        self.whole_object(Author::User, parent);
+    }
+
+    pub(super) fn object(&mut self, object: &mut Value) {
+        let is_input = object["kind"] == "ConfigMap"
+            && object["metadata"]["labels"][tracking::MODULE].is_null();
+        self.whole_object(if is_input { Author::User } else { Author::Module }, object);
+    }
+
+    pub(super) fn setting(&mut self, name: &str, setting: &mut Value) {
+        self.value(Author::User, Field::default().enter(name), setting);
+    }
+
+    /// The text with a stand-in for each copy of a value.
+    pub(super) fn copies(&mut self, field: Field, text: &str) -> String {
+        let (redactor, is_base64) = (self.redactor, BASE64_STANDARD.decode(text).is_ok());
+        let mut encoded_whole = None;
+        let replaced = redactor.replace(field, text, |copy| {
+            let stand_in = self.stand_in(copy.value);
+            if is_base64 && (copy.encoded || field == Field::Binary) {
+                encoded_whole.get_or_insert_with(|| BASE64_STANDARD.encode(&stand_in));
+            }
+            stand_in
+        });
+        encoded_whole.unwrap_or(replaced)
+    }
+
+    fn stand_in(&mut self, value: &[u8]) -> String {
+        let next = self.numbers.len() + 1;
+        format!("redacted-{:04}", self.numbers.entry(value.trim_ascii().into()).or_insert(next))
+    }
+
+    fn whole_object(&mut self, author: Author, object: &mut Value) {
+        let is_secret = object["kind"] == "Secret" && object["apiVersion"] == "v1";
+        for (key, value) in object.as_object_mut().into_iter().flatten() {
+            match key.as_str() {
+                "apiVersion" | "kind" => {}
+                "metadata" => self.metadata(author, is_secret, value),
+                "data" if is_secret => self.secret_data(value),
+                "type" if is_secret => {}
+                key => self.value(author, Field::default().enter(key), value),
+            }
+        }
+    }
+
+    fn secret_data(&mut self, data: &mut Value) {
+        let values = data.as_object_mut().into_iter().flat_map(|data| data.values_mut());
+        for value in values.filter(|value| **value != "") {
+            let plain = BASE64_STANDARD.decode(text(value)).unwrap_or_default();
+            *value = BASE64_STANDARD.encode(self.stand_in(&plain)).into();
+        }
+    }
+
+    /// Leaves alone what identifies the object and ties it to others.
+    fn metadata(&mut self, author: Author, is_secret: bool, metadata: &mut Value) {
+        if let Some(Value::Object(annotations)) = metadata.get_mut("annotations") {
+            // Tools keep a copy of the whole Secret in an annotation.
+            let repeats = |key: &str, value: &Value| {
+                key == Redactor::TOKEN_COPY || text(value).trim().starts_with('{')
+            };
+            annotations
+                .retain(|key, value| key != LAST_APPLIED && !(is_secret && repeats(key, value)));
+            // The host's hash of a child would confirm a guess at what was replaced in it.
+            if let Some(hash) = annotations.get_mut(HASH).filter(|hash| **hash != "v1:create-only")
+            {
+                *hash = "v1:redacted".into();
+            }
+        }
+        for (map, marks) in
+            [("labels", &tracking::LABELS[..]), ("annotations", &tracking::ANNOTATIONS)]
+        {
+            let Some(entries) = metadata.get_mut(map).filter(|entries| entries.is_object()) else {
+                continue;
+            };
+            let marks = marks
+                .iter()
+                .filter_map(|mark| Some((*mark, entries.as_object_mut()?.remove(*mark)?)));
+            let marks: Vec<_> = marks.collect();
+            self.value(author, Field::default().enter(map), entries);
+            marks.into_iter().for_each(|(mark, value)| entries[mark] = value);
+        }
+        let managers = metadata.get_mut("managedFields").and_then(Value::as_array_mut);
+        for fields in managers.into_iter().flatten().filter_map(|entry| entry.get_mut("fieldsV1")) {
+            self.managed_keys(Field::default(), fields);
+        }
+    }
+
+    /// `managedFields` repeats the keys of maps, and the names of lists' items.
+    fn managed_keys(&mut self, field: Field, fields: &mut Value) {
+        let Value::Object(fields) = fields else { return };
+        for (key, mut inner) in std::mem::take(fields) {
+            let name = key.strip_prefix("f:");
+            self.managed_keys(name.map_or(field, |name| field.enter(name)), &mut inner);
+            let is_schema = name.is_some() && !field.has_free_keys();
+            fields.insert(if is_schema { key } else { self.copies(Field::Name, &key) }, inner);
+        }
+    }
+
+    fn value(&mut self, author: Author, field: Field, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.text(author, field, text),
+            Value::Number(_) if self.redactor.is_secret_number(field, value) => *value = 0.into(),
+            Value::Array(items) => {
+                items.iter_mut().for_each(|item| self.value(author, field.of(item), item));
+            }
+            Value::Object(fields) => {
+                for (key, mut value) in std::mem::take(fields) {
+                    self.value(author, field.enter(&key), &mut value);
+                    let key =
+                        if field.has_free_keys() { self.copies(Field::Name, &key) } else { key };
+                    fields.insert(key, value);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn text(&mut self, author: Author, field: Field, text: &str) -> String {
+        let redactor = self.redactor;
+        let is_old = (field != Field::Name && self.old.contains(text))
+            || (author == Author::Module && field.is_configuration() && redactor.may_be_old(text));
+        // Users put credentials of their own in variables and headers, and a recording gets shared.
+        let is_literal = matches!(field, Field::Variable | Field::Header | Field::Credential)
+            && !(["", "true", "false"].contains(&text) || redactor.knows_name(text))
+            && (field == Field::Credential || text.parse::<u16>().is_err());
+        if !is_old && (!is_literal || self.is_one_copy(field, text)) {
+            return self.copies(field, text);
+        }
+        let stand_in = self.stand_in(text.as_bytes());
+        if field == Field::Binary { BASE64_STANDARD.encode(stand_in) } else { stand_in }
+    }
+
+    fn is_one_copy(&self, field: Field, text: &str) -> bool {
+        self.redactor.replace(field, text, |_| String::new()).is_empty()
+    }
+}
+
+/// Finds the texts in a stored status whose place a copy of a value is about to take.
+fn overwritten_by_copies(
+    redactor: &Redactor,
+    stored: &Value,
+    new: &Value,
+    old: &mut HashSet<String>,
+) {
+    match (stored, new) {
+        (Value::String(stored), Value::String(new)) => {
+            if stored != new && redactor.finds_copy(Field::Other, new) {
+                old.insert(stored.clone());
+            }
+        }
+        (Value::Array(stored), Value::Array(new)) => {
+            for (stored, new) in stored.iter().zip(new) {
+                overwritten_by_copies(redactor, stored, new, old);
+            }
+        }
+        (Value::Object(stored), _) => {
+            for (key, stored) in stored {
+                overwritten_by_copies(redactor, stored, &new[key], old);
+            }
+        }
         _ => {}
     }
 }
@@ -82,27 +219,47 @@ mod tests {
 
     use super::*;
 
+    fn encode(text: &str) -> String {
+        BASE64_STANDARD.encode(text)
+    }
+
     #[test]
     fn values_go_from_secrets_and_from_their_copies_and_names_stay() {
-        let encode = |text: &str| BASE64_STANDARD.encode(text);
         let mut secret = json!({
             "apiVersion": "v1", "kind": "Secret",
-            "metadata": { "name": "s", "namespace": "production-1", "annotations": {
+            "metadata": { "name": "postgres", "annotations": {
                 LAST_APPLIED: "pin=42", HASH: "v1:0", "kapp.k14s.io/original": "{\"pin\":42}", "note": "n",
             } },
-            "data": { "a": encode("hunter22\n"), "b": encode("42"), "c": encode("production"), "d": encode("42") },
+            "data": { "a": encode("hunter22\n"), "b": encode("42"), "c": encode("postgres"), "d": encode("42") },
         });
-        let mut copy = json!({ "url": "db://u:hunter22@host:5442", "raw": [encode("hunter22\n")] });
-        secrets("m", vec![&mut secret], vec![&mut copy]);
-        let stand_in = |number| encode(&format!("redacted-000{number}"));
+        let mut redactor = Redactor::default();
+        redactor.add_secret(&secret);
+        redactor.add_name("postgres");
+        let mut stand_ins =
+            StandIns { redactor: &redactor, numbers: HashMap::new(), old: HashSet::new() };
+        stand_ins.object(&mut secret);
+        let encoded = |number| encode(&format!("redacted-000{number}"));
         assert_eq!(
             secret["data"],
-            json!({ "a": stand_in(1), "b": stand_in(2), "c": stand_in(3), "d": stand_in(2) })
+            json!({ "a": encoded(1), "b": encoded(2), "c": encoded(3), "d": encoded(2) })
         );
         assert_eq!(
             secret["metadata"],
-            json!({ "name": "s", "namespace": "production-1", "annotations": { "note": "n" } })
+            json!({ "name": "postgres", "annotations": { HASH: "v1:redacted", "note": "n" } })
         );
-        assert_eq!(copy, json!({ "url": "db://u:redacted-0001@host:5442", "raw": [stand_in(1)] }));
+
+        let mut parent = json!({ "spec": {
+            "secretName": "postgres", "url": "db://postgres:42@host:5442", "raw": [encode("u:hunter22")],
+            "env": [{ "name": "LICENSE", "value": "the user's own" }, { "name": "PORT", "value": "80" }],
+        } });
+        stand_ins.parent(&mut parent);
+        assert_eq!(
+            parent["spec"],
+            json!({
+                "secretName": "postgres", "url": "db://redacted-0003:redacted-0002@host:5442",
+                "raw": [encoded(1)],
+                "env": [{ "name": "LICENSE", "value": "redacted-0004" }, { "name": "PORT", "value": "80" }],
+            })
+        );
     }
 }
