@@ -38,7 +38,7 @@ pub(super) async fn run(target: &Target, args: Args) -> Result<()> {
             save(path, &json).with_context(|| format!("cannot create {}", path.display()))?;
         }
     }
-    let (live, saved) = (Summary::of(&decision), &recording.result);
+    let (live, saved) = (Summary::of(&loaded.pass.context, &decision), &recording.result);
     output::note(format!("Recorded {}: {}", decision.inputs.parent.id, saved.outcome));
     if (&live.outcome, &live.writes) != (&saved.outcome, &saved.writes) {
         output::note(

@@ -47,7 +47,7 @@ pub(super) fn run(args: Args) -> Result<()> {
         None => account.print(),
     }
 
-    let (then, now) = (&recording.result, Summary::of(&decision));
+    let (then, now) = (&recording.result, Summary::of(&context, &decision));
     let code =
         if guest.digest == recording.sha256 { "The recorded code" } else { "This other code" };
     if now == *then {

@@ -1,13 +1,13 @@
 //! The part of a pass that writes nothing: hooks, checks and planning.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::view::{Answer, Read, View};
 use super::{Memory, Pass};
 use crate::model::tracking::{self, Lifetime};
-use crate::model::{Context, Trap, World, text};
+use crate::model::{Context, Redactor, Trap, World, text};
 use crate::model::{Event, Hook, Inputs, Instance, Level, Object, ObjectId, Outcome, Plan};
 use crate::planner::finalizer::{is_finalized, was_orphaned};
 use crate::planner::{self, Action, Checked, Scene, Step, Wanted};
@@ -91,7 +91,7 @@ pub struct Decision {
     pub logs: Vec<(Level, String)>,
     pub guest_time: Duration,
     /// Made when the first message needs it.
-    pub(super) redactor: std::sync::OnceLock<crate::model::Redactor>,
+    pub(super) redactor: OnceLock<Redactor>,
 }
 
 impl From<Trap> for Ending {
@@ -113,7 +113,7 @@ impl Decision {
             reads: BTreeMap::new(),
             logs: vec![],
             guest_time: Duration::ZERO,
-            redactor: Default::default(),
+            redactor: OnceLock::new(),
         }
     }
 

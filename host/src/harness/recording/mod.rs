@@ -101,7 +101,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn of(decision: &Decision) -> Self {
+    pub fn of(context: &Context, decision: &Decision) -> Self {
         let entries = decision.checked.entries.iter().map(|wanted| match wanted {
             Wanted::Child(it, _) => {
                 let owner = it.owner.as_ref().map(|(id, controller)| (id.to_string(), controller));
@@ -119,9 +119,14 @@ impl Summary {
         let plan = &decision.plan;
         let (entries, delay) = (Value::from_iter(entries), plan.requeue_after);
         let whole = json!([entries, plan.statuses, plan.removed_conditions, plan.events, delay]);
+        // The host's upkeep of a finalizer that is there already is no part of the module's plan.
+        let has_finalizer = decision.inputs.parent.has_finalizer(&context.finalizer());
+        let steps = decision.steps.iter().filter(|step| {
+            !(has_finalizer && matches!(step.action, Action::Finalizer { present: true }))
+        });
         Self {
             outcome: decision.ending.to_string(),
-            writes: decision.steps.iter().map(|it| format!("{} {}", it.verb(), it.id)).collect(),
+            writes: steps.map(|step| format!("{} {}", step.verb(), step.id)).collect(),
             plan: values::sha256(whole.to_string().as_bytes())[..16].into(),
         }
     }
@@ -192,7 +197,7 @@ impl Recording {
         let read = recording.reads.iter_mut().flat_map(|read| &mut read.objects);
         realign::children(read, decision, &replayed, &redactor);
         // The live result may quote a secret, and may differ with the seed.
-        recording.result = Summary::of(&recording.replay(pass.guest.clone())?.1);
+        recording.result = Summary::of(context, &recording.replay(pass.guest.clone())?.1);
         Ok(recording)
     }
 
