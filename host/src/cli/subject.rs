@@ -1,12 +1,14 @@
 //! Finds the module and the revision that handle a live parent, and runs a pass that writes nothing.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result, bail};
 
 use super::connect::{Target, dns_label};
 use super::live::Live;
 use crate::api::{self, Mode, Phase, PolicyModule};
 use crate::cluster::{Client, Query};
-use crate::model::{Key, Reader};
+use crate::model::{Handover, Key, Reader};
 use crate::operator::{Loaded, Previewer, Reach};
 use crate::pass::{Decision, Ending};
 
@@ -94,6 +96,7 @@ async fn examine(client: &Client, module: PolicyModule, name: &str) -> Result<Op
     let key = Key::new(if cluster_scoped { "" } else { namespace }, name);
     let Some(parent) = loaded.sources.parent(&key) else { return Ok(None) };
 
+    let awaited = status.awaited_parents();
     let rollout = status.rollout.filter(|rollout| rollout.phase == Phase::Progressing);
     let rolling = rollout.is_some();
     let trial = rollout.filter(|it| Reach::of(it, &module.spec.rollout.steps).includes(&parent));
@@ -102,6 +105,12 @@ async fn examine(client: &Client, module: PolicyModule, name: &str) -> Result<Op
     }
     if rolling {
         loaded.pass.context = loaded.pass.context.in_rollout(trial.is_some());
+    }
+    // A loaded revision plans as if it were approved, and the host's next pass may not.
+    if module.spec.mode != Mode::Observe {
+        let context = Arc::make_mut(&mut loaded.pass.context);
+        context.approved = module.spec.rollout.approved.as_ref() == Some(&loaded.revision.id);
+        context.handover = if trial.is_some() { Handover::All } else { awaited };
     }
     let previewer = Previewer { writer: &live.writer, doubts: &|parent| live.doubts(parent) };
     let decision = previewer.one(&loaded, &parent).await;

@@ -51,6 +51,9 @@ fn a_child_that_no_preview_saw_go_stays_until_approval_also_over_a_restart() {
     host.restart();
     host.settle();
     assert_eq!(widget_children(&t), [old.clone(), format!("{old}-v2")]);
+    let explain = ["explain", "widget/w0", "-n", t.namespace(), "--name", &name, "-o", "json"];
+    let said = t.kubegraft(&explain).json().to_string();
+    assert!(!said.contains("delete"), "{said}");
 
     t.load(FAULTS, &["--approve"]).ok();
     assert_eq!(widget_children(&t), [format!("{old}-v2")]);
