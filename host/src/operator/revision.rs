@@ -1,18 +1,16 @@
-//! A revision that is ready to run: its code, its configuration and its watches.
+//! A revision that is ready to run: its code, its configuration and its informers.
 
 use std::sync::Arc;
 
-use parking_lot::{Condvar, Mutex};
+use tokio::runtime::Handle;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::Host;
-use super::report::State;
-use crate::api::{PolicyModule, Revision};
+use crate::api::Revision;
 use crate::cluster::{Cache, Sources};
 use crate::model::{Context, Guest, Hook, Instance, Limits, Manifest, Outcome, Plan, Trap};
 use crate::model::{Verdict, World};
 use crate::pass::Pass;
-use crate::sandbox::{LoadError, Module};
-use crate::source::{FetchError, Mirror};
+use crate::sandbox::Module;
 
 pub struct Loaded {
     pub revision: Revision,
@@ -34,108 +32,48 @@ impl Loaded {
         let context =
             Arc::new(Context { revision: revision.id.clone(), approved: true, ..context });
         let sources = Sources::open(cache, &context);
-        let guest = Arc::new(Rationed { code: code.clone(), slots: Arc::new(Slots::new()) });
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let permits = Arc::new(Semaphore::new(cores.clamp(3, 8)));
+        let guest =
+            Arc::new(LimitedGuest { code: code.clone(), permits, runtime: Handle::current() });
         Self { revision, code, pass: Pass { context, guest, reader: sources.clone() }, sources }
     }
 
-    pub(super) fn configure(
-        module: &PolicyModule,
-        revision: &Revision,
-        code: Arc<Module>,
-        cache: &Arc<Cache>,
-    ) -> Result<Arc<Self>, State> {
-        let context = module.context(code.manifest(), &revision.settings);
-        let context = context.map_err(|why| State::stalled("BadSettings", why))?;
-        Ok(Arc::new(Self::new(revision.clone(), code, context, cache)))
-    }
-
-    pub(super) fn id(&self) -> &str {
+    pub fn id(&self) -> &str {
         &self.revision.id
     }
-}
 
-pub(super) const SOURCE_MISSING: &str = "SourceMissing";
-pub(super) const BAD_SOURCE: &str = "BadSource";
-
-impl From<FetchError> for State {
-    fn from(error: FetchError) -> Self {
-        match error {
-            FetchError::Unavailable(why) => Self::retrying("SourceUnavailable", why),
-            FetchError::Missing(why) => Self::retrying(SOURCE_MISSING, why),
-            FetchError::Refused(why) => Self::stalled(BAD_SOURCE, why),
-        }
-    }
-}
-
-/// Fetches and verifies a revision's code, and compiles it unless `known` is that very code.
-pub(super) async fn compile(
-    host: &Host,
-    revision: &Revision,
-    known: Option<Arc<Module>>,
-    mirror: Mirror,
-) -> Result<Arc<Module>, State> {
-    let wasm = host.options.fetcher.fetch(&host.client, &revision.source, mirror).await?;
-    if let Some(code) = known {
-        return Ok(code);
-    }
-    let sandbox = host.sandbox.clone();
-    match tokio::task::spawn_blocking(move || sandbox.load(&wasm)).await {
-        Ok(Ok(code)) => Ok(code),
-        Ok(Err(LoadError::Module(why))) => Err(State::stalled("BadModule", why)),
-        Ok(Err(LoadError::Machine(why))) => Err(State::retrying("CannotCompile", why)),
-        Err(panic) => Err(State::stalled("BadModule", panic.to_string())),
+    pub fn manifest(&self) -> &Arc<Manifest> {
+        &self.pass.context.manifest
     }
 }
 
 /// A module of which only a few instances run at once, however many passes wait for their writes.
 /// That bounds its memory, and its share of the processors when it spins.
-struct Rationed {
+struct LimitedGuest {
     code: Arc<Module>,
-    slots: Arc<Slots>,
+    permits: Arc<Semaphore>,
+    runtime: Handle,
 }
 
-struct Slots {
-    free: Mutex<usize>,
-    freed: Condvar,
-}
-
-impl Slots {
-    fn new() -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Self { free: Mutex::new(cores.clamp(3, 8)), freed: Condvar::new() }
-    }
-}
-
-struct Slot(Arc<Slots>);
-
-impl Drop for Slot {
-    fn drop(&mut self) {
-        *self.0.free.lock() += 1;
-        self.0.freed.notify_one();
-    }
-}
-
-struct InSlot {
+struct LimitedInstance {
     instance: Box<dyn Instance>,
-    _slot: Slot,
+    _permit: OwnedSemaphorePermit,
 }
 
-impl Guest for Rationed {
+impl Guest for LimitedGuest {
     fn manifest(&self) -> &Arc<Manifest> {
         self.code.manifest()
     }
 
     fn start(&self, world: Arc<dyn World>, limits: Limits) -> Result<Box<dyn Instance>, Trap> {
-        let mut free = self.slots.free.lock();
-        self.slots.freed.wait_while(&mut free, |free| *free == 0);
-        *free -= 1;
-        drop(free);
-        let _slot = Slot(self.slots.clone());
-        Ok(Box::new(InSlot { instance: self.code.start(world, limits)?, _slot }))
+        let permit = self.runtime.block_on(self.permits.clone().acquire_owned());
+        let _permit = permit.expect("the semaphore is never closed");
+        Ok(Box::new(LimitedInstance { instance: self.code.start(world, limits)?, _permit }))
     }
 }
 
-impl Instance for InSlot {
+impl Instance for LimitedInstance {
     fn call(&mut self, hook: Hook) -> Result<(Outcome, Plan), Trap> {
         self.instance.call(hook)
     }

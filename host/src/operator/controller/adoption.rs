@@ -1,0 +1,44 @@
+//! Finds the objects that belong to parents and lack our label, which the informers do not see.
+
+use std::collections::HashSet;
+
+use anyhow::anyhow;
+use parking_lot::Mutex;
+
+use super::event_handler::EventHandler;
+use super::queue::Cause;
+use crate::cluster::WatchSpec;
+use crate::operator::revision::Loaded;
+use crate::pass::Suspicion;
+
+/// Remembers which kinds have been scanned for adoption candidates.
+#[derive(Default)]
+pub struct AdoptionScan {
+    scanned: Mutex<HashSet<WatchSpec>>,
+}
+
+impl AdoptionScan {
+    /// Lists each owned kind once, so that no plan is made without seeing its candidates.
+    pub async fn run(&self, loaded: &Loaded, handler: &EventHandler) -> anyhow::Result<()> {
+        let new = loaded.sources.child_watches().filter(|spec| !self.scanned.lock().contains(spec));
+        let new: Vec<WatchSpec> = new.cloned().collect();
+        let has_parents = !new.is_empty() && !loaded.sources.parents().is_empty();
+        for spec in new {
+            if has_parents {
+                let found = loaded.sources.strays(&spec).await;
+                let found = found.map_err(|why| anyhow!("cannot list {}: {why}", spec.kind))?;
+                for (parent, object) in found {
+                    handler.invalidate(&parent, &object.id, Suspicion::of_stray(&object));
+                    handler.queue.wake(&parent, Cause::Related);
+                }
+            }
+            self.scanned.lock().insert(spec);
+        }
+        Ok(())
+    }
+
+    /// Makes the next run list every kind again.
+    pub fn reset(&self) {
+        self.scanned.lock().clear();
+    }
+}

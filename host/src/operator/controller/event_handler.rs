@@ -1,0 +1,132 @@
+//! Turns what the watches see into work for the queue.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+
+use super::dependencies::DependencyTracker;
+use super::queue::{Cause, Queue};
+use crate::cluster::{Listener, Role};
+use crate::model::{Key, Object, ObjectId, tracking};
+use crate::operator::wakeup::Wakeup;
+use crate::pass::{Memory, Suspicion};
+
+/// What the watches have noticed of one parent since its last pass.
+#[derive(Clone, Default)]
+pub struct Invalidations {
+    stale_keys: HashMap<ObjectId, Suspicion>,
+    /// The UID that the parent had when it was seen with the `orphan` finalizer.
+    orphaning: Option<Box<str>>,
+}
+
+impl Invalidations {
+    /// Returns whether it could change a decision.
+    pub fn add_to(self, memory: &mut Memory, parent_uid: &str) -> bool {
+        let orphaning = !memory.orphaning && self.orphaning.as_deref() == Some(parent_uid);
+        let matters = orphaning || !self.stale_keys.is_empty();
+        memory.orphaning |= orphaning;
+        self.stale_keys.into_iter().for_each(|(id, suspicion)| memory.suspect(id, suspicion));
+        matters
+    }
+}
+
+#[derive(Default)]
+pub struct EventHandler {
+    pub queue: Queue,
+    pub dependencies: Arc<DependencyTracker>,
+    pub invalidations: Mutex<HashMap<Key, Invalidations>>,
+    /// A watch has changed health, so that any parent may now have another answer.
+    pub needs_resync: AtomicBool,
+    /// Notified when the supervisor has something to look at.
+    pub notify: Arc<Wakeup>,
+}
+
+impl EventHandler {
+    pub fn invalidate(&self, parent: &Key, id: &ObjectId, suspicion: Suspicion) {
+        self.invalidations
+            .lock()
+            .entry(parent.clone())
+            .or_default()
+            .stale_keys
+            .insert(id.clone(), suspicion);
+    }
+
+    /// What a preview of this parent must fetch again first. The next pass still has to as well.
+    pub fn peek_invalidations(&self, parent: &Object) -> Memory {
+        let mut memory = Memory::default();
+        let pending = self.invalidations.lock().get(&parent.id.key).cloned();
+        pending.unwrap_or_default().add_to(&mut memory, &parent.meta.uid);
+        memory
+    }
+
+    /// Moves a parent's invalidations into its memory. Returns whether they could change a decision.
+    pub fn drain_invalidations(&self, parent: &Object, memory: &mut Memory) -> bool {
+        let pending = self.invalidations.lock().remove(&parent.id.key);
+        pending.is_some_and(|pending| pending.add_to(memory, &parent.meta.uid))
+    }
+
+    fn parent_changed(&self, old: Option<&Arc<Object>>, new: Option<&Arc<Object>>, ours: bool) {
+        let Some(parent) = new.or(old) else { return };
+        // The garbage collector may remove this finalizer again before the pass begins.
+        if parent.meta.deleting && parent.has_finalizer("orphan") {
+            let mut invalidations = self.invalidations.lock();
+            invalidations.entry(parent.id.key.clone()).or_default().orphaning =
+                Some(parent.meta.uid.clone());
+        }
+        let cause = match old.zip(new) {
+            Some((old, new)) if old.meta.intent == new.meta.intent => Cause::Status,
+            _ if ours => Cause::Related,
+            _ => Cause::Edit,
+        };
+        self.queue.wake(&parent.id.key, cause);
+    }
+
+    fn child_changed(&self, old: Option<&Arc<Object>>, new: Option<&Arc<Object>>, ours: bool) {
+        // To the watch, a child that lost its label looks just like one that was deleted.
+        if let Some(old) = old.filter(|old| old.meta.tracking.proven && !old.meta.deleting && !ours)
+            && let Some(parent) = &old.meta.tracking.parent
+            && new.is_none_or(|new| {
+                let label = new.meta.labels.get(tracking::PARENT_UID);
+                !new.meta.tracking.proven || label != old.meta.labels.get(tracking::PARENT_UID)
+            })
+        {
+            self.invalidate(parent, &old.id, Suspicion::Lost(old.meta.uid.clone()));
+        }
+        for parent in
+            old.into_iter().chain(new).filter_map(|child| child.meta.tracking.parent.as_ref())
+        {
+            self.queue.wake(parent, Cause::Related);
+        }
+    }
+}
+
+impl Listener for EventHandler {
+    fn changed(
+        &self,
+        role: Role,
+        old: Option<&Arc<Object>>,
+        new: Option<&Arc<Object>>,
+        ours: bool,
+    ) {
+        match role {
+            Role::Parents => self.parent_changed(old, new, ours),
+            Role::Children => self.child_changed(old, new, ours),
+            Role::Reads => {
+                for parent in old
+                    .into_iter()
+                    .chain(new)
+                    .flat_map(|object| self.dependencies.affected_by(object))
+                {
+                    self.queue.wake(&parent, Cause::Related);
+                }
+            }
+        }
+    }
+
+    fn health_changed(&self) {
+        self.needs_resync.store(true, Ordering::SeqCst);
+        self.notify.notify_one();
+    }
+}

@@ -1,0 +1,278 @@
+//! The parents that are due for a pass. No parent is ever handed out twice at once.
+
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::time::Instant;
+
+use crate::model::Key;
+use crate::pass::Next;
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(250);
+/// How many workers may be on parents whose last pass trapped. Such a pass can take the whole time
+/// limit, and a module has more instances than this, so its sound parents are never kept waiting.
+const SLOW_LANE_WORKERS: usize = 2;
+const LONGEST_BACKOFF: Duration = Duration::from_secs(120);
+
+/// What woke a parent. A greater cause cuts more kinds of delay short.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cause {
+    /// Only the parent's status changed, most likely by our own write.
+    #[default]
+    Status,
+    /// A child, or something that the last pass read.
+    Related,
+    /// The parent itself, or the module.
+    Edit,
+}
+
+/// A parent whose pass has begun, and how long it waited.
+pub type WorkItem = (Key, Duration);
+
+#[derive(Default)]
+struct Slot {
+    state: SlotState,
+    failures: u32,
+    /// Its last pass trapped, and neither it nor the module has been edited since.
+    trapped: bool,
+}
+
+#[derive(Default)]
+enum SlotState {
+    #[default]
+    Idle,
+    /// Due at this time, or sooner for a cause at least this great.
+    Delayed(Instant, Cause),
+    Due,
+    /// With the greatest cause that has arrived since the pass began.
+    Running(Option<Cause>),
+}
+
+#[derive(Default)]
+struct Inner {
+    slots: HashMap<Key, Slot>,
+    due: VecDeque<(Key, Instant)>,
+    /// Due too, in a lane of their own: the parents that trapped.
+    slow_lane: VecDeque<(Key, Instant)>,
+    slow_lane_running: HashSet<Key>,
+    timers: BTreeSet<(Instant, Key)>,
+    running: usize,
+    /// How many may run at once. Nothing runs until this is set.
+    workers: usize,
+}
+
+#[derive(Default)]
+pub struct Queue {
+    inner: Mutex<Inner>,
+    changed: Notify,
+    finished: Notify,
+}
+
+impl Inner {
+    fn set(&mut self, key: &Key, state: SlotState) {
+        let slot = self.slots.entry(key.clone()).or_default();
+        match state {
+            SlotState::Due if slot.trapped => {
+                self.slow_lane.push_back((key.clone(), Instant::now()))
+            }
+            SlotState::Due => self.due.push_back((key.clone(), Instant::now())),
+            SlotState::Delayed(at, _) => _ = self.timers.insert((at, key.clone())),
+            SlotState::Idle | SlotState::Running(_) => {}
+        }
+        if let SlotState::Delayed(at, _) = std::mem::replace(&mut slot.state, state) {
+            self.timers.remove(&(at, key.clone()));
+        }
+        if matches!(slot.state, SlotState::Idle) && slot.failures == 0 {
+            self.slots.remove(key);
+        }
+    }
+
+    /// Begins a pass, if a parent is due and a worker is free.
+    fn take(&mut self) -> Option<WorkItem> {
+        while let Some((_, key)) = self.timers.first().filter(|(at, _)| *at <= Instant::now()) {
+            let key = key.clone();
+            self.set(&key, SlotState::Due);
+        }
+        let (key, since) = if self.running < self.workers { self.pop()? } else { return None };
+        self.running += 1;
+        self.set(&key, SlotState::Running(None));
+        Some((key, since.elapsed()))
+    }
+
+    /// Whether a parent is due, and a worker is free.
+    fn has_work(&self) -> bool {
+        self.running < self.workers && !(self.due.is_empty() && self.slow_lane.is_empty())
+    }
+
+    fn pop(&mut self) -> Option<(Key, Instant)> {
+        let has_room = self.slow_lane_running.len() < SLOW_LANE_WORKERS.min(self.workers - 1);
+        if (has_room || (self.running == 0 && self.due.is_empty()))
+            && let Some((key, since)) = self.slow_lane.pop_front()
+        {
+            self.slow_lane_running.insert(key.clone());
+            return Some((key, since));
+        }
+        self.due.pop_front()
+    }
+
+    fn wake(&mut self, key: &Key, cause: Cause) {
+        if let Some(slot) = self.slots.get_mut(key).filter(|_| cause == Cause::Edit) {
+            slot.trapped = false;
+        }
+        match self.slots.get_mut(key).map(|slot| &mut slot.state) {
+            Some(SlotState::Due) => {}
+            Some(SlotState::Running(greatest)) => *greatest = (*greatest).max(Some(cause)),
+            Some(SlotState::Delayed(_, least)) if cause < *least => {}
+            _ => self.set(key, SlotState::Due),
+        }
+    }
+}
+
+impl Queue {
+    pub fn set_workers(&self, workers: usize) {
+        self.inner.lock().workers = workers;
+        self.changed.notify_one();
+    }
+
+    pub fn wake(&self, key: &Key, cause: Cause) {
+        let mut inner = self.inner.lock();
+        inner.wake(key, cause);
+        if inner.has_work() {
+            self.changed.notify_one();
+        }
+    }
+
+    /// The parents that are due, and those being worked on.
+    pub fn load(&self) -> (usize, usize) {
+        let inner = self.inner.lock();
+        (inner.due.len() + inner.slow_lane.len(), inner.running)
+    }
+
+    /// Waits for a parent that is due and a free worker.
+    pub async fn next(&self) -> WorkItem {
+        loop {
+            let timer = {
+                let mut inner = self.inner.lock();
+                if let Some(item) = inner.take() {
+                    return item;
+                }
+                inner.timers.first().map(|(at, _)| *at)
+            };
+            match timer {
+                Some(at) => _ = tokio::time::timeout_at(at, self.changed.notified()).await,
+                None => self.changed.notified().await,
+            }
+        }
+    }
+
+    /// Ends a pass, and begins the worker's next if one is due. That spares waking two threads.
+    #[must_use]
+    pub fn finish(&self, key: &Key, next: Next, trapped: bool) -> Option<WorkItem> {
+        let mut inner = self.inner.lock();
+        inner.slow_lane_running.remove(key);
+        let slot = inner.slots.entry(key.clone()).or_default();
+        slot.trapped = trapped;
+        let woken = if let SlotState::Running(cause) = slot.state { cause } else { None };
+        slot.failures = if next == Next::Backoff { slot.failures + 1 } else { 0 };
+        let after = |delay, least| SlotState::Delayed(Instant::now() + delay, least);
+        let state = match next {
+            Next::OnChange => SlotState::Idle,
+            Next::After(Duration::ZERO) => SlotState::Due,
+            Next::After(delay) => after(delay, Cause::Status),
+            Next::Backoff => after(backoff(slot.failures), Cause::Related),
+            Next::Cooldown(delay) => after(delay, Cause::Edit),
+        };
+        let delayed = matches!(state, SlotState::Delayed(..));
+        inner.set(key, state);
+        if let Some(cause) = woken {
+            inner.wake(key, cause);
+        }
+        inner.running -= 1;
+        let item = inner.take();
+        if delayed || inner.has_work() {
+            self.changed.notify_one();
+        }
+        self.finished.notify_one();
+        item
+    }
+
+    /// Hands out nothing more, and waits for the passes that are under way.
+    pub async fn drain(&self) {
+        self.set_workers(0);
+        while self.load().1 > 0 {
+            self.finished.notified().await;
+        }
+    }
+}
+
+fn backoff(failures: u32) -> Duration {
+    let delay = (FIRST_BACKOFF * (1 << failures.saturating_sub(1).min(16))).min(LONGEST_BACKOFF);
+    delay.mul_f64(0.75 + fastrand::f64() / 4.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    fn running(key: &Key) -> Queue {
+        let queue = Queue::default();
+        queue.set_workers(2);
+        queue.wake(key, Cause::Edit);
+        assert_eq!(queue.next().now_or_never().unwrap().0, *key);
+        queue
+    }
+
+    #[test]
+    fn a_parent_woken_during_its_pass_runs_once_more_afterwards() {
+        let key = Key::new("", "a");
+        let queue = running(&key);
+        queue.wake(&key, Cause::Related);
+        queue.wake(&key, Cause::Status);
+        assert_eq!(queue.load(), (0, 1));
+        assert_eq!(queue.finish(&key, Next::OnChange, false).unwrap().0, key);
+        assert_eq!(queue.finish(&key, Next::OnChange, false), None);
+        assert_eq!(queue.load(), (0, 0));
+    }
+
+    #[test]
+    fn each_delay_yields_only_to_its_own_causes() {
+        let (key, hour) = (Key::new("", "a"), Duration::from_secs(3600));
+        for (next, cause, due) in [
+            (Next::After(hour), Cause::Status, true),
+            (Next::Backoff, Cause::Status, false),
+            (Next::Backoff, Cause::Related, true),
+            (Next::Cooldown(hour), Cause::Related, false),
+            (Next::Cooldown(hour), Cause::Edit, true),
+        ] {
+            let queue = running(&key);
+            queue.wake(&key, cause);
+            assert_eq!(queue.finish(&key, next, false).is_some(), due, "{next:?} {cause:?}");
+        }
+    }
+
+    #[test]
+    fn parents_that_trapped_never_take_every_worker() {
+        let queue = Queue::default();
+        queue.set_workers(8);
+        let start = || queue.next().now_or_never().map(|(key, _)| key);
+        let bad: Vec<Key> = (0..8).map(|index| Key::new("", &index.to_string())).collect();
+        bad.iter().for_each(|key| queue.wake(key, Cause::Edit));
+        for key in std::iter::from_fn(start).collect::<Vec<_>>() {
+            assert_eq!(queue.finish(&key, Next::Backoff, true), None);
+        }
+        bad.iter().for_each(|key| queue.wake(key, Cause::Related));
+        assert_eq!(std::iter::from_fn(start).count(), SLOW_LANE_WORKERS);
+        queue.wake(&Key::new("", "good"), Cause::Related);
+        assert_eq!(start(), Some(Key::new("", "good")));
+    }
+
+    #[test]
+    fn backoff_doubles_up_to_its_limit() {
+        assert!(backoff(1) <= FIRST_BACKOFF && backoff(3) > FIRST_BACKOFF * 2);
+        assert!((LONGEST_BACKOFF / 2..=LONGEST_BACKOFF).contains(&backoff(u32::MAX)));
+    }
+}

@@ -1,0 +1,198 @@
+//! Runs one parent's pass with the revision that the routing picks, and reports how it went.
+
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+
+use super::adoption::AdoptionScan;
+use super::dependencies::TrackingReader;
+use super::event_handler::EventHandler;
+use super::log;
+use super::routing::Routing;
+use super::shared_state::SharedState;
+use crate::cluster::{Client, ClusterWriter, EventLog};
+use crate::model::{Context, Event, Handover, Key, Object, Outcome};
+use crate::operator::rollout::gate::Impact;
+use crate::operator::telemetry::guest_metrics::GuestMetrics;
+use crate::operator::telemetry::metrics::Metrics;
+use crate::pass::{Ending, Memory, Next, Pass, Report, SystemClock};
+
+/// What stays the same for the life of a controller.
+#[derive(Clone, PartialEq)]
+pub struct Config {
+    pub module: String,
+    /// The ServiceAccount that it acts as.
+    pub account: String,
+    /// Plan, and write nothing.
+    pub observing: bool,
+    /// How often a parent is looked at again while observing.
+    pub resync_period: Duration,
+}
+
+pub struct Reconciler {
+    pub config: Config,
+    /// The host's own, for events.
+    pub client: Client,
+    pub writer: Arc<ClusterWriter>,
+    pub handler: Arc<EventHandler>,
+    pub shared: SharedState,
+    pub scan: AdoptionScan,
+    pub metrics: Metrics,
+    pub guest_metrics: GuestMetrics,
+    /// Each parent's entry is taken out for the length of its pass.
+    pub parents: Mutex<HashMap<Key, Box<ParentState>>>,
+}
+
+/// What is kept of a parent between its passes.
+#[derive(Default)]
+pub struct ParentState {
+    uid: Box<str>,
+    revision: String,
+    memory: Memory,
+    events: EventLog,
+}
+
+impl Reconciler {
+    /// A fault in the host that one odd parent provokes must not stop the others.
+    pub fn reconcile(&self, key: &Key) -> Next {
+        catch_unwind(AssertUnwindSafe(|| self.run(key))).unwrap_or_else(|_| self.record_panic(key))
+    }
+
+    fn run(&self, key: &Key) -> Next {
+        let (routing, handover) = self.shared.routing_and_handover();
+        self.handler.dependencies.forget(key);
+        let Some((loaded, parent)) = routing.pick(key) else {
+            return self.forget(key, &routing);
+        };
+        if routing.cut_off.contains(&*key.namespace) {
+            self.shared.catch_up(key, &routing);
+            return Next::OnChange;
+        }
+        let (module, revision) = (&self.config.module, loaded.id());
+        let _span = tracing::info_span!("pass", module, revision, parent = %key).entered();
+        let reader = Arc::new(TrackingReader {
+            reader: loaded.pass.reader.clone(),
+            dependencies: self.handler.dependencies.clone(),
+            parent: key.clone(),
+        });
+        let preview = Pass { reader, ..loaded.pass.clone() };
+        let next = if self.config.observing {
+            self.observe(&preview, &parent, &routing)
+        } else {
+            let is_canary = routing.is_canary(loaded);
+            let context = Arc::new(Context {
+                prune: routing.prune,
+                on_trial: is_canary,
+                approved: routing.approved.as_deref() == Some(revision),
+                handover: if is_canary { Handover::All } else { handover },
+                ..Context::clone(&preview.context)
+            });
+            self.write(&Pass { context, ..preview }, &parent, &routing)
+        };
+        next.unwrap_or_else(|| self.forget(key, &routing))
+    }
+
+    /// Counts a pass in which the host panicked as a failed one, or the module would wait for ever.
+    fn record_panic(&self, key: &Key) -> Next {
+        let routing = self.shared.routing();
+        let problem = Event::warning("HostFault", "the host failed on this parent; see its log");
+        let picked = routing.pick(key);
+        self.shared.set_unplanned(key, picked.as_ref().map(|(_, parent)| &*parent.meta.uid));
+        self.shared.record(key, picked.map_or("", |(loaded, _)| loaded.id()), Some(problem), None);
+        self.shared.catch_up(key, &routing);
+        Next::Backoff
+    }
+
+    fn forget(&self, key: &Key, routing: &Arc<Routing>) -> Next {
+        self.parents.lock().remove(key);
+        // A revision that is still being prepared may yet find this parent.
+        if routing.stable.is_some() {
+            self.handler.invalidations.lock().remove(key);
+        }
+        self.guest_metrics.forget(key);
+        self.shared.set_unplanned(key, None);
+        self.shared.record(key, "", None, None);
+        self.shared.catch_up(key, routing);
+        Next::OnChange
+    }
+
+    /// A pass that only plans. Returns `None` if the parent has gone.
+    fn observe(&self, pass: &Pass, parent: &Object, routing: &Arc<Routing>) -> Option<Next> {
+        let (key, started) = (&parent.id.key, Instant::now());
+        let memory = self.handler.peek_invalidations(parent);
+        let decision = pass.preview(key, &*self.writer, &SystemClock, memory)?;
+        if matches!(decision.ending, Ending::Blocked(_)) {
+            return Some(Next::Backoff);
+        }
+        log::guest_lines(&decision);
+        let impact = Impact::of(&pass.context, &decision);
+        // What another operator does to objects without our label wakes no one.
+        let next = Next::After(self.config.resync_period);
+        self.metrics.passed(&self.config.module, &decision, next, started.elapsed());
+        self.shared.record(key, &pass.context.revision, impact.problem.clone(), Some(impact));
+        self.shared.catch_up(key, routing);
+        Some(next)
+    }
+
+    /// A pass that writes. Returns `None` if the parent has gone.
+    fn write(&self, pass: &Pass, parent: &Object, routing: &Arc<Routing>) -> Option<Next> {
+        let (key, revision, started) = (&parent.id.key, &pass.context.revision, Instant::now());
+        let mut state = self.take_state(parent, revision);
+        let drain = |memory: &mut Memory| self.handler.drain_invalidations(parent, memory);
+        let was_invalidated = drain(&mut state.memory);
+
+        let report = pass.run(key, &*self.writer, &SystemClock, &mut state.memory, &drain)?;
+        let Report { decision, problem, next, .. } = &report;
+        let unplanned = !state.memory.has_planned(revision) && !parent.meta.deleting;
+        self.shared.set_unplanned(key, unplanned.then_some(&*parent.meta.uid));
+        // A parent that arrived with children of its own may have more that its plan does not name.
+        if !was_invalidated && !report.adopted.is_empty() {
+            self.scan.reset();
+            self.handler.notify.notify_one();
+        }
+        if !matches!(decision.ending, Ending::Blocked(_)) {
+            log::pass(&report);
+            let excess = self.record_samples(key, pass, &report);
+            let events: Vec<_> = report.events.iter().chain(&excess).cloned().collect();
+            let (source, about) = (pass.context.manager(), &decision.inputs.parent);
+            Handle::current().block_on(state.events.publish(&self.client, &source, about, &events));
+            self.metrics.passed(&self.config.module, decision, *next, started.elapsed());
+            self.shared.record(key, revision, problem.clone().or(excess), None);
+            // After writes, it is the pass that follows that shows their effect in the status.
+            if *next != Next::After(Duration::ZERO) {
+                self.shared.catch_up(key, routing);
+            }
+        }
+        self.parents.lock().insert(key.clone(), state);
+        Some(*next)
+    }
+
+    fn take_state(&self, parent: &Object, revision: &str) -> Box<ParentState> {
+        let uid = &parent.meta.uid;
+        let known = self.parents.lock().remove(&parent.id.key).filter(|known| known.uid == *uid);
+        let new = || Box::new(ParentState { uid: uid.clone(), ..ParentState::default() });
+        let mut state = known.unwrap_or_else(new);
+        if state.revision != revision {
+            state.revision = revision.into();
+            state.memory.change_revision();
+        }
+        state
+    }
+
+    fn record_samples(&self, key: &Key, pass: &Pass, report: &Report) -> Option<Event> {
+        match &report.decision.ending {
+            Ending::Returned(outcome) if *outcome != Outcome::Ignore => {
+                let recorded =
+                    self.guest_metrics.record(key, &pass.context.manifest, &report.samples);
+                return recorded.err().map(|why| Event::warning("TooManySeries", why.to_string()));
+            }
+            Ending::Skipped if report.failures.is_empty() => self.guest_metrics.forget(key),
+            _ => {}
+        }
+        None
+    }
+}

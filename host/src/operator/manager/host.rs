@@ -1,0 +1,39 @@
+//! What every supervisor shares.
+
+use std::collections::HashMap;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use crate::api::Source;
+use crate::cluster::Client;
+use crate::operator::telemetry::http::Readiness;
+use crate::operator::telemetry::metrics::Metrics;
+use crate::sandbox::{Module, Sandbox};
+use crate::source::Fetcher;
+
+pub struct Options {
+    pub listen: SocketAddr,
+    pub class: String,
+    /// The name in the Lease. A host that finds its own name there at start-up leads at once.
+    pub identity: Option<String>,
+    pub lease_duration: Duration,
+    pub watch_timeout: Duration,
+    pub fetcher: Fetcher,
+    /// How long stored code that nothing names is kept.
+    pub keep_unused: Duration,
+}
+
+/// Each term as leader has its own, whose client has that term's fence.
+#[derive(Clone)]
+pub struct Host {
+    pub options: Arc<Options>,
+    pub client: Client,
+    pub sandbox: Arc<Sandbox>,
+    pub metrics: Metrics,
+    pub readiness: Arc<Readiness>,
+    /// Code that was fetched, verified and compiled while another host led.
+    pub precompiled: Arc<Mutex<HashMap<Source, Arc<Module>>>>,
+}

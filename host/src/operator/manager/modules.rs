@@ -1,0 +1,60 @@
+//! An informer of the PolicyModules of this host's class.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::Notify;
+
+use super::host::Host;
+use crate::api::{self, PolicyModule};
+use crate::cluster::{Health, Listener, Query, Role, Watch, WatchSpec};
+use crate::model::Object;
+
+/// Tells of any change at all.
+#[derive(Default)]
+struct AnyChange(Notify);
+
+impl Listener for AnyChange {
+    fn changed(&self, _: Role, _: Option<&Arc<Object>>, _: Option<&Arc<Object>>, _: bool) {
+        self.0.notify_one();
+    }
+
+    fn health_changed(&self) {
+        self.0.notify_one();
+    }
+}
+
+/// A watch that starts with a consistent list, so a new leader sees all that the last one stored.
+pub struct Modules {
+    watch: Watch,
+    changes: Arc<AnyChange>,
+    class: String,
+}
+
+impl Modules {
+    pub fn watch(host: &Host) -> Self {
+        let (changes, options) = (Arc::new(AnyChange::default()), &host.options);
+        let spec = WatchSpec { kind: api::kind(), query: Query::default(), role: Role::Reads };
+        let watch = Watch::start(host.client.clone(), spec, options.watch_timeout, changes.clone());
+        Self { watch, changes, class: options.class.clone() }
+    }
+
+    /// Waits for a change, or a few seconds. Returns the modules, and whether that is all of them.
+    pub async fn next(&self) -> (HashMap<String, Arc<PolicyModule>>, bool) {
+        _ = tokio::time::timeout(Duration::from_secs(10), self.changes.0.notified()).await;
+        let health = self.watch.health();
+        if let Health::NotInstalled(why) = &health {
+            tracing::warn!("{why}; run `kubegraft install`");
+        }
+        let read = self.watch.select(None, |_| true).into_iter().filter_map(|object| {
+            let module = PolicyModule::read(&object);
+            module.inspect_err(|why| tracing::error!("cannot read {}: {why}", object.id)).ok()
+        });
+        let ours = read.filter(|module| module.class() == self.class);
+        (
+            ours.map(|module| (module.name().to_owned(), Arc::new(module))).collect(),
+            health == Health::Ready,
+        )
+    }
+}

@@ -1,0 +1,90 @@
+//! Runs the preview that a rollout asks for.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio::time::Instant;
+
+use super::access;
+use super::task::Task;
+use crate::api::PolicyModule;
+use crate::cluster::Client;
+use crate::operator::controller::Controller;
+use crate::operator::revision::Loaded;
+use crate::operator::rollout::gate::{self, Previewer};
+use crate::operator::rollout::observed::Findings;
+use crate::operator::rollout::state::{ModuleState, Reason};
+use crate::operator::rollout::step::PreviewRequest;
+
+/// At most one preview runs for a module, and it holds for one generation of the spec.
+#[derive(Default)]
+pub struct Previews {
+    generation: Option<i64>,
+    running: Option<(PreviewRequest, Task<Findings>)>,
+    last_ended: Option<Instant>,
+}
+
+/// A request, and all that it takes to run it.
+pub struct Job {
+    pub request: PreviewRequest,
+    pub module: Arc<PolicyModule>,
+    pub client: Client,
+    pub controller: Arc<Controller>,
+    pub stable: Option<Arc<Loaded>>,
+    pub candidate: Arc<Loaded>,
+}
+
+impl Previews {
+    /// Cancels and forgets what was for another generation.
+    pub fn set_generation(&mut self, generation: Option<i64>) {
+        if self.generation != generation {
+            *self = Self { generation, ..Self::default() };
+        }
+    }
+
+    pub fn since_last(&self) -> Option<Duration> {
+        self.last_ended.map(|ended| ended.elapsed())
+    }
+
+    /// Findings are given only once, since they are soon out of date.
+    pub fn take_result(&mut self) -> Option<(PreviewRequest, Result<Findings, ModuleState>)> {
+        let (request, task) = self.running.as_ref()?;
+        let (request, result) = (request.clone(), task.result()?);
+        if result.is_ok() {
+            (self.running, self.last_ended) = (None, Some(Instant::now()));
+        }
+        Some((request, result))
+    }
+
+    /// Keeps this job running, and cancels any other.
+    pub fn set(&mut self, job: Option<Job>, ended: &Arc<Notify>) {
+        self.running.take_if(|(running, _)| job.as_ref().is_none_or(|job| job.request != *running));
+        if let Some(job) = job.filter(|_| self.running.is_none()) {
+            let (request, job) = (job.request.clone(), Arc::new(job));
+            self.running = Some((request, Task::spawn(ended, move || run(job.clone()))));
+        }
+    }
+}
+
+async fn run(job: Arc<Job>) -> Result<Findings, ModuleState> {
+    let Job { request, module, client, controller, stable, candidate } = &*job;
+    let mut findings = Findings::default();
+    if request.staged || !request.approved {
+        let previewer = Previewer {
+            writer: controller.writer(),
+            doubts: &|parent| controller.stale_keys(parent),
+        };
+        let (canaries, staged) = (&request.canaries, request.staged);
+        let previewed =
+            gate::preview(&previewer, stable.as_deref(), candidate, canaries, staged).await;
+        findings = previewed.map_err(|why| Reason::CannotPreview.because(why))?;
+    }
+    if let Some(stable) = stable
+        && request.check_rights
+        && (request.approved || findings.objections.is_empty())
+    {
+        access::check(client, module, stable, candidate).await?;
+    }
+    Ok(findings)
+}

@@ -1,0 +1,195 @@
+//! The revisions of one module that are ready to run, or on their way there.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use tokio::sync::Notify;
+
+use super::code;
+use super::host::Host;
+use super::task::Task;
+use crate::api::{Pin, PolicyModule, Revision, Source};
+use crate::cluster::Cache;
+use crate::model::{Guest, Kind, ReadError, Reader, text};
+use crate::operator::controller::Controller;
+use crate::operator::revision::Loaded;
+use crate::operator::rollout::observed::{Kinds, Preparation};
+use crate::operator::rollout::state::{ModuleState, Reason};
+use crate::sandbox::Module;
+use crate::source::Mirror;
+
+#[derive(Clone)]
+enum Fetched {
+    /// What the source's tag stands for.
+    Pin(Pin),
+    Code(Arc<Module>),
+}
+
+pub struct Revisions {
+    host: Arc<Host>,
+    task_ended: Arc<Notify>,
+    fetches: HashMap<Source, Task<Fetched>>,
+    /// By id and source, each configured for this `generation` of the spec.
+    loaded: HashMap<(String, Source), Result<Arc<Loaded>, ModuleState>>,
+    generation: Option<i64>,
+}
+
+fn key(revision: &Revision) -> (String, Source) {
+    (revision.id.clone(), revision.source.clone())
+}
+
+impl Revisions {
+    pub fn new(host: Arc<Host>, task_ended: Arc<Notify>) -> Self {
+        Self { host, task_ended, fetches: HashMap::new(), loaded: HashMap::new(), generation: None }
+    }
+
+    /// Gets exactly these revisions ready, as the spec configures them, and cancels or drops the rest.
+    pub fn prepare(&mut self, module: &PolicyModule, revisions: &[&Revision], cache: &Arc<Cache>) {
+        let spec_changed = self.generation != module.metadata.generation;
+        self.generation = module.metadata.generation;
+        if spec_changed {
+            self.fetches.retain(|_, fetch| !matches!(fetch.result(), Some(Err(_))));
+        }
+        // They are dropped last, so that the informers which are still needed stay open.
+        let earlier = std::mem::take(&mut self.loaded);
+        for revision in revisions {
+            if !self.fetches.contains_key(&revision.source) {
+                let fetch = self.start_fetch(&revision.source);
+                self.fetches.insert(revision.source.clone(), fetch);
+            }
+            let Some(code) = self.fetched(&revision.source) else { continue };
+            let kept = earlier.get(&key(revision)).filter(|_| !spec_changed).cloned();
+            self.loaded.entry(key(revision)).or_insert_with(|| {
+                kept.unwrap_or_else(|| configure(module, revision, code, cache))
+            });
+        }
+        self.keep_fetches_of(revisions);
+    }
+
+    /// Cancels every other fetch.
+    pub fn keep_fetches_of(&mut self, revisions: &[&Revision]) {
+        self.fetches
+            .retain(|source, _| revisions.iter().any(|revision| revision.source == *source));
+    }
+
+    pub fn clear(&mut self) {
+        self.fetches.clear();
+        self.loaded.clear();
+    }
+
+    fn start_fetch(&self, source: &Source) -> Task<Fetched> {
+        let (host, source, compiled) = (self.host.clone(), source.clone(), self.compiled(source));
+        Task::spawn(&self.task_ended, move || {
+            let (host, source, compiled) = (host.clone(), source.clone(), compiled.clone());
+            async move {
+                if source.needs_pin() {
+                    let pin = host.options.fetcher.resolve(&host.client, &source).await;
+                    return pin.map(Fetched::Pin).map_err(ModuleState::from);
+                }
+                code::fetch(&host, &source, compiled, Mirror::Keep).await.map(Fetched::Code)
+            }
+        })
+    }
+
+    fn fetched(&self, source: &Source) -> Option<Arc<Module>> {
+        match self.fetches.get(source)?.result()? {
+            Ok(Fetched::Code(code)) => Some(code),
+            Ok(Fetched::Pin(_)) | Err(_) => None,
+        }
+    }
+
+    /// The same code, if it has been compiled for another source or ahead of this term.
+    fn compiled(&self, source: &Source) -> Option<Arc<Module>> {
+        let precompiled = self.host.precompiled.lock().remove(source);
+        let mut known = self.fetches.keys().filter_map(|other| self.fetched(other));
+        known.find(|code| code.digest == source.sha256).or(precompiled)
+    }
+
+    /// A revision's code, which is fetched now if need be.
+    pub async fn code(&self, revision: &Revision) -> Result<Arc<Module>, ModuleState> {
+        let source = &revision.source;
+        match self.fetched(source) {
+            Some(code) => Ok(code),
+            None => code::fetch(&self.host, source, self.compiled(source), Mirror::Keep).await,
+        }
+    }
+
+    pub fn get(&self, revision: &Revision) -> Option<&Arc<Loaded>> {
+        self.loaded.get(&key(revision))?.as_ref().ok()
+    }
+
+    /// How far a revision has come. The last thing that it waits for, the adoption scan, runs here.
+    pub async fn preparation(&self, revision: &Revision, controller: &Controller) -> Preparation {
+        match self.loaded.get(&key(revision)) {
+            Some(Ok(loaded)) => sync(loaded, controller).await,
+            Some(Err(state)) => Preparation::Failed(state.clone()),
+            None => match self.fetches.get(&revision.source).and_then(Task::result) {
+                Some(Ok(Fetched::Pin(pin))) => Preparation::Resolved(pin),
+                Some(Err(state)) => Preparation::Failed(state),
+                Some(Ok(Fetched::Code(_))) | None => Preparation::Fetching,
+            },
+        }
+    }
+}
+
+/// Starts the revision's informers.
+fn configure(
+    module: &PolicyModule,
+    revision: &Revision,
+    code: Arc<Module>,
+    cache: &Arc<Cache>,
+) -> Result<Arc<Loaded>, ModuleState> {
+    let context = module.context(code.manifest(), &revision.settings);
+    let context = context.map_err(|why| Reason::BadSettings.because(why))?;
+    Ok(Arc::new(Loaded::new(revision.clone(), code, context, cache)))
+}
+
+async fn sync(loaded: &Loaded, controller: &Controller) -> Preparation {
+    let (sources, manifest) = (&loaded.sources, loaded.manifest());
+    if let Err(why) = sources.all_ready() {
+        if sources.is_syncing() {
+            return Preparation::Syncing(why);
+        }
+        let mut cut_off = sources.cut_off();
+        if cut_off.is_some() && controller.scan_for_adoption(loaded).await.is_err() {
+            cut_off = None;
+        }
+        return Preparation::Unavailable { state: Reason::KindUnavailable.because(why), cut_off };
+    }
+    match controller.scan_for_adoption(loaded).await {
+        Err(why) => {
+            Preparation::Unavailable { state: Reason::CannotList.because(why), cut_off: None }
+        }
+        Ok(()) => Preparation::Ready(Kinds {
+            parent: manifest.parent.kind.qualified(),
+            owned: manifest.owns.iter().map(|owned| owned.kind.qualified()).collect(),
+            missing: sources.missing(),
+        }),
+    }
+}
+
+/// A note for each kind that has children under `old` and is not owned by `new`.
+pub fn abandoned(old: &Loaded, new: &Loaded) -> Vec<String> {
+    let (old_context, parents) = (&old.pass.context, old.sources.parents());
+    let kept =
+        |kind: &Arc<Kind>| new.pass.context.manifest.owns.iter().any(|owned| owned.kind == *kind);
+    let notes =
+        old_context.manifest.owns.iter().filter(|owned| !kept(&owned.kind)).filter_map(|dropped| {
+            let children = parents.iter().map(|parent| old.sources.children(dropped, parent));
+            let left = match children.map(|found| Ok(found?.len())).sum() {
+                Ok(0) | Err(ReadError::NotInstalled) => None,
+                Ok(count) => Some(text::count(count, "object")),
+                // The rights to the kind may have gone with it.
+                Err(_) => Some("any objects".into()),
+            };
+            left.map(|left| {
+                format!(
+                    "{}: {left} left by revision {}, labelled kubegraft.dev/module={}",
+                    dropped.kind.qualified(),
+                    old.id(),
+                    old_context.module
+                )
+            })
+        });
+    notes.collect()
+}

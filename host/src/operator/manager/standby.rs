@@ -1,0 +1,58 @@
+//! What a host does while another leads: it keeps the code of its class's modules compiled.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::code;
+use super::host::Host;
+use super::modules::Modules;
+use crate::api::{PolicyModule, Revision, Source};
+use crate::model::text;
+use crate::source::Mirror;
+
+/// How often code that could not be had is tried again.
+const RETRY: Duration = Duration::from_secs(30);
+
+/// The revision in service, and the one that the spec asks for.
+fn needed(module: &PolicyModule) -> impl Iterator<Item = Revision> {
+    let stable = module.status.as_ref().and_then(|status| status.revisions.first().cloned());
+    stable.into_iter().chain([module.revision()]).filter(|revision| !revision.source.needs_pin())
+}
+
+pub async fn precompile(host: &Host) {
+    let modules = Modules::watch(host);
+    let mut failed: HashMap<Source, Instant> = HashMap::new();
+    loop {
+        let (ours, listed) = modules.next().await;
+        let mut wanted: Vec<(&String, Revision)> = vec![];
+        for (name, module) in &ours {
+            wanted.extend(needed(module).map(|revision| (name, revision)));
+        }
+        let is_wanted =
+            |source: &Source| wanted.iter().any(|(_, revision)| revision.source == *source);
+        host.precompiled.lock().retain(|source, _| is_wanted(source));
+        failed.retain(|_, at| at.elapsed() < RETRY);
+        for (module, Revision { id, source, .. }) in wanted {
+            if failed.contains_key(&source) || host.precompiled.lock().contains_key(&source) {
+                continue;
+            }
+            match code::fetch(host, &source, None, Mirror::Skip).await {
+                Ok(code) => {
+                    tracing::info!(module, revision = id, "compiled, ready to take over");
+                    host.precompiled.lock().insert(source, code);
+                }
+                Err(state) => {
+                    let why = text::line(&state.message, 1000);
+                    tracing::warn!(module, revision = id, "cannot prepare: {why}");
+                    failed.insert(source, Instant::now());
+                }
+            }
+        }
+        if listed {
+            host.metrics.cover(ours.keys());
+            host.readiness.set_ready();
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Writes a PolicyModule's status, and announces each new state.
+
+use serde_json::json;
+
+use crate::api::{self, PolicyModule, PolicyModuleStatus};
+use crate::cluster::{Client, EventLog, Patch};
+use crate::model::{ApiError, Event, Object, json as values, text};
+use crate::operator::rollout::state::{ModuleState, Outlook, Reason};
+use crate::pass::{Clock, SystemClock};
+
+pub fn now() -> String {
+    values::timestamp(SystemClock.now_unix_ms())
+}
+
+/// No one else writes the status, so this copy is never behind the informer's.
+pub struct StatusWriter {
+    client: Client,
+    stored: PolicyModuleStatus,
+    /// The last write failed, and may have been carried out all the same.
+    unsure: bool,
+    events: EventLog,
+}
+
+impl StatusWriter {
+    pub fn new(client: Client, module: &PolicyModule) -> Self {
+        let stored = module.status.clone().unwrap_or_default();
+        Self { client, stored, unsure: false, events: EventLog::default() }
+    }
+
+    pub fn stored(&self) -> &PolicyModuleStatus {
+        &self.stored
+    }
+
+    /// Whether the last write went through.
+    pub fn is_certain(&self) -> bool {
+        !self.unsure
+    }
+
+    /// Whether a status differs from the stored one in what a restart resumes from.
+    pub fn holds_a_decision(&self, new: &PolicyModuleStatus) -> bool {
+        let old = &self.stored;
+        (&old.revisions, &old.rollout, &old.pins, &old.handover)
+            != (&new.revisions, &new.rollout, &new.pins, &new.handover)
+    }
+
+    /// A module that is settling says so only once for each spec, so a restart writes nothing.
+    pub fn is_worth_reporting(&self, module: &PolicyModule, state: &ModuleState) -> bool {
+        // Until the finalizer is on, a status write would only make that patch conflict.
+        let has_finalizer = module.metadata.finalizers.as_ref().is_some_and(|all| !all.is_empty());
+        let is_new_spec = self.stored.observed_generation != module.metadata.generation;
+        match state.reason {
+            Reason::WaitingForTask | Reason::Unloaded => false,
+            _ => state.outlook() != Outlook::Settling || (is_new_spec && has_finalizer),
+        }
+    }
+
+    /// Stores the status with the conditions of `state`, unless it is so already.
+    pub async fn write(
+        &mut self,
+        module: &PolicyModule,
+        mut status: PolicyModuleStatus,
+        state: &ModuleState,
+    ) -> Result<(), ApiError> {
+        state.write_to(&mut status, module.metadata.generation, &now());
+        if !self.unsure && status == self.stored {
+            return Ok(());
+        }
+        let operations = json!([
+            { "op": "test", "path": "/metadata/uid", "value": module.metadata.uid },
+            { "op": "add", "path": "/status", "value": status },
+        ]);
+        let id = api::id(module.name());
+        let patched =
+            self.client.patch(&id, "/status", Patch::Json, "kubegraft", &operations).await;
+        self.unsure = patched.is_err();
+        patched.inspect_err(|why| tracing::warn!("cannot write the status: {why}"))?;
+        let before = std::mem::replace(&mut self.stored, status);
+        if before.condition("Ready").is_none_or(|ready| ready.message != state.message) {
+            self.announce(module, state).await;
+        }
+        Ok(())
+    }
+
+    async fn announce(&mut self, module: &PolicyModule, state: &ModuleState) {
+        let reason = state.reason.name();
+        let line = text::line(&format!("{reason}: {}", state.message), 3000);
+        match state.outlook() {
+            Outlook::Stalled | Outlook::Retrying => tracing::warn!("{line}"),
+            _ => tracing::info!("{line}"),
+        }
+        let about = json!({ "metadata": module.metadata });
+        if state.outlook() == Outlook::Stalled
+            && let Ok(about) = Object::from_value(&api::kind(), &about)
+        {
+            let events = [Event::warning(&reason, &state.message)];
+            self.events.publish(&self.client, "kubegraft", &about, &events).await;
+        }
+    }
+}

@@ -1,0 +1,319 @@
+//! Keeps one module as its PolicyModule asks: observe, ask [`next::next`] for a step, carry it out.
+//!
+//! Each round works from the spec and the stored status alone, so a restart is just another round.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::sync::{Notify, watch};
+use tokio_util::sync::CancellationToken;
+
+use super::host::Host;
+use super::previews::{Job, Previews};
+use super::revisions::{self, Revisions};
+use super::status::{self, StatusWriter};
+use super::{finalizer, task};
+use crate::api::{Mode, Phase, PolicyModule, RELEASE_FINALIZER};
+use crate::model::{ApiError, Guest};
+use crate::operator::controller::{Config, Controller, Routing};
+use crate::operator::rollout::observed::{Observed, Preparation};
+use crate::operator::rollout::soak::SoakTimer;
+use crate::operator::rollout::state::{ModuleState, Outlook, Reason};
+use crate::operator::rollout::step::{Assignment, PreviewRequest, Step};
+use crate::operator::rollout::{next, situation};
+use crate::operator::telemetry::http::Starting;
+use crate::operator::wakeup::Wakeup;
+
+const DEFAULT_WORKERS: u32 = 16;
+/// Gathers a burst of changes into one round.
+const DEBOUNCE: Duration = Duration::from_millis(20);
+/// The least time between rounds that only bring the lists in the status up to date.
+const REPORT_EVERY: Duration = Duration::from_millis(250);
+const RETRY_FINALIZER: Duration = Duration::from_secs(1);
+const RESYNC: Duration = Duration::from_secs(3600);
+
+pub struct Supervisor {
+    host: Arc<Host>,
+    versions: watch::Receiver<Arc<PolicyModule>>,
+    /// The version that this round works from.
+    module: Arc<PolicyModule>,
+    status: StatusWriter,
+    revisions: Revisions,
+    previews: Previews,
+    soak: SoakTimer,
+    controller: Option<Arc<Controller>>,
+    /// What the controller was last given.
+    assignment: Option<Assignment>,
+    controller_changed: Arc<Wakeup>,
+    task_ended: Arc<Notify>,
+    consecutive_failures: u32,
+    starting: Option<Starting>,
+}
+
+impl Supervisor {
+    pub fn new(host: Arc<Host>, versions: watch::Receiver<Arc<PolicyModule>>) -> Self {
+        let (module, task_ended) = (versions.borrow().clone(), Arc::<Notify>::default());
+        Self {
+            status: StatusWriter::new(host.client.clone(), &module),
+            revisions: Revisions::new(host.clone(), task_ended.clone()),
+            previews: Previews::default(),
+            soak: SoakTimer::default(),
+            controller: None,
+            assignment: None,
+            controller_changed: Arc::default(),
+            task_ended,
+            consecutive_failures: 0,
+            starting: Some(host.readiness.starting()),
+            host,
+            versions,
+            module,
+        }
+    }
+
+    pub async fn run(mut self, stop: CancellationToken) {
+        stop.run_until_cancelled(self.supervise()).await;
+        self.stop_controller().await;
+    }
+
+    async fn supervise(&mut self) {
+        loop {
+            self.module = self.versions.borrow_and_update().clone();
+            let seen = self.controller_changed.count();
+            let step = self.decide().await;
+            // A revision that was withdrawn while this round waited for the API server must not run.
+            if self.versions.borrow().metadata.generation != self.module.metadata.generation {
+                continue;
+            }
+            let debounce =
+                if step.state.outlook() == Outlook::Ready { REPORT_EVERY } else { DEBOUNCE };
+            let requeue_after = self.carry_out(step).await;
+            if requeue_after.is_zero() {
+                continue;
+            }
+            if self.status.is_certain() {
+                self.controller_changed.acknowledge(seen);
+            }
+            let controller_changed = async {
+                tokio::time::sleep(debounce).await;
+                self.controller_changed.notified().await;
+            };
+            tokio::select! {
+                changed = self.versions.changed() => if changed.is_err() { return },
+                () = self.task_ended.notified() => {}
+                () = controller_changed => {}
+                () = tokio::time::sleep(requeue_after) => {}
+            }
+        }
+    }
+
+    async fn decide(&mut self) -> Step {
+        let (module, status) = (self.module.clone(), self.status.stored().clone());
+        if module.metadata.deletion_timestamp.is_some() {
+            let state =
+                self.unload().await.map_or_else(cannot_release, |()| Reason::Unloaded.because(""));
+            return Step::report(status, state);
+        }
+        if let Err(why) = finalizer::set(&self.host.client, &module, true).await {
+            let state = Reason::Syncing.because(format!("cannot add the finalizer: {why}"));
+            return Step { requeue_after: Some(RETRY_FINALIZER), ..Step::report(status, state) };
+        }
+        if module.spec.mode == Mode::Paused {
+            self.stop_controller().await;
+            return next::paused(&status);
+        }
+        let controller = self.start_controller().await;
+        next::next(&module, &status, &self.observe(&controller).await)
+    }
+
+    async fn observe(&mut self, controller: &Controller) -> Observed {
+        let (module, status) = (&*self.module, self.status.stored());
+        let (stable, candidate) = situation::revisions_to_prepare(module, status);
+        let needed: Vec<_> = stable.iter().chain(&candidate).collect();
+        self.revisions.prepare(module, &needed, controller.shared_cache());
+        self.previews.set_generation(module.metadata.generation);
+
+        let mut observed = Observed { now: status::now(), ..Observed::default() };
+        if let Some(stable) = &stable {
+            observed.stable = self.revisions.preparation(stable, controller).await;
+        }
+        if let Some(candidate) = &candidate {
+            let is_new = stable.as_ref().is_none_or(|stable| stable.id != candidate.id);
+            let new = self
+                .revisions
+                .get(candidate)
+                .filter(|_| is_new && module.spec.mode == Mode::Active);
+            observed.candidate = match new.map(|new| module.check_parent_kind(new.manifest())) {
+                Some(Err(why)) => Preparation::Failed(Reason::ParentKindChanged.because(why)),
+                _ => self.revisions.preparation(candidate, controller).await,
+            };
+            if let Some(new) = new {
+                observed.parents = new.sources.parents();
+                let old = stable.as_ref().and_then(|stable| self.revisions.get(stable));
+                observed.abandoned =
+                    old.map(|old| revisions::abandoned(old, new)).unwrap_or_default();
+            }
+        }
+        let routing = self.assignment.as_ref().and_then(|assignment| self.routing(assignment));
+        observed.assignment_is_current =
+            routing.is_some_and(|routing| routing == *controller.routing());
+        observed.assignment = self.assignment.clone();
+        observed.passes = controller.passes();
+        let settled = self.assignment.as_ref().filter(|_| observed.passes.caught_up);
+        observed.soaked_for = self.soak.elapsed(status, settled, Instant::now());
+        observed.preview = self.previews.take_result();
+        observed.since_last_preview =
+            self.previews.since_last().filter(|_| observed.preview.is_none());
+        observed
+    }
+
+    /// Returns when the next round is due, if nothing happens before.
+    async fn carry_out(&mut self, step: Step) -> Duration {
+        let Step { assignment, preview, status, state, requeue_after } = step;
+        let rerouted = assignment.is_some_and(|assignment| self.assign(assignment));
+        let job = preview.and_then(|request| self.preview_job(request));
+        self.previews.set(job, &self.task_ended);
+
+        let decided = self.status.holds_a_decision(&status);
+        let mut failed = state.outlook() == Outlook::Retrying;
+        let mut stored = false;
+        if decided || self.status.is_worth_reporting(&self.module, &state) {
+            self.host.metrics.set_state(
+                self.module.name(),
+                state.outlook() == Outlook::Ready,
+                &status,
+            );
+            let written = self.status.write(&self.module, status, &state).await;
+            (stored, failed) = (written.is_ok(), failed || written.is_err());
+            if let Some(why) = written.err().filter(|_| decided) {
+                // The old status may still be writable, as when the new one is too large.
+                let (old, state) =
+                    (self.status.stored().clone(), Reason::StatusNotStored.because(why.message));
+                self.host.metrics.set_state(self.module.name(), false, &old);
+                _ = self.status.write(&self.module, old, &state).await;
+            }
+        }
+        if !matches!(state.reason, Reason::Syncing | Reason::WaitingForTask) {
+            self.starting = None;
+        }
+
+        if failed {
+            self.consecutive_failures += 1;
+        } else if state.outlook() != Outlook::Settling {
+            self.consecutive_failures = 0;
+        }
+        let backoff = failed.then(|| task::backoff(self.consecutive_failures));
+        let at_once = (rerouted || (decided && stored)).then_some(Duration::ZERO);
+        [at_once, backoff, requeue_after].into_iter().flatten().min().unwrap_or(RESYNC)
+    }
+
+    /// Returns whether that changed anything.
+    fn assign(&mut self, assignment: Assignment) -> bool {
+        let (Some(controller), Some(routing)) = (&self.controller, self.routing(&assignment))
+        else {
+            return false;
+        };
+        let workers = self.module.spec.limits.workers.unwrap_or(DEFAULT_WORKERS) as usize;
+        self.assignment = Some(assignment);
+        controller.route(routing, self.status.stored().awaited_parents(), workers)
+    }
+
+    /// The assignment with its revisions as they are now loaded, if they are.
+    fn routing(&self, assignment: &Assignment) -> Option<Routing> {
+        let canary = match &assignment.canary {
+            Some((revision, canaries)) => {
+                Some((self.revisions.get(revision)?.clone(), canaries.clone()))
+            }
+            None => None,
+        };
+        Some(Routing {
+            stable: Some(self.revisions.get(&assignment.stable)?.clone()),
+            canary,
+            prune: assignment.prune,
+            approved: self.module.spec.rollout.approved.clone(),
+            cut_off: assignment.cut_off.clone(),
+        })
+    }
+
+    fn preview_job(&self, request: PreviewRequest) -> Option<Job> {
+        let stable = match &request.stable {
+            Some(stable) => Some(self.revisions.get(stable)?.clone()),
+            None => None,
+        };
+        Some(Job {
+            module: self.module.clone(),
+            client: self.host.client.clone(),
+            controller: self.controller.clone()?,
+            stable,
+            candidate: self.revisions.get(&request.candidate)?.clone(),
+            request,
+        })
+    }
+
+    /// Keeps the controller that is running, if it is as the spec asks.
+    async fn start_controller(&mut self) -> Arc<Controller> {
+        let config = Config {
+            module: self.module.name().into(),
+            account: self.module.account().into(),
+            observing: self.module.spec.mode == Mode::Observe,
+            resync_period: self.host.options.watch_timeout,
+        };
+        if self.controller.as_ref().is_some_and(|running| *running.config() != config) {
+            self.stop_controller().await;
+        }
+        let (host, wakeup) = (&self.host, self.controller_changed.clone());
+        let start = || Controller::start(config, &host.client, &host.metrics, wakeup);
+        self.controller.get_or_insert_with(start).clone()
+    }
+
+    async fn stop_controller(&mut self) {
+        (self.previews, self.soak) = Default::default();
+        if let Some(controller) = &self.controller {
+            controller.drain().await;
+        }
+        (self.controller, self.assignment) = (None, None);
+        self.revisions.clear();
+    }
+
+    /// Takes the module's finalizers off its parents, and then lets the PolicyModule go.
+    async fn unload(&mut self) -> anyhow::Result<()> {
+        let (module, status) = (self.module.clone(), self.status.stored().clone());
+        // A blocked revision has run no pass, and one that was rolled back may have run some.
+        let tried = status.rollout.iter().filter(|rollout| rollout.phase != Phase::Blocked);
+        let served: Vec<_> = status
+            .revisions
+            .first()
+            .into_iter()
+            .chain(tried.map(|rollout| &rollout.revision))
+            .collect();
+        self.previews = Previews::default();
+        self.revisions.keep_fetches_of(&served);
+        let mut contexts = vec![];
+        for revision in served {
+            let code = self.revisions.code(revision).await;
+            let code = code.map_err(|state| anyhow::Error::msg(state.message))?;
+            contexts.extend(module.context(code.manifest(), &revision.settings));
+        }
+        self.stop_controller().await;
+        let refused = |why: ApiError| anyhow::Error::msg(why.message);
+        for context in contexts {
+            let client = self.host.client.acting_as(module.account());
+            finalizer::release_parents(&client, &context).await.map_err(refused)?;
+        }
+        finalizer::set(&self.host.client, &module, false).await.map_err(refused)?;
+        tracing::info!("unloaded");
+        Ok(())
+    }
+}
+
+fn cannot_release(why: anyhow::Error) -> ModuleState {
+    Reason::CannotRelease.because(format!(
+        "cannot take the module's finalizer off its parents: {why}; to leave them as they are, \
+         remove the finalizer {RELEASE_FINALIZER} from this PolicyModule"
+    ))
+}
+
+impl Drop for Supervisor {
+    fn drop(&mut self) {
+        self.host.metrics.forget(self.module.name());
+    }
+}

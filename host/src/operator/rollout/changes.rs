@@ -1,0 +1,90 @@
+//! Tells apart the kinds of change that a new revision makes to a parent.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde_json::Value;
+
+use crate::model::{Context, json};
+use crate::pass::Decision;
+use crate::planner::{self, Action};
+
+/// A change without its values or its object's name, so that several parents can have it in common.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ChangeKind {
+    /// Such as `update Deployment.apps`.
+    pub action: String,
+    /// The path of a field that the action changes. `None` stands for the action as a whole.
+    pub field: Option<String>,
+}
+
+/// The kinds of change that each parent would get, by the parent's rank.
+pub type ChangesByParent = BTreeMap<String, BTreeSet<ChangeKind>>;
+
+impl ChangeKind {
+    /// Its name in the status.
+    pub fn hash(&self) -> String {
+        json::sha256(json::encode(&(&self.action, &self.field)).as_bytes())[..12].into()
+    }
+}
+
+/// What the candidate does to a parent and the stable revision does not.
+pub fn between(
+    context: &Context,
+    stable: Option<&Decision>,
+    candidate: &Decision,
+) -> BTreeSet<ChangeKind> {
+    let mut kinds = BTreeSet::new();
+    let mut add = |action: String, fields: Vec<String>| {
+        let fields = fields.into_iter().map(Some).chain([None]);
+        kinds.extend(fields.map(|field| ChangeKind { action: action.clone(), field }));
+    };
+
+    let stable_steps = stable.iter().flat_map(|stable| &stable.steps);
+    let due_anyway: HashMap<_, _> = stable_steps
+        .map(|step| ((&step.id, step.verb()), planner::changes(context, step)))
+        .collect();
+    for step in &candidate.steps {
+        let action = format!("{} {}", step.verb(), step.id.kind.qualified());
+        let mut changes = planner::changes(context, step);
+        let due = due_anyway.get(&(&step.id, step.verb()));
+        changes.retain(|change| due.is_none_or(|due| !due.contains(change)));
+        match step.action {
+            Action::Track(_) => {}
+            Action::Apply { .. } | Action::Update { .. } | Action::Patch(_) => {
+                if !changes.is_empty() {
+                    add(action, changes.into_iter().map(|change| change.path).collect());
+                }
+            }
+            _ if due.is_none() || !changes.is_empty() => add(action, vec![]),
+            _ => {}
+        }
+    }
+
+    let Some(stable) = stable else { return kinds };
+    let (before, after) = (status_fields(stable), status_fields(candidate));
+    let fields = before.keys().chain(after.keys());
+    let differing: Vec<String> =
+        fields.filter(|field| before.get(*field) != after.get(*field)).cloned().collect();
+    if !differing.is_empty() {
+        add("report".into(), differing);
+    }
+    if stable.ending.name() != candidate.ending.name() {
+        add(format!("end with {}", candidate.ending.name()), vec![]);
+    }
+    kinds
+}
+
+/// The top-level fields of the status that a plan gives, and whether each of its conditions holds.
+fn status_fields(decision: &Decision) -> BTreeMap<String, &Value> {
+    let mut fields = BTreeMap::new();
+    for (key, value) in decision.plan.statuses.iter().filter_map(Value::as_object).flatten() {
+        if key == "conditions" {
+            for condition in json::items(value) {
+                fields.insert(format!("conditions[{}]", condition["type"]), &condition["status"]);
+            }
+        } else {
+            fields.insert(key.clone(), value);
+        }
+    }
+    fields
+}

@@ -1,0 +1,115 @@
+//! All that a rollout knows besides the spec and the status. A restart loses it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::changes::ChangesByParent;
+use super::state::{ModuleState, Reason};
+use super::step::{Assignment, PreviewRequest};
+use crate::api::{Pin, Preview};
+use crate::model::{Event, Key, Object};
+
+#[derive(Default)]
+pub struct Observed {
+    /// In RFC 3339.
+    pub now: String,
+    /// The revision in service.
+    pub stable: Preparation,
+    /// The revision in the spec, which may be the same one.
+    pub candidate: Preparation,
+    /// The candidate's parents, unless it is in service.
+    pub parents: Vec<Arc<Object>>,
+    /// A note for each kind that has children and that only the stable revision owns.
+    pub abandoned: Vec<String>,
+    /// What the controller was last given.
+    pub assignment: Option<Assignment>,
+    /// It was given that under the spec as it is now.
+    pub assignment_is_current: bool,
+    pub passes: Passes,
+    /// The time since the controller caught up with the canaries that the status names.
+    pub soaked_for: Option<Duration>,
+    /// The result of a preview that has just ended, or of one that is being tried again.
+    pub preview: Option<(PreviewRequest, Result<Findings, ModuleState>)>,
+    /// Without such a result, the time since the last preview under the spec as it is now.
+    pub since_last_preview: Option<Duration>,
+}
+
+/// How near a revision is to running passes.
+#[derive(Clone, Debug, Default)]
+pub enum Preparation {
+    /// Its code is being fetched and compiled.
+    #[default]
+    Fetching,
+    /// Its tag has been looked up. The fetch begins once the answer is stored.
+    Resolved(Pin),
+    /// Its code cannot be had or run.
+    Failed(ModuleState),
+    /// Its informers are on their first list.
+    Syncing(String),
+    /// A kind cannot be watched. If that is so only in some namespaces, `cut_off` names them.
+    Unavailable {
+        state: ModuleState,
+        cut_off: Option<BTreeSet<String>>,
+    },
+    Ready(Kinds),
+}
+
+/// The kinds that a revision works with.
+#[derive(Clone, Debug, Default)]
+pub struct Kinds {
+    pub parent: String,
+    pub owned: Vec<String>,
+    /// Why each optional kind that is missing is so.
+    pub missing: BTreeSet<String>,
+}
+
+impl Preparation {
+    /// Whether its code is compiled and configured.
+    pub fn is_loaded(&self) -> bool {
+        matches!(self, Self::Syncing(_) | Self::Unavailable { .. } | Self::Ready(_))
+    }
+
+    /// Its kinds if it can serve every parent, and otherwise why it cannot.
+    pub fn ready(&self) -> Result<&Kinds, ModuleState> {
+        Err(match self {
+            Self::Ready(kinds) => return Ok(kinds),
+            Self::Fetching => Reason::WaitingForTask.because("fetching and compiling the code"),
+            Self::Resolved(pin) => {
+                Reason::Syncing.because(format!("{} is {}", pin.reference, pin.digest))
+            }
+            Self::Syncing(why) => Reason::Syncing.because(why),
+            Self::Failed(state) | Self::Unavailable { state, .. } => state.clone(),
+        })
+    }
+}
+
+/// How the controller's passes have gone.
+#[derive(Clone, Default)]
+pub struct Passes {
+    /// Every parent has come to rest, or failed, under the assignment.
+    pub caught_up: bool,
+    pub errors: BTreeMap<Key, LastError>,
+    /// The UIDs of the parents for which their revision has written no plan.
+    pub unplanned: BTreeSet<String>,
+    /// What the passes would have done, in Observe mode.
+    pub impact: Preview,
+}
+
+/// Why a parent's last pass failed.
+#[derive(Clone)]
+pub struct LastError {
+    pub revision: String,
+    pub problem: Event,
+    /// Under this revision.
+    pub consecutive_failures: u32,
+}
+
+/// What a preview of a candidate found.
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    pub objections: Vec<String>,
+    pub totals: Preview,
+    /// Empty unless the rollout has steps.
+    pub changes: ChangesByParent,
+}

@@ -1,0 +1,93 @@
+//! The steps of `spec.rollout`, and which parents each one takes.
+
+use std::sync::Arc;
+
+use super::canary_set::{CanarySet, rank};
+use crate::api::{PolicyModule, PolicyModuleStatus, ROLLBACK_ANNOTATION, Revision, Rollout, Step};
+use crate::model::Object;
+
+#[derive(Debug, thiserror::Error)]
+pub enum BadSteps {
+    #[error("spec.rollout.steps[{index}]: {why}")]
+    Malformed { index: usize, why: String },
+    #[error(
+        "no step of spec.rollout.steps selects a parent, so every parent would switch untried. \
+         Correct the selectors, label a parent, or add a step with only a percent"
+    )]
+    SelectNoParent,
+}
+
+/// The steps that a candidate goes through. One that `kubegraft rollback` returns to skips them.
+pub fn of<'a>(
+    module: &'a PolicyModule,
+    status: &PolicyModuleStatus,
+    candidate: &Revision,
+) -> Result<&'a [Step], BadSteps> {
+    let steps = module.spec.rollout.steps.as_slice();
+    for (index, step) in steps.iter().enumerate() {
+        step.labels().map_err(|why| BadSteps::Malformed { index, why: why.to_string() })?;
+        if *step == Step::default() {
+            return Err(BadSteps::Malformed { index, why: "give a percent or a selector".into() });
+        }
+    }
+    let returning = module.annotation(ROLLBACK_ANNOTATION) == Some(&candidate.id)
+        && status.revisions.iter().any(|earlier| earlier.id == candidate.id);
+    Ok(if returning { &[] } else { steps })
+}
+
+/// Steps that select no parent, as after a slip in a selector, would pass with nothing tried.
+pub fn select_no_parent(steps: &[Step], parents: &[Arc<Object>]) -> bool {
+    !steps.is_empty()
+        && parents.iter().any(|parent| !parent.meta.deleting)
+        && steps.iter().all(|step| selected(step, parents).next().is_none())
+}
+
+pub fn begin(rollout: &mut Rollout, step: &Step, parents: &[Arc<Object>]) {
+    rollout.steps.push(step.clone());
+    rollout.cutoffs.push(cutoff(step, parents));
+}
+
+/// Extends each step to its share of these parents. Returns whether that reaches any.
+pub fn widen(rollout: &mut Rollout, parents: &[Arc<Object>]) -> bool {
+    for (step, greatest) in rollout.steps.iter().zip(&mut rollout.cutoffs) {
+        *greatest = cutoff(step, parents).max(greatest.clone());
+    }
+    let canaries = CanarySet::of(rollout, &rollout.steps);
+    parents.iter().any(|parent| canaries.includes(parent))
+}
+
+/// Begins the first step, or the first that was edited: a cutoff means nothing under another step.
+pub fn begin_anew(rollout: &mut Rollout, steps: &[Step], parents: &[Arc<Object>]) {
+    let unchanged = rollout.steps.iter().zip(steps).take_while(|(old, new)| old == new).count();
+    truncate(rollout, unchanged);
+    if let Some(step) = steps.get(unchanged) {
+        begin(rollout, step, parents);
+    }
+}
+
+/// Keeps only the canaries of the first few steps.
+pub fn truncate(rollout: &mut Rollout, kept: usize) {
+    rollout.steps.truncate(kept);
+    rollout.cutoffs.truncate(kept);
+    rollout.added.clear();
+}
+
+/// The parents that a step chooses from. One that is being deleted would show no harm.
+fn selected<'a>(step: &Step, parents: &'a [Arc<Object>]) -> impl Iterator<Item = &'a Arc<Object>> {
+    let labels = step.labels().unwrap_or_default();
+    parents
+        .iter()
+        .filter(move |parent| !parent.meta.deleting && labels.matches(&parent.meta.labels))
+}
+
+/// The greatest rank that a step takes among these parents.
+fn cutoff(step: &Step, parents: &[Arc<Object>]) -> String {
+    let mut ranks: Vec<String> = selected(step, parents).map(|parent| rank(parent)).collect();
+    ranks.sort();
+    let share = step.percent.filter(|percent| *percent < 100);
+    let count = share.map(|percent| (ranks.len() * percent as usize).div_ceil(100));
+    match count {
+        Some(count) => ranks[..count].last().cloned().unwrap_or_default(),
+        None => "f".repeat(12),
+    }
+}

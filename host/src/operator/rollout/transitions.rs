@@ -1,0 +1,97 @@
+//! The changes that a rollout makes to the status.
+
+use std::collections::BTreeMap;
+
+use super::canary_set::rank;
+use super::handover;
+use super::observed::{Kinds, LastError, Observed};
+use crate::api::{FailingParent, Phase, Pin, PolicyModule, PolicyModuleStatus};
+use crate::api::{RETRY_ANNOTATION, Revision, Rollout};
+use crate::model::{Key, Object, text};
+
+const KEPT_REVISIONS: usize = 5;
+const MAX_PINS: usize = 20;
+/// Parents beyond these are not excused, which errs on the side of rolling back.
+const MAX_EXCUSED: usize = 5000;
+const LISTED_PARENTS: usize = 10;
+
+pub fn new_rollout(
+    module: &PolicyModule,
+    candidate: &Revision,
+    phase: Phase,
+    now: &str,
+) -> Rollout {
+    Rollout {
+        revision: candidate.clone(),
+        phase,
+        message: String::new(),
+        steps: vec![],
+        cutoffs: vec![],
+        added: vec![],
+        tried: vec![],
+        switched: 0,
+        failing_before: vec![],
+        unready_before: None,
+        started: now.into(),
+        retry: module.annotation(RETRY_ANNOTATION).map(String::from),
+    }
+}
+
+/// A rollout with no step begun, which records what is wrong with the parents already.
+pub fn begin_rollout(module: &PolicyModule, candidate: &Revision, observed: &Observed) -> Rollout {
+    let ranks = |wanted: &dyn Fn(&Object) -> bool| -> Vec<String> {
+        let chosen = observed.parents.iter().filter(|parent| wanted(parent));
+        chosen.take(MAX_EXCUSED).map(|parent| rank(parent)).collect()
+    };
+    let any_ready = observed.parents.iter().any(|parent| parent.is_ready());
+    Rollout {
+        failing_before: ranks(&|parent| observed.passes.errors.contains_key(&parent.id.key)),
+        unready_before: any_ready.then(|| ranks(&|parent| !parent.is_ready())),
+        ..new_rollout(module, candidate, Phase::Progressing, &observed.now)
+    }
+}
+
+/// Makes the candidate the stable revision.
+pub fn promote(
+    status: &mut PolicyModuleStatus,
+    candidate: &Revision,
+    kinds: &Kinds,
+    abandoned: &[String],
+) {
+    let is_owned_again =
+        |note: &String| kinds.owned.iter().any(|kind| note.starts_with(&format!("{kind}:")));
+    status.abandoned.retain(|note| !is_owned_again(note));
+    status.abandoned.extend_from_slice(abandoned);
+    status.revisions.retain(|earlier| earlier.id != candidate.id);
+    status.revisions.insert(0, candidate.clone());
+    status.revisions.truncate(KEPT_REVISIONS);
+    status.active_digest = Some(candidate.source.sha256.clone());
+    status.active_revision = Some(candidate.id.clone());
+    status.parent_kind = Some(kinds.parent.clone());
+    status.handover = Some(handover::all());
+    (status.rollout, status.preview) = (None, None);
+}
+
+pub fn add_pin(status: &mut PolicyModuleStatus, pin: &Pin) {
+    status.pins.retain(|earlier| earlier.reference != pin.reference);
+    status.pins.insert(0, pin.clone());
+    status.pins.truncate(MAX_PINS);
+}
+
+pub fn drop_unused_pins(status: &mut PolicyModuleStatus, module: &PolicyModule) {
+    let PolicyModuleStatus { revisions, pins, .. } = status;
+    pins.retain(|pin| {
+        module.spec.source.reference.as_ref() == Some(&pin.reference)
+            || revisions.iter().any(|revision| revision.source.sha256 == pin.sha256)
+    });
+}
+
+pub fn list_failing(status: &mut PolicyModuleStatus, errors: &BTreeMap<Key, LastError>) {
+    status.failing = u32::try_from(errors.len()).ok();
+    let listed = errors.iter().take(LISTED_PARENTS).map(|(key, error)| FailingParent {
+        name: key.to_string(),
+        reason: error.problem.reason.clone(),
+        message: text::sentence(&error.problem.message, 1000),
+    });
+    status.failing_parents = listed.collect();
+}
