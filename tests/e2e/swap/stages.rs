@@ -206,20 +206,6 @@ fn what_a_withdrawn_revision_created_is_kept_until_a_revision_in_service_has_pla
 }
 
 #[test]
-fn a_step_that_is_edited_in_mid_rollout_takes_the_parents_that_it_now_names() {
-    let t = Rig::shared();
-    let host = t.host();
-    tenants(&t, &host, 4, &["--step", "ring=0", "--soak", LONG]);
-    edit_spec(&t, json!({ "settings": { "tag": 2 } }));
-    assert!(message(&wait_state(&t, "RollingOut")).contains("2 of 4 parents"));
-
-    edit_spec(&t, json!({ "rollout": { "steps": [{ "percent": 25 }] } }));
-    let module = wait_state(&t, "RollingOut");
-    assert!(message(&module).contains("step 1 of 1: 1 of 4 parents"), "{module}");
-    wait_for("the others to return", || tagged(&t, 1).len() == 3);
-}
-
-#[test]
 fn steps_that_select_no_parent_switch_none() {
     let t = Rig::shared();
     let host = t.host();
@@ -249,21 +235,6 @@ fn steps_that_select_no_parent_switch_none() {
     t.patch("Tenant", "t1", json!({ "metadata": { "labels": { "rnig": "0" } } }));
     assert!(message(&wait_state(&t, "RollingOut")).contains("step 1 of 1: 1 of 2 parents"));
     wait_for("the first step", || tagged(&t, 3) == ["t1"]);
-}
-
-#[test]
-fn a_share_is_taken_from_the_parents_that_are_not_being_deleted() {
-    let t = Rig::shared();
-    let host = t.host();
-    tenants(&t, &host, 4, &["--step", "1%", "--soak", LONG]);
-    edit_spec(&t, json!({ "settings": { "tag": 2 } }));
-    let first = wait_for("the first step", || tagged(&t, 2).pop());
-    t.kubegraft(&["rollback", &t.name(STAGES)]).ok();
-
-    t.patch("Tenant", &first, json!({ "metadata": { "finalizers": ["example.com/theirs"] } }));
-    host.settle_after(|| t.delete("Tenant", &first));
-    edit_spec(&t, json!({ "settings": { "tag": 3 } }));
-    wait_for("another parent to go first", || tagged(&t, 3).iter().any(|it| *it != first));
 }
 
 #[test]

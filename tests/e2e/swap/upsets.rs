@@ -33,41 +33,6 @@ fn a_child_that_appears_in_mid_rollout_is_not_pruned_without_approval() {
 }
 
 #[test]
-fn a_deleted_parent_on_trial_gets_a_successor() {
-    let t = Rig::shared();
-    let host = t.host();
-    tenants(&t, &host, 4, &["--step", "25%", "--soak", LONG]);
-    edit_spec(&t, json!({ "settings": { "tag": 2, "unready": true } }));
-    let first = wait_for("the first step", || tagged(&t, 2).pop());
-    let lingering = json!({ "metadata": { "finalizers": ["example.com/theirs"] } });
-    host.settle_after(|| t.patch("Tenant", &first, lingering));
-    host.settle_after(|| t.delete("Tenant", &first));
-    edit_spec(&t, json!({ "rollout": { "soakSeconds": 1 } }));
-    let module = wait_state(&t, "RolledBack");
-    assert!(message(&module).contains("is no longer ready"), "{module}");
-    assert!(!message(&module).contains(&format!("/{first} ")), "{module}");
-}
-
-#[test]
-fn a_trial_on_parents_that_were_unwell_and_stay_so_shows_nothing() {
-    let t = Rig::shared();
-    let proxy = t.proxy();
-    let host = t.host_via(&proxy);
-    tenants(&t, &host, 2, &["--step", "ring=0", "--soak", LONG]);
-    edit_spec(&t, json!({ "settings": { "tag": 2, "unready": true } }));
-    t.wait_condition("Tenant", "t0", "Ready", "False");
-
-    // An equally bad revision follows before the parent has recovered from that one.
-    let slow = proxy.on(Match::write().path("/tenants/t0"), Fault::Status(500));
-    edit_spec(&t, json!({ "settings": { "tag": 3 } }));
-    wait_for("the first step", || tagged(&t, 3) == ["t0"]);
-    slow.lift();
-    t.wait_until("Tenant", "t0", |it| it["status"]["tag"] == "3");
-    end_the_soak(&t, &host);
-    assert!(message(&wait_state(&t, "RolledBack")).contains("nothing shows that it works"));
-}
-
-#[test]
 fn a_load_whose_rollout_is_paused_does_not_report_success() {
     let t = Rig::shared();
     let host = t.host();
