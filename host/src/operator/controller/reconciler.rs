@@ -66,6 +66,11 @@ impl Reconciler {
         let (routing, handover) = self.shared.routing_and_handover();
         self.handler.dependencies.forget(key);
         let Some((loaded, parent)) = routing.pick(key) else {
+            if let Some(stable) = routing.stable.as_ref().filter(|_| !self.config.observing)
+                && stable.pass.recover_departed(key, &*self.writer).is_err()
+            {
+                return Next::Backoff;
+            }
             return self.forget(key, &routing);
         };
         if routing.cut_off.contains(&*key.namespace) {
