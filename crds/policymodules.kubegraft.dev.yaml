@@ -249,27 +249,42 @@ spec:
               conditions:
                 description: Ready, Reconciling and Stalled, as kstatus defines them.
                 items:
-                  description: One aspect of the module's state.
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
                   properties:
                     lastTransitionTime:
-                      description: When the status last changed.
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
                       type: string
                     message:
-                      description: The cause, for people.
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
                       type: string
                     observedGeneration:
-                      description: The generation of the spec that this describes.
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
                       format: int64
-                      nullable: true
                       type: integer
                     reason:
-                      description: The cause, in CamelCase.
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
                       type: string
                     status:
-                      description: True, False or Unknown.
+                      description: status of the condition, one of True, False, Unknown.
                       type: string
                     type:
-                      description: Ready, Reconciling or Stalled.
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
                       type: string
                   required:
                   - lastTransitionTime

@@ -7,11 +7,12 @@ mod status;
 
 use std::sync::Arc;
 
+pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 pub use source::{Pin, Source};
 pub use spec::{Mode, PolicyModule, PolicyModuleSpec, Step};
 pub use status::{
-    AwaitedParents, Condition, FailingParent, Phase, PolicyModuleStatus, Preview, Revision,
-    Rollout, TriedChange,
+    AwaitedParents, FailingParent, Phase, PolicyModuleStatus, Preview, Revision, Rollout,
+    TriedChange, waiting_for_host,
 };
 
 use crate::model::{Kind, Object, ObjectId};

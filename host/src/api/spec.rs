@@ -197,7 +197,7 @@ impl PolicyModule {
         let name = json!({ "type": "string", "pattern": DNS_LABEL });
         properties["metadata"] = json!({ "type": "object", "properties": { "name": name } });
         // Without a status, kstatus would take a module that no host has seen for a healthy one.
-        let waiting = super::Condition::waiting_for_host("1970-01-01T00:00:00Z".into());
+        let waiting = super::waiting_for_host(jiff::Timestamp::UNIX_EPOCH);
         properties["status"]["default"] =
             json!({ "observedGeneration": -1, "conditions": [waiting] });
         crd

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -88,37 +90,15 @@ pub struct AwaitedParents {
     pub uids: Vec<String>,
 }
 
-/// One aspect of the module's state.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Condition {
-    /// Ready, Reconciling or Stalled.
-    #[serde(rename = "type")]
-    pub type_: String,
-    /// True, False or Unknown.
-    pub status: String,
-    /// The cause, in CamelCase.
-    pub reason: String,
-    /// The cause, for people.
-    pub message: String,
-    /// When the status last changed.
-    pub last_transition_time: String,
-    /// The generation of the spec that this describes.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub observed_generation: Option<i64>,
-}
-
-impl Condition {
-    /// What a module says until a host of its class reports on it.
-    pub fn waiting_for_host(since: String) -> Self {
-        Self {
-            type_: "Ready".into(),
-            status: "Unknown".into(),
-            reason: "WaitingForHost".into(),
-            message: "no host of this module's class has reported on it; is one running?".into(),
-            last_transition_time: since,
-            observed_generation: None,
-        }
+/// What a module says until a host of its class reports on it.
+pub fn waiting_for_host(since: Timestamp) -> Condition {
+    Condition {
+        type_: "Ready".into(),
+        status: "Unknown".into(),
+        reason: "WaitingForHost".into(),
+        message: "no host of this module's class has reported on it; is one running?".into(),
+        last_transition_time: Time(since),
+        observed_generation: None,
     }
 }
 

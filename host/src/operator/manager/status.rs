@@ -1,16 +1,12 @@
 //! Writes a PolicyModule's status, and announces each new state.
 
+use jiff::Timestamp;
 use serde_json::json;
 
 use crate::api::{self, PolicyModule, PolicyModuleStatus};
 use crate::cluster::{Client, EventLog, Patch};
-use crate::model::{ApiError, Event, Object, json as values, text};
+use crate::model::{ApiError, Event, Object, text};
 use crate::operator::rollout::state::{ModuleState, Outlook, Reason};
-use crate::pass::{Clock, SystemClock};
-
-pub fn now() -> String {
-    values::timestamp(SystemClock.now_unix_ms())
-}
 
 /// No one else writes the status, so this copy is never behind the informer's.
 pub struct StatusWriter {
@@ -61,7 +57,7 @@ impl StatusWriter {
         mut status: PolicyModuleStatus,
         state: &ModuleState,
     ) -> Result<(), ApiError> {
-        state.write_to(&mut status, module.metadata.generation, &now());
+        state.write_to(&mut status, module.metadata.generation, Timestamp::now());
         if !self.unsure && status == self.stored {
             return Ok(());
         }

@@ -11,10 +11,10 @@ use tokio_util::sync::CancellationToken;
 use super::host::Host;
 use super::previews::{Job, Previews};
 use super::revisions::{self, Revisions};
-use super::status::{self, StatusWriter};
+use super::status::StatusWriter;
 use super::{finalizer, task};
 use crate::api::{Mode, Phase, PolicyModule, RELEASE_FINALIZER};
-use crate::model::{ApiError, Guest};
+use crate::model::{ApiError, Guest, json};
 use crate::operator::controller::{Config, Controller, Routing};
 use crate::operator::rollout::observed::{Observed, Preparation};
 use crate::operator::rollout::soak::SoakTimer;
@@ -23,6 +23,7 @@ use crate::operator::rollout::step::{Assignment, PreviewRequest, Step};
 use crate::operator::rollout::{next, situation};
 use crate::operator::telemetry::http::Starting;
 use crate::operator::wakeup::Wakeup;
+use crate::pass::{Clock, SystemClock};
 
 const DEFAULT_WORKERS: u32 = 16;
 /// Gathers a burst of changes into one round.
@@ -132,7 +133,8 @@ impl Supervisor {
         self.revisions.prepare(module, &needed, controller.shared_cache());
         self.previews.set_generation(module.metadata.generation);
 
-        let mut observed = Observed { now: status::now(), ..Observed::default() };
+        let now = json::timestamp(SystemClock.now_unix_ms());
+        let mut observed = Observed { now, ..Observed::default() };
         if let Some(stable) = &stable {
             observed.stable = self.revisions.preparation(stable, controller).await;
         }

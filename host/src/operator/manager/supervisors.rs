@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use serde_json::json;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -11,9 +12,8 @@ use tracing::Instrument;
 
 use super::host::Host;
 use super::modules::Modules;
-use super::status;
 use super::supervisor::Supervisor;
-use crate::api::{self, Condition, PolicyModule};
+use crate::api::{self, PolicyModule};
 use crate::cluster::{Lease, Patch};
 use crate::model::ApiError;
 
@@ -89,7 +89,7 @@ async fn report_no_host(host: &Host, name: &str) -> Result<(), ApiError> {
     }
     let patch = json!({
         "metadata": { "resourceVersion": module.metadata.resource_version },
-        "status": { "conditions": [Condition::waiting_for_host(status::now())] },
+        "status": { "conditions": [api::waiting_for_host(Timestamp::now())] },
     });
     client.patch(&id, "/status", Patch::Merge, "kubegraft", &patch).await.map(drop)
 }

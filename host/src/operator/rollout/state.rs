@@ -1,5 +1,8 @@
 //! How a module is doing, and the conditions that say so.
 
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
 use crate::api::{Condition, PolicyModuleStatus};
 use crate::model::text;
 
@@ -97,7 +100,12 @@ impl ModuleState {
     }
 
     /// Sets the conditions. kstatus wants `Reconciling` and `Stalled` absent unless they hold.
-    pub fn write_to(&self, status: &mut PolicyModuleStatus, generation: Option<i64>, now: &str) {
+    pub fn write_to(
+        &self,
+        status: &mut PolicyModuleStatus,
+        generation: Option<i64>,
+        now: Timestamp,
+    ) {
         let also = match self.outlook() {
             Outlook::Ready => None,
             Outlook::Stalled => Some(("Stalled", "True")),
@@ -112,7 +120,7 @@ impl ModuleState {
                 status: holds.into(),
                 reason: self.reason.name(),
                 message: text::sentence(&self.message, 3000),
-                last_transition_time: since.unwrap_or_else(|| now.into()),
+                last_transition_time: since.unwrap_or(Time(now)),
                 observed_generation: generation,
             }
         });
