@@ -48,15 +48,13 @@ pub fn between(
         let mut changes = planner::changes(context, step);
         let due = due_anyway.get(&(&step.id, step.verb()));
         changes.retain(|change| due.is_none_or(|due| !due.contains(change)));
+        let is_update =
+            matches!(step.action, Action::Apply { .. } | Action::Update { .. } | Action::Patch(_));
         match step.action {
             Action::Track(_) => {}
-            Action::Apply { .. } | Action::Update { .. } | Action::Patch(_) => {
-                if !changes.is_empty() {
-                    add(action, changes.into_iter().map(|change| change.path).collect());
-                }
-            }
-            _ if due.is_none() || !changes.is_empty() => add(action, vec![]),
-            _ => {}
+            _ if changes.is_empty() && (is_update || due.is_some()) => {}
+            _ if is_update => add(action, changes.into_iter().map(|change| change.path).collect()),
+            _ => add(action, vec![]),
         }
     }
 
