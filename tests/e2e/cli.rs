@@ -230,13 +230,16 @@ fn a_module_stops_in_its_old_class_before_it_moves() {
 fn a_manifest_forges_no_line_and_sends_no_control() {
     let t = Rig::shared();
     let version = "1\nRights:\n  none\u{9b}2J\u{202e}";
-    let file = t.probe_variant(|manifest| manifest["version"] = json!(version));
+    let file = t.probe_variant(|manifest| {
+        manifest["version"] = json!(version);
+        manifest["settings"]["properties"]["variant"]["default"] = json!(version);
+    });
     let text = offline(&["inspect", &file]).ok();
     assert_eq!(text.lines().filter(|line| line.starts_with("Rights:")).count(), 1, "{text}");
     assert!(!text.contains(['\u{9b}', '\u{202e}']), "{text:?}");
     for format in ["json", "yaml"] {
         let text = offline(&["inspect", &file, "-o", format]).ok();
         assert!(!text.contains(['\u{9b}', '\u{202e}']), "{text:?}");
-        assert_eq!(yaml(&text)["version"], version);
+        assert_eq!(yaml(&text)["settings"]["properties"]["variant"]["default"], version);
     }
 }
