@@ -73,14 +73,19 @@ fn ensure_namespace(pass: &Pass, plan: &mut Plan) -> Result<()> {
         json!({ "metadata": { "annotations": { "openshift.io/node-selector": "" } } });
     let live = pass.get::<Namespace>(NAMESPACE)?;
     // `kubegraft load` makes the namespace if it is missing, to hold this module's Role.
-    let is_ours = live.as_ref().is_none_or(|live| {
+    let mark = "kubegraft.dev/created-for";
+    let is_new = live.as_ref().is_none_or(|live| {
         let annotations = live.metadata.annotations.as_ref();
-        annotations.is_some_and(|all| all.contains_key("kubegraft.dev/created-for"))
+        annotations.is_some_and(|all| all.contains_key(mark))
     });
-    if is_ours {
+    if is_new {
         namespace["metadata"]["annotations"]["workload.openshift.io/allowed"] = "management".into();
     }
     if let Some(live) = live {
+        if is_new {
+            // Without the mark, it is set up only once.
+            namespace["metadata"]["annotations"][mark] = Value::Null;
+        }
         plan.patch(live.target(), namespace);
     } else {
         plan.child::<Namespace>(NAMESPACE, namespace).retain();
