@@ -12,6 +12,7 @@ use super::connect::Target;
 use super::output::{self, Format};
 use super::subject;
 use crate::harness::{Recording, Summary};
+use crate::model::text;
 
 /// Save a live parent's pass, with the values of Secrets replaced, for `kubegraft replay`
 #[derive(clap::Args)]
@@ -34,7 +35,7 @@ pub(super) async fn run(target: &Target, args: Args) -> Result<()> {
             output::document(Format::Json, &recording)?;
         }
         Some(path) => {
-            let json = serde_json::to_string_pretty(&recording)? + "\n";
+            let json = text::json(&serde_json::to_string_pretty(&recording)?) + "\n";
             save(path, &json).with_context(|| format!("cannot create {}", path.display()))?;
         }
     }

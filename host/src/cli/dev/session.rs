@@ -14,7 +14,7 @@ use crate::api::{PolicyModule, PolicyModuleSpec};
 use crate::cli::candidate::Code;
 use crate::cli::connect::{self, Target};
 use crate::cli::load::{Consent, Swap};
-use crate::cli::{build, crds, diff, install, output};
+use crate::cli::{build, crds, diff, install, output, wait};
 use crate::cluster::Client;
 use crate::local::{ControlPlane, tools};
 use crate::model::{Guest, settings};
@@ -101,9 +101,12 @@ impl Session {
             }
         }
         let consent = Consent { yes: true, approve: true, timeout: 300 };
-        Swap { client, code: &code, crds: vec![], consent: &consent, returning: false }
-            .run(module)
-            .await?;
+        let swap = Swap { client, code: &code, crds: vec![], consent: &consent, returning: false };
+        match swap.run(module).await {
+            // The revision is in service all the same.
+            Err(error) if error.is::<wait::ParentsFail>() => output::note(error.to_string()),
+            swapped => swapped?,
+        }
         let verb = if self.name.replace(name).is_some() { "Swapped" } else { "Loaded" };
         let (all, built) = (started.elapsed().as_secs_f64(), built.as_secs_f64());
         output::result(format!("{verb} in {all:.1} s, of which the build took {built:.1} s."));

@@ -46,10 +46,10 @@ pub(super) fn children<'a>(
 /// Wherever the original was as the live pass wanted it, makes the recording as the replay does.
 fn follow(redactor: &Redactor, field: Field, recorded: &mut Value, sides: [&Value; 3]) {
     match (recorded, sides) {
-        (Value::String(recorded), [original, wanted, Value::String(rewanted)]) => {
-            if original == wanted && !redactor.finds_copy(field, rewanted) {
-                recorded.clone_from(rewanted);
-            }
+        (Value::String(recorded), [original, wanted, Value::String(rewanted)])
+            if original == wanted && !redactor.finds_copy(field, rewanted) =>
+        {
+            recorded.clone_from(rewanted);
         }
         (Value::Object(fields), _) => {
             for (key, value) in fields {

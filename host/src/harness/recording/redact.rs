@@ -194,10 +194,10 @@ fn overwritten_by_copies(
     old: &mut HashSet<String>,
 ) {
     match (stored, new) {
-        (Value::String(stored), Value::String(new)) => {
-            if stored != new && redactor.finds_copy(Field::Other, new) {
-                old.insert(stored.clone());
-            }
+        (Value::String(stored), Value::String(new))
+            if stored != new && redactor.finds_copy(Field::Other, new) =>
+        {
+            old.insert(stored.clone());
         }
         (Value::Array(stored), Value::Array(new)) => {
             for (stored, new) in stored.iter().zip(new) {
