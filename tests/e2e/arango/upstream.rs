@@ -11,6 +11,10 @@ fn sample_files() -> Vec<PathBuf> {
     files
 }
 
+fn has_authentication(sample: &Value) -> bool {
+    sample["spec"]["auth"]["jwtSecretName"] != "None"
+}
+
 /// Some samples share a name, so each has a namespace.
 fn all_samples_settle(t: &Rig, has_load_balancer: bool) {
     let samples: Vec<(Kube, Value)> = (sample_files().iter().enumerate())
@@ -24,7 +28,7 @@ fn all_samples_settle(t: &Rig, has_load_balancer: bool) {
     t.load(MODULE, &["--namespaces", &namespaces.join(",")]).ok();
     for (kube, sample) in &samples {
         kube.apply(sample.clone());
-        if has_load_balancer {
+        if has_load_balancer && has_authentication(sample) {
             let service = kube.wait("Service", &format!("{}-ea", name_of(sample)));
             let status = json!({ "loadBalancer": { "ingress": [{ "ip": "192.0.2.1" }] } });
             kube.patch_status("Service", name_of(&service), status);
@@ -48,6 +52,10 @@ fn all_samples_settle(t: &Rig, has_load_balancer: bool) {
     }
     // Without a load balancer, the last write is the fall back to a node port after a minute.
     for (kube, sample) in &samples {
+        if !has_authentication(sample) {
+            assert_eq!(kube.find("Service", &format!("{}-ea", name_of(sample))), None);
+            continue;
+        }
         kube.wait_until("Service", &format!("{}-ea", name_of(sample)), |service| {
             service["spec"]["type"] == "NodePort"
                 || service["metadata"]["annotations"]["kubegraft.dev/had-address"] == "true"
