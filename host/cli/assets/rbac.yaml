@@ -1,0 +1,1 @@
+../../../deploy/chart/files/rbac.yaml

@@ -1,0 +1,1 @@
+../../../../guests/sdk/rust/src/quantity.rs

@@ -1,1 +1,0 @@
-../../assets/sdk/rust/src/quantity.rs
