@@ -5,11 +5,11 @@ GUEST := scripts/with-rust guest
 IN_GUESTS := --manifest-path guests/Cargo.toml
 KUBEGRAFT := target/debug/kubegraft
 
-# Every cdylib and Python project under guests/ is a module. Those named test-* are not shipped.
-MODULES := $(patsubst guests/%/Cargo.toml,%,$(shell grep -l '^crate-type.*cdylib' guests/*/Cargo.toml))
-PYTHON_MODULES := $(patsubst guests/%/src/module.py,%,$(wildcard guests/*/src/module.py))
-MODULES += $(PYTHON_MODULES)
+# Each of these folders is a module. The fixtures are not shipped.
+PROJECTS := $(wildcard guests/modules/* guests/examples/* tests/fixtures/test-*)
+MODULES := $(notdir $(PROJECTS))
 SHIPPED := $(filter-out test-%,$(MODULES))
+PYTHON_MODULES := $(notdir $(patsubst %/src/module.py,%,$(wildcard $(PROJECTS:%=%/src/module.py))))
 
 # The end-to-end tests mostly wait for other processes, so more run at once than there may be cores.
 THREADS ?= 4
@@ -42,7 +42,7 @@ host: ## Build target/debug/kubegraft
 modules: $(MODULES:%=module-%) ## Build target/modules/*.wasm; module-NAME builds one
 
 $(MODULES:%=module-%): module-%: host
-	@$(GUEST) $(KUBEGRAFT) build guests/$* -o target/modules/$*.wasm
+	@$(GUEST) $(KUBEGRAFT) build $(filter %/$*,$(PROJECTS)) -o target/modules/$*.wasm
 
 demo: tools $(addprefix module-,app canary local-volume-discovery test-app-v2) ## Show it at work
 	$(HOST) cargo run --example demo
@@ -75,7 +75,7 @@ lint: ## Check formatting, clippy, Python and shell scripts
 fuzz: ## Fuzz each parser; SECONDS=60
 	$(HOST) scripts/fuzz $(or $(SECONDS),60)
 
-IN_BENCH := --manifest-path bench/native/Cargo.toml
+IN_BENCH := --manifest-path tests/bench/native/Cargo.toml
 
 bench-contenders:
 	@scripts/kopf-tools
@@ -94,7 +94,7 @@ lint-bench: python-tools
 	$(HOST) cargo clippy $(IN_BENCH) --locked --examples --target-dir target/bench/native -- -D warnings
 	scripts/with-go sh -c '! gofmt -d . 2>&1 | grep . && go vet'
 	@scripts/kopf-tools
-	.tools/python/bin/mypy --strict --cache-dir target/bench/mypy --python-executable .tools/kopf/bin/python bench/kopf
+	.tools/python/bin/mypy --strict --cache-dir target/bench/mypy --python-executable .tools/kopf/bin/python tests/bench/kopf
 
 .PHONY: bench bench-contenders lint-bench
 
@@ -106,14 +106,14 @@ dist: ## Build dist/kubegraft and dist/modules/*.wasm for release
 	rm -rf dist
 	mkdir -p dist
 	cp target/release/kubegraft dist/
-	@for name in $(SHIPPED); do \
-	  $(GUEST) dist/kubegraft build guests/$$name -o dist/modules/$$name.wasm || exit; \
+	@for project in $(filter guests/%,$(PROJECTS)); do \
+	  $(GUEST) dist/kubegraft build $$project -o dist/modules/$${project##*/}.wasm || exit; \
 	done
 
 .PHONY: docs deny
 
 docs: ## Generate docs/cli.md and docs/policymodule.md from the Rust types
-	KUBEGRAFT_WRITE_DOCS=1 $(HOST) cargo test --lib cli::reference
+	KUBEGRAFT_WRITE_DOCS=1 $(HOST) cargo test --bins reference::
 
 deny: ## Check the dependencies; CHECKS="licenses bans sources" leaves out the advisories
 	@scripts/tools deny

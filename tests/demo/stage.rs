@@ -10,13 +10,13 @@ use std::time::{Duration, Instant};
 use anstream::println;
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result, bail, ensure};
-use kubegraft::local::{ControlPlane, Fate, Nodes, Options, Rule, tail};
+use kubegraft_testkit::local::{ControlPlane, Fate, Nodes, Options, Rule, tail};
 use serde_json::{Value, json};
 
 pub const NAMESPACE: &str = "default";
 pub const NODES: [&str; 2] = ["node-1", "node-2"];
 const DEADLINE: Duration = Duration::from_secs(180);
-const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
+const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 pub fn heading(title: &str) {
     let bold = Style::new().bold();
@@ -143,7 +143,10 @@ impl Stage {
     }
 
     pub fn apply_example(&self, module: &str) -> Result<()> {
-        let file = format!("guests/{module}/example.yaml");
+        let file = format!(
+            "guests/{}/{module}/example.yaml",
+            if module == "app" { "examples" } else { "modules" }
+        );
         doing(format!("Applying {file}"));
         let yaml = std::fs::read_to_string(Path::new(REPOSITORY).join(file))?;
         self.apply(&serde_saphyr::from_str(&yaml)?)

@@ -2,7 +2,7 @@
 
 mod rights;
 
-use kubegraft::source::storage;
+use kubegraft_registry::storage;
 
 use crate::app::{CHILDREN, container, serving, wait_ready};
 use crate::rig::*;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use kubegraft::local::tools;
-use kubegraft::model::json::sha256;
+use kubegraft_core::model::json::sha256;
+use kubegraft_testkit::local::tools;
 
 use crate::authoring::Folder;
 use crate::rig::*;

@@ -7,11 +7,14 @@ use crate::rig::*;
 #[test]
 fn the_files_are_current() {
     let own = offline(&["install", "--crd"]).ok();
+    let in_chart = std::fs::read_to_string(repo("deploy/chart/files/crd.yaml")).unwrap();
+    assert!(in_chart == own, "the chart's CRD is out of date; run `make crds`");
     let mut wanted = BTreeMap::from([("policymodules.kubegraft.dev.yaml".to_owned(), own)]);
-    for entry in repo("guests").read_dir().unwrap().map(Result::unwrap) {
+    let groups = ["guests/modules", "guests/examples"].map(|dir| repo(dir).read_dir().unwrap());
+    for entry in groups.into_iter().flatten().map(Result::unwrap) {
         let name = entry.file_name().into_string().unwrap();
         let manifest = std::fs::read_to_string(entry.path().join("Cargo.toml")).unwrap_or_default();
-        if manifest.contains("cdylib") && !name.starts_with("test-") {
+        if manifest.contains("cdylib") {
             let crds = offline(&["inspect", &module(&name), "--crds"]).ok();
             wanted.extend((!crds.is_empty()).then(|| (format!("{name}.yaml"), crds)));
         }

@@ -4,8 +4,8 @@ mod render;
 
 use std::path::Path;
 
-use kubegraft::harness::files;
-use kubegraft::harness::scenario::Scenario;
+use kubegraft_testkit::files;
+use kubegraft_testkit::scenario::Scenario;
 
 use crate::rig::*;
 
@@ -64,7 +64,7 @@ const SHIPPED: [&str; 6] = [
 #[test]
 fn shipped_scenarios_pass_in_memory_and_on_a_real_server() {
     for name in SHIPPED {
-        let (project, module) = (repo(&format!("guests/{name}")), module(name));
+        let (project, module) = (crate::rig::project(name), module(name));
         let run = |more: &[&str]| {
             let args = ["test", project.to_str().unwrap(), "--module", &module];
             let output = offline(&[&args[..], more].concat()).ok();
@@ -80,7 +80,7 @@ fn shipped_scenarios_pass_in_memory_and_on_a_real_server() {
 fn shipped_scenarios_fit_the_schema_and_survive_printing() {
     let schema = jsonschema::validator_for(&offline(&["test", "--schema"]).json()).unwrap();
     for name in SHIPPED {
-        for file in files::within(&repo(&format!("guests/{name}/scenarios"))).unwrap() {
+        for file in files::within(&project(name).join("scenarios")).unwrap() {
             for document in files::documents(&file).unwrap() {
                 schema.validate(&document.value).unwrap();
                 let scenario = Scenario::read(&document).unwrap();

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
 use std::process::{Command, Stdio};
 
-use kubegraft::local::Api;
+use kubegraft_testkit::local::Api;
 
 use crate::rig::*;
 

@@ -1,6 +1,7 @@
 //! End-to-end tests: real modules and the real binary against a real API server.
-//! `rig/mod.rs` shows how to write one.
+//! `tests/rig/mod.rs` shows how to write one.
 
+#[path = "../rig/mod.rs"]
 mod rig;
 
 mod aerospike;
@@ -22,7 +23,6 @@ mod gitops;
 mod ha;
 mod harness;
 mod helm;
-mod imports;
 mod local;
 mod local_storage;
 mod observability;

@@ -1,13 +1,13 @@
 //! The parsers of the shipped modules, compiled natively from their own files.
 
-use kubegraft::model::quantity::Quantity;
+use kubegraft_core::model::quantity::Quantity;
 use serde_json::Value;
 
-#[path = "../../guests/aerospike/src/image.rs"]
+#[path = "../../guests/modules/aerospike/src/image.rs"]
 mod image;
-#[path = "../../guests/aerospike/src/render.rs"]
+#[path = "../../guests/modules/aerospike/src/render.rs"]
 mod render;
-#[path = "../../guests/arango-deployment/src/units.rs"]
+#[path = "../../guests/modules/arango-deployment/src/units.rs"]
 mod units;
 
 /// All that those files take from the SDK, which is in another workspace.

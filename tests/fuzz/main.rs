@@ -12,11 +12,11 @@ mod guests;
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-use kubegraft::harness::files;
-use kubegraft::model::{Child, Context, Entry, Hook, Kind, Manifest, Object, Outcome, Plan};
-use kubegraft::model::{Selector, settings, text};
-use kubegraft::planner::{self, Scene};
-use kubegraft::source::{Reference, artifact::Artifact, signature, storage};
+use kubegraft_core::model::{Child, Context, Entry, Hook, Kind, Manifest, Object, Outcome, Plan};
+use kubegraft_core::model::{Selector, settings, text};
+use kubegraft_core::planner::{self, Scene};
+use kubegraft_registry::{Reference, artifact::Artifact, signature, storage};
+use kubegraft_testkit::files;
 use serde_json::{Value, json};
 
 use self::guests::prelude;
@@ -106,14 +106,14 @@ fn documents(data: &[u8]) {
     for document in files::parse("input", data).unwrap_or_default() {
         let written = files::to_yaml(&[&document.value]);
         let read = files::parse("output", written.as_bytes()).unwrap();
-        assert!(kubegraft::model::json::same(&read[0].value[0], &document.value), "{written}");
-        _ = kubegraft::harness::scenario::Scenario::read(&document);
+        assert!(kubegraft_core::model::json::same(&read[0].value[0], &document.value), "{written}");
+        _ = kubegraft_testkit::scenario::Scenario::read(&document);
         _ = document.objects();
     }
 }
 
 fn binary(data: &[u8]) {
-    _ = kubegraft::sandbox::check_binary(data);
+    _ = kubegraft_sandbox::check_binary(data);
     _ = storage::unpack(data, "");
 }
 

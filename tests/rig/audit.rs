@@ -2,7 +2,7 @@
 
 use std::io::{Read, Seek, SeekFrom};
 
-use kubegraft::local::ControlPlane;
+use kubegraft_testkit::local::ControlPlane;
 use serde_json::Value;
 
 /// A place in the audit log. `Mark::default()` is its start.

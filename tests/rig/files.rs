@@ -6,10 +6,18 @@ use serde_json::Value;
 
 /// A path in this repository.
 pub fn repo(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR").trim_end_matches("host/cli")).join(path)
 }
 
-/// The path of the module built from `guests/NAME`.
+/// The folder of a module's source.
+#[track_caller]
+pub fn project(name: &str) -> PathBuf {
+    let groups = ["guests/modules", "guests/examples", "tests/fixtures"];
+    let found = groups.into_iter().map(|group| repo(group).join(name)).find(|dir| dir.is_dir());
+    found.unwrap_or_else(|| panic!("no module is named {name}"))
+}
+
+/// The path of a built module.
 #[track_caller]
 pub fn module(name: &str) -> String {
     let path = repo(&format!("target/modules/{name}.wasm"));
@@ -34,10 +42,10 @@ pub fn shared(path: &str) -> PathBuf {
     path
 }
 
-/// The first object in `guests/NAME/example.yaml`.
+/// The first object in the `example.yaml` of a module's project.
 #[track_caller]
 pub fn example(name: &str) -> Value {
-    yaml_file(repo(&format!("guests/{name}/example.yaml"))).remove(0)
+    yaml_file(project(name).join("example.yaml")).remove(0)
 }
 
 /// One YAML document.

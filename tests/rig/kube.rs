@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kubegraft::local::{Api, ApiError, tools};
+use kubegraft_testkit::local::{Api, ApiError, tools};
 use serde_json::{Value, json};
 
 use super::{Cluster, Output, cli, wait_for};

@@ -52,14 +52,14 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, Once};
 
-pub use kubegraft::local::{ApiError, Fate};
-use kubegraft::local::{ControlPlane, Nodes, Options, Rule, tail};
+pub use kubegraft_testkit::local::{ApiError, Fate};
+use kubegraft_testkit::local::{ControlPlane, Nodes, Options, Rule, tail};
 use parking_lot::Mutex;
 pub use serde_json::{Value, json};
 
 pub use self::audit::{Call, Mark};
 pub use self::cli::{BINARY, Output, offline, run, share_cache};
-pub use self::files::{example, module, repo, shared, tool, yaml, yaml_file};
+pub use self::files::{example, module, project, repo, shared, tool, yaml, yaml_file};
 pub use self::host::{Host, Metrics};
 pub use self::kube::{Kube, condition, name_of, names};
 pub use self::probe::config_map;

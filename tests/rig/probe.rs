@@ -1,4 +1,4 @@
-//! The scripted fixture module. `guests/test-probe/src/lib.rs` describes its scripts.
+//! The scripted fixture module. `tests/fixtures/test-probe/src/lib.rs` describes its scripts.
 //!
 //! ```ignore
 //! t.load_probe(&[]).ok(); // the PolicyModule is t.name("probe")
@@ -71,5 +71,5 @@ pub fn config_map(name: &str, data: Value) -> Value {
 }
 
 fn manifest_text() -> String {
-    std::fs::read_to_string(repo("guests/test-probe/manifest.json")).unwrap()
+    std::fs::read_to_string(repo("tests/fixtures/test-probe/manifest.json")).unwrap()
 }

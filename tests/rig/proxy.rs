@@ -21,7 +21,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
-use kubegraft::local::{Api, ControlPlane, runtime};
+use kubegraft_testkit::local::{Api, ControlPlane, runtime};
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
 use tokio_util::sync::{CancellationToken, DropGuard};

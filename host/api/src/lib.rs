@@ -15,7 +15,7 @@ pub use status::{
     TriedChange, waiting_for_host,
 };
 
-use crate::model::{Kind, Object, ObjectId};
+use kubegraft_core::model::{Kind, Object, ObjectId};
 
 /// Holds a PolicyModule until the host has taken the module's finalizers off its parents.
 pub const RELEASE_FINALIZER: &str = "kubegraft.dev/release-parents";

@@ -5,8 +5,8 @@ use std::fmt;
 
 use serde_json::{Value, json};
 
-use crate::model::json::items;
-use crate::model::{Kind, MODULES_NAMESPACE, Manifest, SYSTEM_NAMESPACE};
+use kubegraft_core::model::json::items;
+use kubegraft_core::model::{Kind, MODULES_NAMESPACE, Manifest, SYSTEM_NAMESPACE};
 
 /// One verb on one resource, in one namespace or everywhere.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

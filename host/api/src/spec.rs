@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{Pin, PolicyModuleStatus, Revision, Source};
-use crate::model::{Adopt, Context, Limits, Manifest, Selector, settings, text};
+use kubegraft_core::model::{Adopt, Context, Limits, Manifest, Selector, settings, text};
 
 const DNS_LABEL: &str = "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$";
 

@@ -10,8 +10,8 @@ use serde_json::{Map, Value, json};
 
 use super::spec::{any_object, is_default};
 use super::{Pin, Source, Step};
-use crate::model::json::sha256;
-use crate::model::{Handover, text};
+use kubegraft_core::model::json::sha256;
+use kubegraft_core::model::{Handover, text};
 
 /// What the host reports of the module.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::install::{apply, id_of};
 use super::output;
-use crate::api::rights::Rights;
-use crate::cluster::{Client, Query};
-use crate::model::{Kind, MODULES_NAMESPACE, Manifest, Selector};
+use kubegraft_api::rights::Rights;
+use kubegraft_cluster::{Client, Query};
+use kubegraft_core::model::{Kind, MODULES_NAMESPACE, Manifest, Selector};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 /// Not the label of children, or a module that owns Roles would see its own rights as candidates.
@@ -19,7 +19,7 @@ const CREATED_FOR: &str = "kubegraft.dev/created-for";
 
 fn metadata(module: &str, name: &str, namespace: Option<&str>) -> Value {
     let mut metadata = json!({ "name": name, "namespace": namespace, "labels": { LABEL: module } });
-    crate::model::json::drop_nulls(&mut metadata);
+    kubegraft_core::model::json::drop_nulls(&mut metadata);
     metadata
 }
 

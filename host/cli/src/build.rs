@@ -10,14 +10,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::output;
-use crate::model::json::sha256;
+use kubegraft_core::model::json::sha256;
 
 const RUST: &str = "Cargo.toml";
 const PYTHON: &str = "pyproject.toml";
 
 /// Compile a Rust or Python project into a module
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  kubegraft build\n  kubegraft build guests/app -o app.wasm")]
+#[command(
+    after_help = "Examples:\n  kubegraft build\n  kubegraft build guests/examples/app -o app.wasm"
+)]
 pub(super) struct Args {
     /// The project's folder [default: this one, or the nearest above]
     dir: Option<PathBuf>,

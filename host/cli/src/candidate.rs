@@ -8,10 +8,12 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::connect::dns_label;
 use super::registry;
-use crate::api::{PolicyModule, PolicyModuleSpec, Source};
-use crate::model::{Guest, MAX_MODULE_BYTES, MODULES_NAMESPACE, SYSTEM_NAMESPACE, settings, text};
-use crate::sandbox::{Module, Sandbox};
-use crate::source::{Reference, signature, storage};
+use kubegraft_api::{PolicyModule, PolicyModuleSpec, Source};
+use kubegraft_core::model::{
+    Guest, MAX_MODULE_BYTES, MODULES_NAMESPACE, SYSTEM_NAMESPACE, settings, text,
+};
+use kubegraft_registry::{Reference, signature, storage};
+use kubegraft_sandbox::{Module, Sandbox};
 
 #[derive(clap::Args)]
 #[group(skip)]

@@ -8,8 +8,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use http::Uri;
 use kube::config::{Config, KubeConfigOptions, Kubeconfig, KubeconfigError};
 
-use crate::api::{self, PolicyModule};
-use crate::cluster::Client;
+use kubegraft_api::PolicyModule;
+use kubegraft_cluster::Client;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster options")]
@@ -70,7 +70,7 @@ impl Target {
         let config = self.config().await?;
         let url = config.cluster_url.clone();
         let client = Client::new(config).context("cannot use the kubeconfig")?;
-        match client.discover(&api::kind()).await {
+        match client.discover(&kubegraft_api::kind()).await {
             Ok(served) => Ok((client, served.is_some())),
             Err(why) if why.code == 0 => bail!("cannot reach the cluster at {url}: {why}"),
             Err(why) => Err(why).with_context(|| format!("cannot use the cluster at {url}")),
@@ -96,7 +96,8 @@ fn spare_loopback(config: &mut Config) {
 }
 
 pub(super) async fn find_module(client: &Client, name: &str) -> Result<Option<PolicyModule>> {
-    let object = client.get(&api::id(name)).await.context("cannot read the PolicyModule")?;
+    let object =
+        client.get(&kubegraft_api::id(name)).await.context("cannot read the PolicyModule")?;
     object.map(|object| PolicyModule::read(&object).map_err(anyhow::Error::msg)).transpose()
 }
 
@@ -106,14 +107,17 @@ pub(super) async fn module(client: &Client, name: &str) -> Result<PolicyModule> 
 }
 
 pub(super) fn no_host(class: &str) -> String {
-    let flag =
-        if class == api::DEFAULT_CLASS { String::new() } else { format!(" --class {class}") };
+    let flag = if class == kubegraft_api::DEFAULT_CLASS {
+        String::new()
+    } else {
+        format!(" --class {class}")
+    };
     format!("no host of class {class} is running; start one with `kubegraft run{flag}`")
 }
 
 /// Parses the name of a module, a class or a namespace.
 pub(super) fn dns_label(text: &str) -> Result<String, String> {
-    match crate::model::text::is_dns_label(text) {
+    match kubegraft_core::model::text::is_dns_label(text) {
         true => Ok(text.into()),
         false => Err("use at most 63 lower-case letters, digits and dashes".into()),
     }

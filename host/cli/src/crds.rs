@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 
 use super::install::{apply, id_of};
 use super::{output, wait};
-use crate::cluster::Client;
-use crate::model::json::{items, text};
-use crate::model::{Kind, Manifest};
+use kubegraft_cluster::Client;
+use kubegraft_core::model::json::{items, text};
+use kubegraft_core::model::{Kind, Manifest};
 
 /// Marks a CRD that `load` installed. Its value is the name in the module's manifest.
 const INSTALLED_FOR: &str = "kubegraft.dev/installed-for";

@@ -13,7 +13,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::connect::Target;
 use super::{build, output};
-use crate::local::{ControlPlane, Options, tools};
+use kubegraft_testkit::local::{ControlPlane, Options, tools};
 use session::Session;
 
 const KUBECONFIG: &str = "target/dev.kubeconfig";

@@ -8,9 +8,9 @@ use super::connect::Target;
 use super::diff::{self, ParentDiff};
 use super::output::{self, Format};
 use super::subject::{self, Subject};
-use crate::cluster::Query;
-use crate::model::{Context, Field, Kind, text};
-use crate::pass::{Answer, Decision, Read};
+use kubegraft_cluster::Query;
+use kubegraft_core::model::{Context, Field, Kind, text};
+use kubegraft_core::pass::{Answer, Decision, Read};
 
 /// Say which revision handles a parent, what it reads, what it would write, and its last failure
 #[derive(clap::Args)]
@@ -105,7 +105,7 @@ impl Account {
         section("Reads:", &self.reads);
         section("Logs:", &self.logs);
         section("Events:", &self.events);
-        let status = self.status.as_ref().map(crate::harness::files::to_yaml);
+        let status = self.status.as_ref().map(kubegraft_testkit::files::to_yaml);
         let status = status.unwrap_or("stays as it is".into());
         section("Status:", &Vec::from_iter(status.lines().map(String::from)));
         section("Writes:", &self.parent.reasons());

@@ -5,9 +5,9 @@ use serde_json::Value;
 
 use super::candidate::{Code, Origin};
 use super::output::{self, Format};
-use crate::api::rights::Rights;
-use crate::model::json::items;
-use crate::model::{Guest, Kind, Manifest};
+use kubegraft_api::rights::Rights;
+use kubegraft_core::model::json::items;
+use kubegraft_core::model::{Guest, Kind, Manifest};
 
 /// Show what a module is, what it can be set to, and the rights that it needs
 #[derive(clap::Args)]

@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 use super::connect::Target;
 use super::output::{self, Format};
 use super::wait;
-use crate::api::{self, PolicyModule};
-use crate::cluster::{Client, Patch};
-use crate::model::json::text;
-use crate::model::{Kind, MODULES_NAMESPACE, ObjectId, SYSTEM_NAMESPACE};
+use kubegraft_api::PolicyModule;
+use kubegraft_cluster::{Client, Patch};
+use kubegraft_core::model::json::text;
+use kubegraft_core::model::{Kind, MODULES_NAMESPACE, ObjectId, SYSTEM_NAMESPACE};
 
 /// The field manager of what the commands write with the caller's credentials.
 pub(super) const MANAGER: &str = "kubegraft-cli";
@@ -42,7 +42,7 @@ pub(super) async fn install(client: &Client) -> Result<()> {
     for object in objects()? {
         apply(client, &object).await?;
     }
-    wait::served(client, &api::kind()).await
+    wait::served(client, &kubegraft_api::kind()).await
 }
 
 fn objects() -> Result<Vec<Value>> {
@@ -50,7 +50,7 @@ fn objects() -> Result<Vec<Value>> {
         |name| json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": name } });
     let mut objects =
         vec![PolicyModule::definition(), namespace(SYSTEM_NAMESPACE), namespace(MODULES_NAMESPACE)];
-    objects.extend(serde_saphyr::from_multiple::<Value>(include_str!("../../assets/rbac.yaml"))?);
+    objects.extend(serde_saphyr::from_multiple::<Value>(include_str!("../assets/rbac.yaml"))?);
     Ok(objects)
 }
 

@@ -8,12 +8,11 @@ use anyhow::{Context, Result, anyhow};
 use tokio::sync::Notify;
 
 use super::candidate::Code;
-use crate::api::{PolicyModule, Revision};
-use crate::cluster::{Cache, Client, ClusterWriter, Fence, Listener, Role};
-use crate::model::{Guest, Key, Object, ObjectId};
-use crate::operator::Loaded;
-use crate::pass::{Memory, Suspicion};
-use crate::source;
+use kubegraft_api::{PolicyModule, Revision};
+use kubegraft_cluster::{Cache, Client, ClusterWriter, Fence, Listener, Role};
+use kubegraft_core::model::{Guest, Key, Object, ObjectId};
+use kubegraft_core::pass::{Memory, Suspicion};
+use kubegraft_operator::Loaded;
 
 /// Caches of the cluster as one module sees it. No write can pass through it.
 pub(super) struct Live {
@@ -73,7 +72,7 @@ impl Live {
         module: &PolicyModule,
         revision: &Revision,
     ) -> Result<Loaded> {
-        let wasm = source::stored(&self.client, &revision.source).await;
+        let wasm = kubegraft_registry::stored(&self.client, &revision.source).await;
         let wasm =
             wasm.with_context(|| format!("cannot get the code of revision {}", revision.id))?;
         self.open(module, revision.clone(), &Code::new(wasm)?).await

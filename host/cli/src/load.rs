@@ -7,8 +7,8 @@ use super::output::{self, Format};
 use super::printed::Printed;
 pub(super) use super::swap::{Consent, Swap};
 use super::{candidate, crds};
-use crate::api::{Mode, PolicyModule, Step};
-use crate::model::{Guest, Selector};
+use kubegraft_api::{Mode, PolicyModule, Step};
+use kubegraft_core::model::{Guest, Selector};
 
 /// Install or swap a module, and wait until it is active
 #[derive(clap::Args)]

@@ -40,8 +40,6 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 use tokio::runtime::Builder;
 
-use crate::sandbox;
-
 /// Kubernetes controllers as sandboxed WebAssembly modules
 #[derive(Parser)]
 #[command(name = "kubegraft", version)]
@@ -75,12 +73,12 @@ enum Command {
     Test(test::Args),
     Push(push::Args),
     Completions(completions::Args),
-    #[command(name = sandbox::COMPILE_COMMAND, hide = true)]
+    #[command(name = kubegraft_sandbox::COMPILE_COMMAND, hide = true)]
     Compile,
 }
 
 /// Runs the command that the process's arguments name.
-pub fn main() -> ExitCode {
+fn main() -> ExitCode {
     allocator::tune();
     let Cli { cluster, command } = Cli::parse();
     let result = match command {
@@ -115,7 +113,7 @@ pub fn main() -> ExitCode {
         Command::Render(args) => render::run(args),
         Command::Test(args) => test::run(args),
         Command::Completions(args) => completions::run(args),
-        Command::Compile => return sandbox::compile_in_this_process().into(),
+        Command::Compile => return kubegraft_sandbox::compile_in_this_process().into(),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

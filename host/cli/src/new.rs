@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::output;
-use crate::model::text;
+use kubegraft_core::model::text;
 
 /// The folder of a project that holds its copy of the SDK.
 pub(super) const SDK: &str = "kubegraft-sdk";
@@ -34,17 +34,17 @@ enum Language {
 /// Paths in a project, with their text.
 type Files = &'static [(&'static str, &'static str)];
 
-/// `host/assets/sdk` links to the SDKs, as `cargo package` leaves out `guests/`.
+/// `host/cli/assets/sdk` links to the SDKs, as `cargo package` leaves out `guests/`.
 macro_rules! assets {
     ($dir:literal: $($path:literal $(from $file:literal)?),* $(,)?) => {
         &[$(($path, assets!(@read $dir, $($file,)? $path))),*]
     };
     (@read $dir:literal, $file:literal $(, $path:literal)?) => {
-        include_str!(concat!("../../assets/", $dir, "/", $file))
+        include_str!(concat!("../assets/", $dir, "/", $file))
     };
 }
 
-const WIT: Files = &[("wit/policy.wit", include_str!("../../../wit/policy.wit"))];
+const WIT: Files = &[("wit/policy.wit", include_str!("../assets/wit/policy.wit"))];
 const LOCK: Files = assets!("starter/rust": "Cargo.lock" from "Cargo.lock.in");
 const IGNORED: Files = &[(".gitignore", "/target/\n/.tools/\n__pycache__/\n")];
 const COMMON: Files =
@@ -94,7 +94,7 @@ fn fill(template: &str, name: &str) -> String {
     let named = words.map(|word| {
         let names = [
             ("MyKind", &*kind),
-            ("myplural", &crate::model::text::plural(&kind)),
+            ("myplural", &kubegraft_core::model::text::plural(&kind)),
             ("my-name", name),
         ];
         let found =
@@ -150,10 +150,10 @@ mod tests {
 
     #[test]
     fn every_file_of_the_sdks_is_embedded() {
-        for (files, sdk, folder) in [(RUST_SDK, "sdk", "src"), (PYTHON_SDK, "python", "kubegraft")]
+        for (files, sdk, folder) in [(RUST_SDK, "rust", "src"), (PYTHON_SDK, "python", "kubegraft")]
         {
-            let sdk = Path::new(env!("CARGO_MANIFEST_DIR")).join("guests").join(sdk);
-            for path in crate::cli::build::sources(&sdk.join(folder)).unwrap() {
+            let sdk = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../guests/sdk").join(sdk);
+            for path in crate::build::sources(&sdk.join(folder)).unwrap() {
                 let listed = files.iter().any(|(name, _)| sdk.join(name) == path);
                 assert!(listed, "add {path:?} to the lists in new.rs");
             }
@@ -162,8 +162,8 @@ mod tests {
 
     #[test]
     fn plurals_are_english() {
-        let plurals =
-            ["Policy", "Gateway", "Ingress", "Patch", "WebSite"].map(crate::model::text::plural);
+        let plurals = ["Policy", "Gateway", "Ingress", "Patch", "WebSite"]
+            .map(kubegraft_core::model::text::plural);
         assert_eq!(plurals, ["policies", "gateways", "ingresses", "patches", "websites"]);
     }
 }

@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::model::{ApiError, text};
+use kubegraft_core::model::{ApiError, text};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub(super) enum Format {
@@ -51,7 +51,7 @@ pub(super) fn document(format: Format, value: &impl Serialize) -> Result<()> {
 /// The YAML writer leaves some unprintable characters as they are. A document that has one is
 /// written as JSON, which is YAML too and can escape them all.
 fn encode(format: Format, value: &impl Serialize) -> Result<String> {
-    let yaml = (format == Format::Yaml).then(|| crate::harness::files::to_yaml(value));
+    let yaml = (format == Format::Yaml).then(|| kubegraft_testkit::files::to_yaml(value));
     match yaml.filter(|yaml| text::json(yaml) == *yaml) {
         Some(yaml) => Ok(yaml),
         None => Ok(text::json(&serde_json::to_string_pretty(value)?) + "\n"),

@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 
 use super::candidate::Code;
 use super::{access, crds, output};
-use crate::api::PolicyModule;
-use crate::api::rights::Rights;
-use crate::model::json::text;
-use crate::model::{Guest, Manifest};
-use crate::source::storage;
+use kubegraft_api::PolicyModule;
+use kubegraft_api::rights::Rights;
+use kubegraft_core::model::json::text;
+use kubegraft_core::model::{Guest, Manifest};
+use kubegraft_registry::storage;
 
 /// What is printed only if the command line asks for it.
 pub(super) struct Printed {

@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 
 use super::candidate::Code;
 use super::{output, registry};
-use crate::model::Guest;
-use crate::source::{Reference, Repository};
+use kubegraft_core::model::Guest;
+use kubegraft_registry::{Reference, Repository};
 
 /// Upload a module to an OCI registry, and print its reference with the digest
 #[derive(clap::Args)]

@@ -11,8 +11,8 @@ use anyhow::{Context, Result, ensure};
 use super::connect::Target;
 use super::output::{self, Format};
 use super::subject;
-use crate::harness::{Recording, Summary};
-use crate::model::text;
+use kubegraft_core::model::text;
+use kubegraft_testkit::{Recording, Summary};
 
 /// Save a live parent's pass, with the values of Secrets replaced, for `kubegraft replay`
 #[derive(clap::Args)]

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::api::Source;
-use crate::source::credentials::{self, Login};
-use crate::source::signature::Keys;
-use crate::source::{Access, Fetcher, Prefix, Reference, Repository};
+use kubegraft_api::Source;
+use kubegraft_registry::credentials::{self, Login};
+use kubegraft_registry::signature::Keys;
+use kubegraft_registry::{Access, Fetcher, Prefix, Reference, Repository};
 
 #[derive(clap::Args)]
 #[group(skip)]

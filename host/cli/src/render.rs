@@ -9,10 +9,10 @@ use anyhow::{Result, bail, ensure};
 use super::build;
 use super::candidate::Code;
 use super::output::{self, Format};
-use crate::harness::{Imitation, World, files};
-use crate::model::{Guest, Outcome, settings};
-use crate::pass::{Clock, Ending, SystemClock};
-use crate::planner::Action;
+use kubegraft_core::model::{Guest, Outcome, settings};
+use kubegraft_core::pass::{Clock, Ending, SystemClock};
+use kubegraft_core::planner::Action;
+use kubegraft_testkit::{Imitation, World, files};
 
 /// Print the children and status that a module gives a parent, with no cluster
 #[derive(clap::Args)]

@@ -8,8 +8,8 @@ use super::build;
 use super::candidate::Code;
 use super::explain::Account;
 use super::output::{self, Format};
-use crate::harness::{Recording, Summary};
-use crate::model::{Guest, settings};
+use kubegraft_core::model::{Guest, settings};
+use kubegraft_testkit::{Recording, Summary};
 
 /// Run a recorded pass again with no cluster, with the same module or another
 #[derive(clap::Args)]

@@ -6,8 +6,7 @@ use super::candidate::Code;
 use super::connect::{self, Target, dns_label};
 use super::swap::{Consent, Swap};
 use super::{output, registry};
-use crate::api::{PolicyModule, ROLLBACK_ANNOTATION, Revision};
-use crate::source;
+use kubegraft_api::{PolicyModule, ROLLBACK_ANNOTATION, Revision};
 
 /// Return a module to an earlier revision, or abandon one that is not yet in service
 #[derive(clap::Args)]
@@ -50,7 +49,7 @@ pub(super) async fn run(target: &Target, args: Args) -> Result<()> {
             .with_context(|| format!("{} has no earlier revision to return to", args.name))?,
     };
     let reference = revision.source.reference.as_ref().and_then(|it| it.parse().ok());
-    let wasm = match (source::stored(&client, &revision.source).await, reference) {
+    let wasm = match (kubegraft_registry::stored(&client, &revision.source).await, reference) {
         (Err(_), Some(reference)) => args.registry.pull(&reference).await.map(|(wasm, _)| wasm),
         (stored, _) => stored.map_err(Into::into),
     };

@@ -9,9 +9,9 @@ use anyhow::Result;
 use super::connect::{Target, dns_label};
 use super::logs::{self, LogFormat};
 use super::registry;
-use crate::api::DEFAULT_CLASS;
-use crate::operator::{self, Options};
-use crate::sandbox::Sandbox;
+use kubegraft_api::DEFAULT_CLASS;
+use kubegraft_operator::Options;
+use kubegraft_sandbox::Sandbox;
 
 /// Run the host
 #[derive(clap::Args)]
@@ -56,7 +56,7 @@ pub(super) async fn run(target: &Target, args: Args) -> Result<()> {
     let client = target.client().await?.with_deadline(Duration::from_secs(args.request_timeout));
     let sandbox = Sandbox::new(args.cache_dir.as_deref())?;
     let watch_timeout = Duration::from_secs(args.watch_timeout);
-    operator::run(
+    kubegraft_operator::run(
         client,
         sandbox,
         Options {

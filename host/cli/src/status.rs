@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::connect::{self, Target, dns_label};
 use super::output::{self, Format};
-use crate::api::{self, PolicyModule, Revision};
-use crate::cluster::{Client, LONGEST_RENEWAL, Lease, Query};
+use kubegraft_api::{PolicyModule, Revision};
+use kubegraft_cluster::{Client, LONGEST_RENEWAL, Lease, Query};
 
 /// List the modules, or show one in full
 #[derive(clap::Args)]
@@ -35,8 +35,10 @@ pub(super) async fn run(target: &Target, args: Args) -> Result<()> {
             }
         };
     }
-    let objects =
-        client.list(&api::kind(), &Query::default()).await.context("cannot list modules")?;
+    let objects = client
+        .list(&kubegraft_api::kind(), &Query::default())
+        .await
+        .context("cannot list modules")?;
     let modules =
         objects.iter().map(|object| PolicyModule::read(object).map_err(anyhow::Error::msg));
     let modules: Vec<_> = modules.collect::<Result<_>>()?;

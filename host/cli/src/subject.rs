@@ -6,11 +6,11 @@ use anyhow::{Context, Result, bail};
 
 use super::connect::{Target, dns_label};
 use super::live::Live;
-use crate::api::{self, Mode, Phase, PolicyModule};
-use crate::cluster::{Client, Query};
-use crate::model::{Handover, Key, Reader};
-use crate::operator::{Loaded, Previewer, Reach};
-use crate::pass::{Decision, Ending};
+use kubegraft_api::{Mode, Phase, PolicyModule};
+use kubegraft_cluster::{Client, Query};
+use kubegraft_core::model::{Handover, Key, Reader};
+use kubegraft_core::pass::{Decision, Ending};
+use kubegraft_operator::{Loaded, Previewer, Reach};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -49,7 +49,7 @@ fn names_kind(given: &str, qualified: &str) -> bool {
 impl Args {
     pub(super) async fn find(&self, target: &Target) -> Result<Subject> {
         let (client, (kind, name)) = (target.installed().await?, &self.parent);
-        let objects = client.list(&api::kind(), &Query::default()).await;
+        let objects = client.list(&kubegraft_api::kind(), &Query::default()).await;
         let objects = objects.context("cannot list modules")?;
         let mut modules: Vec<_> = objects.iter().flat_map(|it| PolicyModule::read(it)).collect();
         modules.retain(|module| {

@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 use super::candidate::Code;
 use super::install::MANAGER;
 use super::{access, connect, crds, output, wait};
-use crate::api::rights::Rights;
-use crate::api::{self, Mode, Phase, PolicyModule, RETRY_ANNOTATION, ROLLBACK_ANNOTATION};
-use crate::cluster::{Client, Lease, Patch};
-use crate::model::Guest;
-use crate::source::{self, storage};
+use kubegraft_api::rights::Rights;
+use kubegraft_api::{Mode, Phase, PolicyModule, RETRY_ANNOTATION, ROLLBACK_ANNOTATION};
+use kubegraft_cluster::{Client, Lease, Patch};
+use kubegraft_core::model::Guest;
+use kubegraft_registry::storage;
 
 /// The flags of each command that changes the revision.
 #[derive(clap::Args)]
@@ -145,7 +145,8 @@ impl Swap<'_> {
                 Rights::needed(self.code.module.manifest(), namespaces)
             }
             Some(source) => {
-                let wasm = source::stored(client, source).await.map_err(anyhow::Error::from);
+                let wasm =
+                    kubegraft_registry::stored(client, source).await.map_err(anyhow::Error::from);
                 // Without its code, what it needs is known only from what it had.
                 wasm.and_then(Code::new).map_or_else(
                     |_| before.clone(),
@@ -175,7 +176,7 @@ impl Swap<'_> {
     /// Each class has its own Lease, so a module that moves must have stopped in the old class first.
     /// Returns the generation that the PolicyModule then has.
     async fn pause_to_move(&self, mut current: PolicyModule, class: &str) -> Result<Option<i64>> {
-        let (client, id) = (self.client, api::id(current.name()));
+        let (client, id) = (self.client, kubegraft_api::id(current.name()));
         if current.class() != class
             && current.spec.mode == Mode::Active
             && Lease::read(client, current.class()).await?.looks_held()
@@ -204,7 +205,7 @@ impl Swap<'_> {
 
     async fn write(&self, module: &PolicyModule) -> Result<PolicyModule> {
         let (id, revision, mut spec) =
-            (api::id(module.name()), module.revision(), module.spec.clone());
+            (kubegraft_api::id(module.name()), module.revision(), module.spec.clone());
         // An approval that outlived its revision would let that revision back in unexamined.
         spec.rollout.approved.take_if(|approved| *approved != revision.id);
         let written = if module.metadata.uid.is_none() {

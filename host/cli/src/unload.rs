@@ -5,7 +5,6 @@ use serde_json::json;
 
 use super::connect::{self, Target, dns_label};
 use super::{access, output, wait};
-use crate::api;
 
 /// Stop a module and remove its rights. Its parents, children and CRDs stay
 #[derive(clap::Args)]
@@ -25,7 +24,10 @@ pub(super) async fn run(target: &Target, Args { name, timeout }: Args) -> Result
     if access::held(&client, &name).await?.0.is_empty() {
         connect::module(&client, &name).await?;
     }
-    client.delete(&api::id(&name), &json!({})).await.context("cannot delete the PolicyModule")?;
+    client
+        .delete(&kubegraft_api::id(&name), &json!({}))
+        .await
+        .context("cannot delete the PolicyModule")?;
     wait::gone(&client, &name, timeout).await?;
     access::revoke(&client, &name).await?;
     output::result(format!("{name} is unloaded. Its parents, children and CRDs stay as they are."));

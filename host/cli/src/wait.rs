@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{connect, output};
-use crate::api::{Condition, Mode, Phase, PolicyModule, RETRY_ANNOTATION};
-use crate::cluster::{Client, Lease};
-use crate::model::{Kind, text};
+use kubegraft_api::{Condition, Mode, Phase, PolicyModule, RETRY_ANNOTATION};
+use kubegraft_cluster::{Client, Lease};
+use kubegraft_core::model::{Kind, text};
 
 /// How long a class may be without a host, as during a restart, before a wait for it ends.
 const VACANCY: Duration = Duration::from_secs(10);

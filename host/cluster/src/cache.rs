@@ -6,7 +6,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::{Client, Listener, Watch, WatchSpec};
-use crate::model::{Object, ObjectId};
+use kubegraft_core::model::{Object, ObjectId};
 
 pub struct Cache {
     pub client: Client,

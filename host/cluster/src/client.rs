@@ -12,8 +12,10 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::Fence;
-use crate::model::json::{encode, yaml_safe};
-use crate::model::{ApiError, Cause, Kind, MODULES_NAMESPACE, Object, ObjectId, Selector, text};
+use kubegraft_core::model::json::{encode, yaml_safe};
+use kubegraft_core::model::{
+    ApiError, Cause, Kind, MODULES_NAMESPACE, Object, ObjectId, Selector, text,
+};
 
 const DEADLINE: Duration = Duration::from_secs(30);
 const THROTTLED_TRIES: u32 = 4;
@@ -373,7 +375,7 @@ impl Client {
             Err(error) if error.code == 404 => return Ok(None),
             Err(error) => return Err(error),
         };
-        let resources = crate::model::json::items(&list["resources"]);
+        let resources = kubegraft_core::model::json::items(&list["resources"]);
         let find = |name: &str| resources.iter().find(|resource| resource["name"] == name);
         Ok(find(&kind.plural).filter(|it| it["kind"] == kind.kind).map(|resource| Served {
             cluster_scoped: resource["namespaced"] == false,

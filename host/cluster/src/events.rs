@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde_json::json;
 
 use super::{Client, Patch};
-use crate::model::{ApiError, Event, Kind, Object, ObjectId, json as values, text};
+use kubegraft_core::model::{ApiError, Event, Kind, Object, ObjectId, json as values, text};
 
 const BURST: f64 = 25.0;
 const SECONDS_PER_EVENT: f64 = 5.0;

@@ -12,7 +12,7 @@ use tokio::sync::watch;
 
 use super::fence::uptime;
 use super::{Client, Fence};
-use crate::model::{ApiError, Kind, ObjectId, SYSTEM_NAMESPACE, text};
+use kubegraft_core::model::{ApiError, Kind, ObjectId, SYSTEM_NAMESPACE, text};
 
 /// Tells apart processes that have the same identity.
 const PROCESS_ANNOTATION: &str = "kubegraft.dev/process";

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use tokio::runtime::Handle;
 
 use super::{Cache, Health, Query, Role, Watch, WatchSpec};
-use crate::model::{
+use kubegraft_core::model::{
     ApiError, Context, Key, Kind, Object, ObjectId, OwnedKind, ReadError, ReadKind,
 };
-use crate::model::{ReadMode, Reader, Selector, tracking};
+use kubegraft_core::model::{ReadMode, Reader, Selector, tracking};
 
 pub struct Sources {
     cache: Arc<Cache>,

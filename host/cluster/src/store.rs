@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::model::{Key, Object, tracking};
+use kubegraft_core::model::{Key, Object, tracking};
 
 /// Whether a watch can answer reads.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -192,7 +192,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::model::Kind;
+    use kubegraft_core::model::Kind;
 
     fn object(uid: &str, version: u64) -> Arc<Object> {
         let metadata = json!({ "name": "a", "uid": uid, "resourceVersion": version.to_string() });

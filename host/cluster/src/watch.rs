@@ -16,7 +16,7 @@ use tracing::Instrument;
 
 use super::client::{self, Client, Query};
 use super::store::{Change, Health, Store};
-use crate::model::{ApiError, Key, Kind, Object, Outline};
+use kubegraft_core::model::{ApiError, Key, Kind, Object, Outline};
 
 /// How long past its own timeout a watch may stay silent before it counts as stalled.
 const STALL_GRACE: Duration = Duration::from_secs(5);

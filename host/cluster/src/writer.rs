@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
 use super::{Cache, Health, Patch, Query, Role, client};
-use crate::model::{ApiError, Kind, Object, ObjectId, Write, Writer, tracking};
+use kubegraft_core::model::{ApiError, Kind, Object, ObjectId, Write, Writer, tracking};
 
 /// Is told the verb and the HTTP status of each write. 0 is no answer.
 pub type WriteObserver = Box<dyn Fn(&'static str, u16) + Send + Sync>;

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::api::Revision;
-use crate::cluster::{Cache, Sources};
-use crate::model::{Context, Guest, Hook, Instance, Limits, Manifest, Outcome, Plan, Trap};
-use crate::model::{Verdict, World};
-use crate::pass::Pass;
-use crate::sandbox::Module;
+use kubegraft_api::Revision;
+use kubegraft_cluster::{Cache, Sources};
+use kubegraft_core::model::{
+    Context, Guest, Hook, Instance, Limits, Manifest, Outcome, Plan, Trap,
+};
+use kubegraft_core::model::{Verdict, World};
+use kubegraft_core::pass::Pass;
+use kubegraft_sandbox::Module;
 
 pub struct Loaded {
     pub revision: Revision,

@@ -6,8 +6,8 @@ use wasmparser::{BinaryReaderError, Parser, Payload};
 
 use super::reference::hex_of;
 use super::{FetchError, Reference};
-use crate::model::json::sha256;
-use crate::model::{MAX_MODULE_BYTES, Manifest, text};
+use kubegraft_core::model::json::sha256;
+use kubegraft_core::model::{MAX_MODULE_BYTES, Manifest, text};
 
 pub(super) const MANIFEST_TYPE: &str = "application/vnd.oci.image.manifest.v1+json";
 const CONFIG_TYPE: &str = "application/vnd.wasm.config.v0+json";

@@ -10,9 +10,8 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use super::storage;
-use crate::api;
-use crate::cluster::{Client, Query};
-use crate::model::{ApiError, Object, SYSTEM_NAMESPACE, Selector};
+use kubegraft_cluster::{Client, Query};
+use kubegraft_core::model::{ApiError, Object, SYSTEM_NAMESPACE, Selector};
 
 /// How many deleted ConfigMaps are held in memory, in case they must be put back.
 const BATCH: usize = 16;
@@ -34,7 +33,7 @@ struct Users(Vec<Arc<Object>>);
 
 impl Users {
     async fn list(client: &Client) -> Result<Self, ApiError> {
-        client.list(&api::kind(), &Query::default()).await.map(Self)
+        client.list(&kubegraft_api::kind(), &Query::default()).await.map(Self)
     }
 
     /// Looks at the text, so that a field which only a newer host knows counts too.

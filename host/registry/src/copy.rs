@@ -8,9 +8,9 @@ use serde_json::json;
 
 use super::signature::Signed;
 use super::{FetchError, Reference, storage};
-use crate::api::Source;
-use crate::cluster::Client;
-use crate::model::json::sha256;
+use kubegraft_api::Source;
+use kubegraft_cluster::Client;
+use kubegraft_core::model::json::sha256;
 
 const KEY: &str = "record";
 

@@ -6,8 +6,8 @@ use oci_client::secrets::RegistryAuth;
 use serde_json::{Value, json};
 
 use super::{FetchError, Reference};
-use crate::cluster::Client;
-use crate::model::{Kind, ObjectId, SYSTEM_NAMESPACE, text};
+use kubegraft_cluster::Client;
+use kubegraft_core::model::{Kind, ObjectId, SYSTEM_NAMESPACE, text};
 
 pub struct Login {
     pub(super) auth: RegistryAuth,

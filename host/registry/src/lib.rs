@@ -12,10 +12,10 @@ pub mod storage;
 pub use reference::{Prefix, Reference};
 pub use registry::{Access, Repository};
 
-use crate::api::{Pin, Source};
-use crate::cluster::Client;
 use artifact::Artifact;
 use copy::Record;
+use kubegraft_api::{Pin, Source};
+use kubegraft_cluster::Client;
 use signature::{Keys, Signed};
 
 /// Why a module's code cannot be had.

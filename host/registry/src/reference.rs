@@ -4,7 +4,7 @@ use std::fmt;
 use std::net::Ipv4Addr;
 use std::str::FromStr;
 
-use crate::model::text;
+use kubegraft_core::model::text;
 
 /// `REGISTRY/REPOSITORY[:TAG][@sha256:DIGEST]`. The registry is never implied, so that a mistyped
 /// name cannot reach a stranger's repository on Docker Hub.

@@ -14,7 +14,7 @@ use rustls::pki_types::pem::PemObject;
 use super::artifact::{self, Artifact, Blob, MANIFEST_TYPE, digest_of};
 use super::credentials::Login;
 use super::{FetchError, Prefix, Reference};
-use crate::model::{Manifest, text};
+use kubegraft_core::model::{Manifest, text};
 
 const CONNECT: Duration = Duration::from_secs(10);
 /// For any request but the transfer of a module, and for each silence within that.

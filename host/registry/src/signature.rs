@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::artifact::Blob;
 use super::{FetchError, NOT_OURS, Repository};
-use crate::model::json::{items, sha256, text};
+use kubegraft_core::model::json::{items, sha256, text};
 
 /// The DER of a P-256 SubjectPublicKeyInfo, up to the point.
 const P256: &[u8] = b"\x30\x59\x30\x13\x06\x07\x2a\x86\x48\xce\x3d\x02\x01\

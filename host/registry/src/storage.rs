@@ -12,10 +12,12 @@ use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
 use super::FetchError;
-use crate::api::Source;
-use crate::cluster::{Client, Patch};
-use crate::model::json::sha256;
-use crate::model::{ApiError, Kind, MAX_MODULE_BYTES, Object, ObjectId, SYSTEM_NAMESPACE, text};
+use kubegraft_api::Source;
+use kubegraft_cluster::{Client, Patch};
+use kubegraft_core::model::json::sha256;
+use kubegraft_core::model::{
+    ApiError, Kind, MAX_MODULE_BYTES, Object, ObjectId, SYSTEM_NAMESPACE, text,
+};
 
 /// The label on each chunk. Its value is the format version.
 pub const LABEL: &str = "kubegraft.dev/storage";

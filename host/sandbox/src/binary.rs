@@ -2,7 +2,7 @@
 
 use wasmparser::{Encoding, Parser, Payload};
 
-use crate::model::{MAX_MODULE_BYTES, text};
+use kubegraft_core::model::{MAX_MODULE_BYTES, text};
 
 const CONTROLLER: &str = "kubegraft:policy/controller";
 /// The version of `wit/policy.wit`. A module for an earlier 1.x runs as it is, because Wasmtime

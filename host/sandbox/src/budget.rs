@@ -6,7 +6,7 @@ use rustix::time::{ClockId, clock_gettime};
 use serde_json::Value;
 use wasmtime::{ResourceLimiter, Result, bail, ensure};
 
-use crate::model::Limits;
+use kubegraft_core::model::Limits;
 
 /// One JSON document from a guest: a little more than the largest object.
 const MAX_DOCUMENT_BYTES: usize = 4 << 20;

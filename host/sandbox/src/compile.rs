@@ -20,7 +20,7 @@ use wasmtime::Engine;
 use wasmtime::component::Component;
 
 use super::LoadError;
-use crate::model::text;
+use kubegraft_core::model::text;
 
 /// The hidden subcommand that calls [`compile_in_this_process`].
 pub const COMPILE_COMMAND: &str = "compile-module";

@@ -8,7 +8,9 @@ use wasmtime::{Result, bail, format_err};
 
 use super::budget::{Budget, Quota};
 use super::wasi::Wasi;
-use crate::model::{self, Deletion, Entry, Level, Limits, Object, ReadError, Verdict, World};
+use kubegraft_core::model::{
+    self, Deletion, Entry, Level, Limits, Object, ReadError, Verdict, World,
+};
 
 wasmtime::component::bindgen!({ world: "full-policy", path: "wit", imports: { default: trappable } });
 

@@ -10,8 +10,8 @@ use super::binary::CONTRACT_VERSION;
 use super::budget::{Budget, MAX_CALL_BYTES};
 use super::host::{State, cut, types, wit};
 use super::pool::{Occupancy, Vacancies};
-use crate::model::{Guest, Hook, Instance, Level, Limits, Manifest, Outcome, Plan, Trap};
-use crate::model::{Verdict, World, text};
+use kubegraft_core::model::{Guest, Hook, Instance, Level, Limits, Manifest, Outcome, Plan, Trap};
+use kubegraft_core::model::{Verdict, World, text};
 
 const MAX_MANIFEST_BYTES: usize = 8 << 20;
 

@@ -83,7 +83,7 @@ impl Sandbox {
     /// compile.
     pub fn load(&self, wasm: &[u8]) -> Result<Arc<Module>, LoadError> {
         check_binary(wasm).map_err(LoadError::Module)?;
-        let digest = crate::model::json::sha256(wasm);
+        let digest = kubegraft_core::model::json::sha256(wasm);
         let component = self.cache.component(self.linker.engine(), &digest, wasm)?;
         let module = Module::new(&self.linker, &component, digest, self.vacancies.clone());
         module.map(Arc::new).map_err(LoadError::Module)

@@ -20,7 +20,7 @@ use wasmtime_wasi::p2::{self, DynPollable, OutputStream, Pollable, StreamResult}
 use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtx, WasiCtxView, WasiView};
 
 use super::host::State;
-use crate::model::Inputs;
+use kubegraft_core::model::Inputs;
 
 const MAX_OUTPUT_BYTES: usize = 64 << 10;
 

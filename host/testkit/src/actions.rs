@@ -10,9 +10,9 @@ use super::catalog::{self, Conform};
 use super::files::Document;
 use super::store::{USER, namespace};
 use super::{World, imitation};
-use crate::model::json::items;
-use crate::model::json::text;
-use crate::model::{Kind, Object, ObjectId, Write, text as rules, tracking};
+use kubegraft_core::model::json::items;
+use kubegraft_core::model::json::text;
+use kubegraft_core::model::{Kind, Object, ObjectId, Write, text as rules, tracking};
 
 /// `KIND/NAME` or `KIND/NAMESPACE/NAME`, where `*` stands for any text.
 #[derive(Clone)]

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::files::mistyped;
-use crate::model::json::items;
-use crate::model::json::text;
-use crate::model::{Kind, Manifest};
+use kubegraft_core::model::json::items;
+use kubegraft_core::model::json::text;
+use kubegraft_core::model::{Kind, Manifest};
 
 /// Built-in kinds without a namespace. A manifest or a CRD gives the scope of the others.
 const CLUSTER_SCOPED: &str = "APIService CSIDriver CSINode ClusterRole ClusterRoleBinding \
@@ -53,7 +53,7 @@ impl Catalog {
         let plural = if name == "Endpoints" {
             name.to_lowercase()
         } else {
-            crate::model::text::plural(name)
+            kubegraft_core::model::text::plural(name)
         };
         let cluster_scoped = CLUSTER_SCOPED.split(' ').any(|it| it == name);
         let mut kind =

@@ -8,9 +8,9 @@ use super::difference::{Versions, content};
 use super::store::State;
 use super::world::MAX_ROUNDS;
 use super::{Trace, World};
-use crate::model::{Object, ObjectId};
-use crate::pass::{Ending, Memory, Next, Read, Report};
-use crate::planner::{Action, Removal, Step};
+use kubegraft_core::model::{Object, ObjectId};
+use kubegraft_core::pass::{Ending, Memory, Next, Read, Report};
+use kubegraft_core::planner::{Action, Removal, Step};
 
 /// Long enough to change every field of a date and time.
 const LATER: Duration = Duration::from_millis(((400 * 24 + 1) * 3600 + 61) * 1000 + 1);

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::imitation::CLAIM_PROTECTION;
 use super::store::{CONTENTS, State, Store, namespace};
-use crate::model::json::items;
-use crate::model::{ApiError, Object};
+use kubegraft_core::model::json::items;
+use kubegraft_core::model::{ApiError, Object};
 
 /// Collects garbage, empties deleted namespaces, and lets go of what waited for that.
 pub(super) fn collect(store: &Store) -> Result<(), ApiError> {

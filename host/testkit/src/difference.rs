@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::actions::spell;
 use super::world::Sent;
-use crate::model::json::same;
-use crate::model::{Object, ObjectId, text, tracking};
+use kubegraft_core::model::json::same;
+use kubegraft_core::model::{Object, ObjectId, text, tracking};
 
 /// Fields that record the way to a state, and not the state.
 const HISTORY: [&str; 3] = ["observedGeneration", "lastTransitionTime", tracking::HASH];
@@ -24,8 +24,9 @@ pub(super) fn content(object: Option<&Object>) -> Value {
                 if let Some(Value::Array(list)) = map.get("conditions")
                     && list.iter().all(|it| it["type"].is_string())
                 {
-                    let by_type =
-                        list.iter().map(|it| (crate::model::json::text(&it["type"]), it.clone()));
+                    let by_type = list
+                        .iter()
+                        .map(|it| (kubegraft_core::model::json::text(&it["type"]), it.clone()));
                     map.insert("conditions".into(), by_type.collect());
                 }
                 map.values_mut().for_each(strip);

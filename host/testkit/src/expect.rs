@@ -7,10 +7,10 @@ use similar::TextDiff;
 use super::actions::spell;
 use super::files::{Document, to_yaml};
 use super::{Trace, World};
-use crate::model::json::{items, same, text};
-use crate::model::{Outcome, text as words};
-use crate::pass::Ending;
-use crate::planner::Action;
+use kubegraft_core::model::json::{items, same, text};
+use kubegraft_core::model::{Outcome, text as words};
+use kubegraft_core::pass::Ending;
+use kubegraft_core::planner::Action;
 
 /// A unified diff.
 pub(super) fn diff(expected: &str, found: &str) -> String {

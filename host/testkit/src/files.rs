@@ -9,8 +9,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 
 use super::yaml::{self, Lines};
-use crate::model::json::items;
-use crate::model::json::text;
+use kubegraft_core::model::json::items;
+use kubegraft_core::model::json::text;
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
 
@@ -70,7 +70,7 @@ impl Document {
             None if self.value.is_array() => self.clone(),
             None => {
                 self.check_object()?;
-                crate::model::json::drop_nulls(&mut self.value["metadata"]);
+                kubegraft_core::model::json::drop_nulls(&mut self.value["metadata"]);
                 return Ok(vec![self]);
             }
         };

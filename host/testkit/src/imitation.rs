@@ -8,9 +8,9 @@ use serde_json::{Map, Value, json};
 use super::catalog::{self, Conform};
 use super::ownership::Place;
 use super::store::{Request, Server};
-use crate::model::json::text;
-use crate::model::json::{self as values, items};
-use crate::model::{ApiError, Object, ObjectId, Write, tracking};
+use kubegraft_core::model::json::text;
+use kubegraft_core::model::json::{self as values, items};
+use kubegraft_core::model::{ApiError, Object, ObjectId, Write, tracking};
 
 /// Metadata that a write cannot change.
 const FIXED: [&str; 7] = [

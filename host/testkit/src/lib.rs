@@ -1,4 +1,4 @@
-//! Runs a module with no cluster, through the host's own [`Pass`](crate::pass::Pass).
+//! Runs a module with no cluster, through the host's own [`Pass`](kubegraft_core::pass::Pass).
 //!
 //! | For | See |
 //! |---|---|
@@ -16,6 +16,7 @@ mod difference;
 mod expect;
 pub mod files;
 mod imitation;
+pub mod local;
 mod ownership;
 #[cfg(test)]
 mod plan_checks;

@@ -2,9 +2,9 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::model::json::{self as values, items};
+use kubegraft_core::model::json::{self as values, items};
 
-/// A node of a `fieldsV1` tree. [`FieldSet`](crate::planner::FieldSet) describes its keys.
+/// A node of a `fieldsV1` tree. [`FieldSet`](kubegraft_core::planner::FieldSet) describes its keys.
 type Set = Map<String, Value>;
 
 /// Where a value is: the name of its field, and whether the built-in kinds' list keys hold there.

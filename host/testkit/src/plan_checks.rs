@@ -1,17 +1,17 @@
 //! The Rust SDK's native tests repeat the planner's checks, and both run one table of cases.
-//! `guests/sdk/tests/plan_checks.rs` describes it.
+//! `guests/sdk/rust/tests/plan_checks.rs` describes it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::model::json::{items, text};
-use crate::model::{Child, Context, Deletion, Entry, Hook, Manifest, Object, Plan};
-use crate::model::{Sample, Target, tracking};
-use crate::planner::{self, Scene};
+use kubegraft_core::model::json::{items, text};
+use kubegraft_core::model::{Child, Context, Deletion, Entry, Hook, Manifest, Object, Plan};
+use kubegraft_core::model::{Sample, Target, tracking};
+use kubegraft_core::planner::{self, Scene};
 
-const TABLE: &str = include_str!("../../../guests/sdk/tests/plan_checks.json");
+const TABLE: &str = include_str!("../../../guests/sdk/rust/tests/plan_checks.json");
 
 fn target(reference: &Value) -> Target {
     let kind = text(&reference["kind"]);

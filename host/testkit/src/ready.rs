@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 
 use super::World;
 use super::files::Document;
-use crate::model::json::text;
-use crate::model::json::{items, timestamp};
-use crate::model::{Kind, ObjectId};
+use kubegraft_core::model::json::text;
+use kubegraft_core::model::json::{items, timestamp};
+use kubegraft_core::model::{Kind, ObjectId};
 
 /// More pods than this are a slip of the finger, and would take minutes to check.
 const MAX_PODS: u64 = 1000;

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Trace, World, checks};
-use crate::pass::Ending;
+use kubegraft_core::pass::Ending;
 
 impl World {
     /// The existing children as they were last planned, then the parents with their status.

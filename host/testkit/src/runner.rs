@@ -11,8 +11,8 @@ use super::scenario::{Check, Names, Scenario, Step};
 use super::store::State;
 use super::world::Refusal;
 use super::{Server, Trace, World, checks, expect};
-use crate::model::json::items;
-use crate::model::{ApiError, Guest, ObjectId};
+use kubegraft_core::model::json::items;
+use kubegraft_core::model::{ApiError, Guest, ObjectId};
 
 const START: &str = "2030-01-01T00:00:00Z";
 /// The last second of the year 9998, which leaves the checks room to look ahead.
@@ -185,7 +185,7 @@ impl Runner<'_> {
         );
         let failures: Vec<_> = trace.reports.iter().flat_map(|report| &report.failures).collect();
         for (name, refusal) in step.fail.keys().zip(&world.refusals) {
-            let hit = |it: &&crate::model::Failure| {
+            let hit = |it: &&kubegraft_core::model::Failure| {
                 let id = ObjectId::new(
                     &refusal.of.kind,
                     it.namespace.as_deref().unwrap_or_default(),
@@ -221,7 +221,9 @@ impl Runner<'_> {
         let stored = files::documents(&path)
             .map(|all| all.into_iter().map(|it| it.value).collect::<Value>());
         match stored {
-            Ok(stored) if crate::model::json::same(&stored, &found.clone().into()) => Ok(()),
+            Ok(stored) if kubegraft_core::model::json::same(&stored, &found.clone().into()) => {
+                Ok(())
+            }
             _ if self.update => std::fs::write(&path, yaml(&found))
                 .with_context(|| format!("cannot write {}", path.display())),
             Ok(stored) => {

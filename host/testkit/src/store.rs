@@ -8,9 +8,11 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::catalog::Catalog;
-use crate::model::json as values;
-use crate::model::{ApiError, Cause, Context, Key, Kind, Object, ObjectId, OwnedKind, ReadError};
-use crate::model::{ReadKind, ReadMode, Reader, Selector, Write, tracking};
+use kubegraft_core::model::json as values;
+use kubegraft_core::model::{
+    ApiError, Cause, Context, Key, Kind, Object, ObjectId, OwnedKind, ReadError,
+};
+use kubegraft_core::model::{ReadKind, ReadMode, Reader, Selector, Write, tracking};
 
 /// Who makes the scenario's own changes. No module can have this name.
 pub(super) const USER: &str = "test.user";

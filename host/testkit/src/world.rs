@@ -11,10 +11,10 @@ use serde_json::{Map, Value};
 use super::actions::Pattern;
 use super::store::{State, Store, Watches};
 use super::{Imitation, Server, controllers};
-use crate::model::{ApiError, Context, Guest, Kind, Object, ObjectId, Write, Writer};
-use crate::model::{settings, tracking};
-use crate::pass::{Clock, Ending, Memory, Pass, Report, Suspicion};
-use crate::planner::Wanted;
+use kubegraft_core::model::{ApiError, Context, Guest, Kind, Object, ObjectId, Write, Writer};
+use kubegraft_core::model::{settings, tracking};
+use kubegraft_core::pass::{Clock, Ending, Memory, Pass, Report, Suspicion};
+use kubegraft_core::planner::Wanted;
 
 /// The host slows a parent down after as many passes that all write.
 pub(super) const MAX_ROUNDS: usize = 100;
@@ -215,7 +215,7 @@ impl World {
     /// Points out the objects that are tied to a parent and lack the module's label.
     fn find_strays(&self, parent: &Object, memory: &mut Memory) {
         let state = self.store.state.lock();
-        let names = |owner: &crate::model::OwnerRef| {
+        let names = |owner: &kubegraft_core::model::OwnerRef| {
             parent.id.kind.is(&owner.api_version, &owner.kind) && *owner.name == *parent.id.key.name
         };
         for object in self.context.manifest.owns.iter().flat_map(|owned| state.of(&owned.kind)) {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 use http_body_util::BodyExt;
 use kube::client::Body;
-use kubegraft::local::{Api, ControlPlane, Options, runtime};
+use kubegraft_testkit::local::{Api, ControlPlane, Options, runtime};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};

@@ -38,7 +38,7 @@ impl Contender {
             Self::KubeRs => ("target/bench/native/release/examples/kube-rs", &[]),
             Self::Kopf => (
                 ".tools/kopf/bin/kopf",
-                &["run", "--standalone", "--all-namespaces", "--quiet", "bench/kopf/app.py"],
+                &["run", "--standalone", "--all-namespaces", "--quiet", "tests/bench/kopf/app.py"],
             ),
         };
         cluster.apply_file("crds/app.yaml")?;

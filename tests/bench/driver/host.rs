@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use kubegraft::model::json::sha256;
+use kubegraft_core::model::json::sha256;
 
 use crate::cluster::{Cluster, sample_value};
 use crate::process::Process;

@@ -50,7 +50,7 @@ struct Args {
 
 /// A path in this repository.
 fn repo(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR").trim_end_matches("host/cli")).join(path)
 }
 
 /// The name that the command line, the results and the table use.

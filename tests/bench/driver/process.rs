@@ -6,7 +6,7 @@ use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use kubegraft::local::tail;
+use kubegraft_testkit::local::tail;
 
 pub const DEADLINE: Duration = Duration::from_secs(600);
 /// The unit of times in /proc, in seconds.

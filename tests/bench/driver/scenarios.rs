@@ -235,7 +235,10 @@ fn five(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()> {
     let modules = &MODULES[..trial.size as usize];
     for (name, settings) in modules {
         host.load(&module(name), settings)?;
-        cluster.apply_file(&format!("guests/{name}/example.yaml"))?;
+        cluster.apply_file(&format!(
+            "guests/{}/{name}/example.yaml",
+            if *name == "app" { "examples" } else { "modules" }
+        ))?;
     }
     modules.iter().try_for_each(|(name, _)| await_passes(&mut process, name, 1))?;
     sample.set("peak_mb", process.peak_memory()?);

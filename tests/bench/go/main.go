@@ -1,4 +1,4 @@
-// The logic of guests/app as a controller-runtime operator.
+// The logic of guests/examples/app as a controller-runtime operator.
 package main
 
 import (

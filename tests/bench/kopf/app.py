@@ -1,4 +1,4 @@
-"""The logic of guests/app as a kopf operator, with server-side apply."""
+"""The logic of guests/examples/app as a kopf operator, with server-side apply."""
 
 import asyncio
 import base64

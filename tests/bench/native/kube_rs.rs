@@ -1,4 +1,4 @@
-//! The logic of `guests/app` as a kube-rs controller, with server-side apply.
+//! The logic of `guests/examples/app` as a kube-rs controller, with server-side apply.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

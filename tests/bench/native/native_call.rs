@@ -1,6 +1,6 @@
 //! Usage: native-call PARENT_JSON DEPLOYMENT_JSON
 //!
-//! Prints the seconds that one `reconcile` of `guests/app` takes as native code.
+//! Prints the seconds that one `reconcile` of `guests/examples/app` takes as native code.
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use kubegraft_sdk::testing::Test;
 use serde_json::Value;
 
-#[path = "../../guests/app/src/lib.rs"]
+#[path = "../../../guests/examples/app/src/lib.rs"]
 mod app;
 
 const CALLS: u32 = 5000;

@@ -11,7 +11,7 @@ const OLD: &str = "aerospike/aerospike-server-enterprise:7.0.0.0";
 const NEW: &str = "aerospike/aerospike-server-enterprise:7.1.0.0";
 
 fn add_account(kube: &Kube) {
-    kube.apply(yaml_file(repo("guests/aerospike/pod-rbac.yaml")).remove(0));
+    kube.apply(yaml_file(repo("guests/modules/aerospike/pod-rbac.yaml")).remove(0));
 }
 
 /// The example under a merge patch of its spec.

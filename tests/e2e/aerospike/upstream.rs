@@ -57,7 +57,8 @@ fn the_samples_settle_and_edits_work_under_the_original_crd() {
     t.install_crds(shared("upstream/aerospike/crds"));
     let host = samples_settle(&t);
 
-    t.kubectl(&["apply", "-f", repo("guests/aerospike/pod-rbac.yaml").to_str().unwrap()]).ok();
+    t.kubectl(&["apply", "-f", repo("guests/modules/aerospike/pod-rbac.yaml").to_str().unwrap()])
+        .ok();
     let erasing = json!({ "filesystemVolumePolicy": { "initMethod": "deleteFiles" } });
     t.apply(cluster(json!({ "storage": erasing })));
     assert_eq!(completed(&t, "db")["status"]["conditions"], Value::Null);

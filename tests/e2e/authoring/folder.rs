@@ -58,7 +58,7 @@ impl Folder {
 
     /// A command with `kubegraft` and `kubectl` in its PATH, which reuses the guests' built crates.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let kubectl = kubegraft::local::tools::find("kubectl").unwrap();
+        let kubectl = kubegraft_testkit::local::tools::find("kubectl").unwrap();
         let first = [&self.binary, &kubectl].map(|file| file.parent().unwrap().to_owned());
         let path = std::env::var_os("PATH").unwrap();
         let path = std::env::join_paths(first.into_iter().chain(std::env::split_paths(&path)));

@@ -4,7 +4,7 @@
 use std::fs::File;
 use std::process::{Child, Stdio};
 
-use kubegraft::local::Api;
+use kubegraft_testkit::local::Api;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::Folder;

@@ -1,6 +1,6 @@
 use std::process::Command;
 
-use kubegraft::source::storage;
+use kubegraft_registry::storage;
 use rustix::process::{Pid, Signal, kill_process};
 use wasmparser::{Parser, Payload};
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use kubegraft::model::{Guest, Inputs, Level, Limits, Object, ReadError, Target, World};
-use kubegraft::sandbox::Sandbox;
+use kubegraft_core::model::{Guest, Inputs, Level, Limits, Object, ReadError, Target, World};
+use kubegraft_sandbox::Sandbox;
 
 use super::*;
 

@@ -118,7 +118,7 @@ pub const CHILDREN: [&str; 12] = [
 pub fn prepare(t: &Rig) {
     let metadata = json!({ "name": "local-storage-admin" });
     t.apply(json!({ "apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata }));
-    t.apply(yaml_file(repo("guests/aerospike/pod-rbac.yaml")).remove(0));
+    t.apply(yaml_file(repo("guests/modules/aerospike/pod-rbac.yaml")).remove(0));
     for story in STORIES {
         t.load(story.module, story.settings).ok();
     }

@@ -14,7 +14,7 @@ fn children(path: &str) -> Vec<Value> {
 fn the_output_applies_and_what_kubectl_gets_renders_the_same() {
     let (t, folder) = (Rig::shared(), Folder::new());
     let kubectl = |args: &[&str]| {
-        let program = kubegraft::local::tools::find("kubectl").unwrap();
+        let program = kubegraft_testkit::local::tools::find("kubectl").unwrap();
         let mut command = t.plane().command(program);
         let cache = ["--cache-dir", &folder.path("cache"), "-n", t.namespace()];
         let output = command.args(cache).args(args).output().unwrap();
@@ -53,7 +53,7 @@ fn the_output_applies_and_what_kubectl_gets_renders_the_same() {
 #[test]
 fn a_folder_a_list_and_a_windows_file_are_all_read() {
     let (folder, app) = (Folder::new(), example("app"));
-    let expected = children(repo("guests/app/example.yaml").to_str().unwrap());
+    let expected = children(repo("guests/examples/app/example.yaml").to_str().unwrap());
     assert_eq!(expected.len(), 3);
     let item = json!({ "metadata": app["metadata"], "spec": app["spec"] });
     let list = json!({ "apiVersion": app["apiVersion"], "kind": "AppList", "items": [item] });
@@ -87,7 +87,7 @@ fn an_ambiguous_file_is_refused_with_its_line() {
 
 #[test]
 fn settings_count_and_generated_secrets_never_repeat() {
-    let example = |name| repo(&format!("guests/{name}/example.yaml")).to_str().unwrap().to_owned();
+    let example = |name| project(name).join("example.yaml").to_str().unwrap().to_owned();
     let args = ["render", &module("canary"), "-f", &example("canary"), "--set", "image=mine:1"];
     assert!(offline(&args).ok().contains("image: mine:1"));
 

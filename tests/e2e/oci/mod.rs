@@ -4,7 +4,7 @@ mod front;
 mod signatures;
 pub mod tools;
 
-use kubegraft::model::json::sha256;
+use kubegraft_core::model::json::sha256;
 
 use self::front::{Front, PASSWORD};
 use self::tools::Registry;

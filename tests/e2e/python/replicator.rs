@@ -66,7 +66,8 @@ fn copies_follow_the_source_and_the_consent_of_each_namespace() {
 
 #[test]
 fn its_scenarios_pass_in_memory_and_on_a_real_server() {
-    let (project, module) = (repo("guests/secret-replicator"), module("secret-replicator"));
+    let (project, module) =
+        (repo("guests/examples/secret-replicator"), module("secret-replicator"));
     let test = ["test", project.to_str().unwrap(), "--module", &module];
     for place in [&[][..], &["--cluster"]] {
         assert!(offline(&[&test[..], place].concat()).ok().contains("10 scenarios passed"));

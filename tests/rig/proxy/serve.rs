@@ -11,7 +11,7 @@ use http_body_util::{BodyExt, Full, StreamBody};
 use hyper::body::{Frame, Incoming};
 use hyper_util::rt::TokioIo;
 use kube::client::Body;
-use kubegraft::local::runtime;
+use kubegraft_testkit::local::runtime;
 use serde_json::{Value, json};
 use tokio::sync::{broadcast, mpsc};
 

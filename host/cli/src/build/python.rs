@@ -10,13 +10,13 @@ use std::process::Command;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{Built, sources, write};
-use crate::cli::new::SDK;
-use crate::cli::output;
-use crate::local::tools;
-use crate::model::json::sha256;
+use crate::new::SDK;
+use crate::output;
+use kubegraft_core::model::json::sha256;
+use kubegraft_testkit::local::tools;
 
 const BUILDER: &str = "componentize-py";
-const REQUIREMENTS: &str = include_str!("../../../assets/sdk/python/requirements.txt");
+const REQUIREMENTS: &str = include_str!("../../assets/sdk/python/requirements.txt");
 const ENTRY: &str = "src/module.py";
 /// The folders on Python's path. Nothing else gets into the module.
 const ROOTS: [&str; 3] = ["src", SDK, "vendor"];

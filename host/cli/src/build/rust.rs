@@ -9,9 +9,9 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use super::{Aim, Built};
-use crate::cli::output;
-use crate::local::tools;
-use crate::model::json::{items, text};
+use crate::output;
+use kubegraft_core::model::json::{items, text};
+use kubegraft_testkit::local::tools;
 
 const TARGET: &str = "wasm32-unknown-unknown";
 

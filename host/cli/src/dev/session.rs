@@ -10,15 +10,15 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use tokio::task::block_in_place;
 
 use super::watch::Watch;
-use crate::api::{PolicyModule, PolicyModuleSpec};
-use crate::cli::candidate::Code;
-use crate::cli::connect::{self, Target};
-use crate::cli::load::{Consent, Swap};
-use crate::cli::{build, crds, diff, install, output, wait};
-use crate::cluster::Client;
-use crate::local::{ControlPlane, tools};
-use crate::model::{Guest, settings};
-use crate::source::storage;
+use crate::candidate::Code;
+use crate::connect::{self, Target};
+use crate::load::{Consent, Swap};
+use crate::{build, crds, diff, install, output, wait};
+use kubegraft_api::{PolicyModule, PolicyModuleSpec};
+use kubegraft_cluster::Client;
+use kubegraft_core::model::{Guest, settings};
+use kubegraft_registry::storage;
+use kubegraft_testkit::local::{ControlPlane, tools};
 
 const EXAMPLE: &str = "example.yaml";
 

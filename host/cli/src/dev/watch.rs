@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use crate::cli::build;
+use crate::build;
 
 const INTERVAL: Duration = Duration::from_millis(150);
 const OUTPUTS: [&str; 3] = ["log", "out", "wasm"];

@@ -15,13 +15,13 @@ use super::candidate::{self, Code};
 use super::connect::{self, Target};
 use super::live::Live;
 use super::output::{self, Format};
-use crate::api::rights::Rights;
-use crate::api::{PolicyModule, Preview};
-use crate::cluster::Client;
-use crate::model::{Context, Field, Guest, Redactor};
-use crate::operator::{Impact, Judged, Previewer, Reach};
-use crate::pass::{Decision, Ending};
-use crate::planner::{self, Change};
+use kubegraft_api::rights::Rights;
+use kubegraft_api::{PolicyModule, Preview};
+use kubegraft_cluster::Client;
+use kubegraft_core::model::{Context, Field, Guest, Redactor};
+use kubegraft_core::pass::{Decision, Ending};
+use kubegraft_core::planner::{self, Change};
+use kubegraft_operator::{Impact, Judged, Previewer, Reach};
 
 /// Show what a module would do to every live parent, and write nothing
 #[derive(clap::Args)]

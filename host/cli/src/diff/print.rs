@@ -7,8 +7,8 @@ use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
 use super::{ParentDiff, Report};
-use crate::model::text;
-use crate::planner::Change;
+use kubegraft_core::model::text;
+use kubegraft_core::planner::Change;
 
 const PLAIN: Style = Style::new();
 const BOLD: Style = Style::new().bold();
@@ -22,7 +22,7 @@ fn line(style: Style, line: impl AsRef<str>) {
 }
 
 impl Report {
-    pub(in crate::cli) fn print_changes(&self) {
+    pub(crate) fn print_changes(&self) {
         for diff in &self.parents {
             parent(diff);
             line(PLAIN, "");
@@ -30,7 +30,7 @@ impl Report {
         line(BOLD, format!("{}, revision {}: {}", self.module, self.revision, self.summary));
     }
 
-    pub(in crate::cli) fn print(&self) {
+    pub(crate) fn print(&self) {
         self.print_changes();
         for (style, title, items) in [
             (CHANGED, "It asks for new rights:", &self.new_rights),
@@ -45,7 +45,7 @@ impl Report {
     }
 }
 
-pub(in crate::cli) fn parent(diff: &ParentDiff) {
+pub(crate) fn parent(diff: &ParentDiff) {
     if diff.is_empty() {
         return;
     }

@@ -1,7 +1,7 @@
 //! Results as JUnit XML.
 
 use super::{Case, Verdict};
-use crate::model::text;
+use kubegraft_core::model::text;
 
 pub(super) fn report(cases: &[Case], verdicts: &[Verdict]) -> String {
     let failures = verdicts.iter().filter(|(_, failure)| failure.is_some()).count();

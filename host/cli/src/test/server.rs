@@ -10,11 +10,11 @@ use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::cli::{install, wait};
-use crate::cluster::{Cache, Client, ClusterWriter, Listener, Patch, Role};
-use crate::harness::{Request, Server};
-use crate::local::{ControlPlane, Options, runtime};
-use crate::model::{ApiError, Kind, Object, ObjectId, Write, Writer, tracking};
+use crate::{install, wait};
+use kubegraft_cluster::{Cache, Client, ClusterWriter, Listener, Patch, Role};
+use kubegraft_core::model::{ApiError, Kind, Object, ObjectId, Write, Writer, tracking};
+use kubegraft_testkit::local::{ControlPlane, Options, runtime};
+use kubegraft_testkit::{Request, Server};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 /// The server makes these itself, and will not delete most of them.

@@ -7,9 +7,9 @@ use parking_lot::Mutex;
 
 use super::event_handler::EventHandler;
 use super::queue::Cause;
-use crate::cluster::WatchSpec;
-use crate::operator::revision::Loaded;
-use crate::pass::Suspicion;
+use crate::revision::Loaded;
+use kubegraft_cluster::WatchSpec;
+use kubegraft_core::pass::Suspicion;
 
 /// Remembers which kinds have been scanned for adoption candidates.
 #[derive(Default)]

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::model::{Key, Kind, Object, ObjectId, OwnedKind, ReadError, ReadKind, Reader, Selector};
+use kubegraft_core::model::{
+    Key, Kind, Object, ObjectId, OwnedKind, ReadError, ReadKind, Reader, Selector,
+};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Dependency {

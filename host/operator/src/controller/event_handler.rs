@@ -8,10 +8,10 @@ use parking_lot::Mutex;
 
 use super::dependencies::DependencyTracker;
 use super::queue::{Cause, Queue};
-use crate::cluster::{Listener, Role};
-use crate::model::{Key, Object, ObjectId, tracking};
-use crate::operator::wakeup::Wakeup;
-use crate::pass::{Memory, Suspicion};
+use crate::wakeup::Wakeup;
+use kubegraft_cluster::{Listener, Role};
+use kubegraft_core::model::{Key, Object, ObjectId, tracking};
+use kubegraft_core::pass::{Memory, Suspicion};
 
 /// What the watches have noticed of one parent since its last pass.
 #[derive(Clone, Default)]

@@ -1,7 +1,7 @@
 //! The log lines of a pass.
 
-use crate::model::{Event, Level, Outcome, text};
-use crate::pass::{Decision, Ending, Report};
+use kubegraft_core::model::{Event, Level, Outcome, text};
+use kubegraft_core::pass::{Decision, Ending, Report};
 
 const TARGET: &str = "kubegraft::operator::controller";
 

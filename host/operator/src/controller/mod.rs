@@ -28,10 +28,10 @@ use super::revision::Loaded;
 use super::rollout::observed::Passes;
 use super::telemetry::guest_metrics::GuestMetrics;
 use super::telemetry::metrics::{ControllerStats, Metrics};
-use crate::cluster::{Cache, Client, ClusterWriter};
-use crate::model::{Handover, Manifest, Object};
-use crate::operator::wakeup::Wakeup;
-use crate::pass::Memory;
+use crate::wakeup::Wakeup;
+use kubegraft_cluster::{Cache, Client, ClusterWriter};
+use kubegraft_core::model::{Handover, Manifest, Object};
+use kubegraft_core::pass::Memory;
 
 pub struct Controller {
     cache: Arc<Cache>,

@@ -7,8 +7,8 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
-use crate::model::Key;
-use crate::pass::Next;
+use kubegraft_core::model::Key;
+use kubegraft_core::pass::Next;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 /// How many workers may be on parents whose last pass trapped. Such a pass can take the whole time

@@ -14,12 +14,12 @@ use super::event_handler::EventHandler;
 use super::log;
 use super::routing::Routing;
 use super::shared_state::SharedState;
-use crate::cluster::{Client, ClusterWriter, EventLog};
-use crate::model::{Context, Event, Handover, Key, Object, Outcome};
-use crate::operator::rollout::gate::Impact;
-use crate::operator::telemetry::guest_metrics::GuestMetrics;
-use crate::operator::telemetry::metrics::Metrics;
-use crate::pass::{Ending, Memory, Next, Pass, Report, SystemClock};
+use crate::rollout::gate::Impact;
+use crate::telemetry::guest_metrics::GuestMetrics;
+use crate::telemetry::metrics::Metrics;
+use kubegraft_cluster::{Client, ClusterWriter, EventLog};
+use kubegraft_core::model::{Context, Event, Handover, Key, Object, Outcome};
+use kubegraft_core::pass::{Ending, Memory, Next, Pass, Report, SystemClock};
 
 /// What stays the same for the life of a controller.
 #[derive(Clone, PartialEq)]

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::model::{Key, Object, Reader};
-use crate::operator::revision::Loaded;
-use crate::operator::rollout::canary_set::CanarySet;
+use crate::revision::Loaded;
+use crate::rollout::canary_set::CanarySet;
+use kubegraft_core::model::{Key, Object, Reader};
 
 #[derive(Clone, Default)]
 pub struct Routing {

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::routing::Routing;
-use crate::api::Preview;
-use crate::model::{Event, Handover, Key};
-use crate::operator::rollout::gate::Impact;
-use crate::operator::rollout::observed::{LastError, Passes};
-use crate::operator::wakeup::Wakeup;
+use crate::rollout::gate::Impact;
+use crate::rollout::observed::{LastError, Passes};
+use crate::wakeup::Wakeup;
+use kubegraft_api::Preview;
+use kubegraft_core::model::{Event, Handover, Key};
 
 pub struct SharedState {
     inner: Mutex<Inner>,

@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
-use crate::api::PolicyModule;
-use crate::api::rights::{Right, Rights};
-use crate::cluster::Client;
-use crate::operator::revision::Loaded;
-use crate::operator::rollout::state::{ModuleState, Reason};
+use crate::revision::Loaded;
+use crate::rollout::state::{ModuleState, Reason};
+use kubegraft_api::PolicyModule;
+use kubegraft_api::rights::{Right, Rights};
+use kubegraft_cluster::Client;
 
 /// `load` takes a refused revision's rights back while the spec still names it, and a GitOps tool
 /// may apply the spec first. Watches show only the rights to read, and those up to a minute late.

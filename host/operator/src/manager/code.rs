@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::host::Host;
-use crate::api::Source;
-use crate::operator::rollout::state::{ModuleState, Reason};
-use crate::sandbox::{LoadError, Module};
-use crate::source::{FetchError, Mirror};
+use crate::rollout::state::{ModuleState, Reason};
+use kubegraft_api::Source;
+use kubegraft_registry::{FetchError, Mirror};
+use kubegraft_sandbox::{LoadError, Module};
 
 impl From<FetchError> for ModuleState {
     fn from(error: FetchError) -> Self {

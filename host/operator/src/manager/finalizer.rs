@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use crate::api::{self, PolicyModule, RELEASE_FINALIZER};
-use crate::cluster::{Client, Patch, Query};
-use crate::model::{ApiError, Context, Object};
-use crate::planner;
+use kubegraft_api::{PolicyModule, RELEASE_FINALIZER};
+use kubegraft_cluster::{Client, Patch, Query};
+use kubegraft_core::model::{ApiError, Context, Object};
+use kubegraft_core::planner;
 
 /// Adds or removes the PolicyModule's own finalizer.
 pub async fn set(client: &Client, module: &PolicyModule, held: bool) -> Result<(), ApiError> {
@@ -19,7 +19,10 @@ pub async fn set(client: &Client, module: &PolicyModule, held: bool) -> Result<(
     finalizers.extend(held.then(|| RELEASE_FINALIZER.into()));
     let version = &module.metadata.resource_version;
     let patch = json!({ "metadata": { "finalizers": finalizers, "resourceVersion": version } });
-    client.patch(&api::id(module.name()), "", Patch::Merge, "kubegraft", &patch).await.map(drop)
+    client
+        .patch(&kubegraft_api::id(module.name()), "", Patch::Merge, "kubegraft", &patch)
+        .await
+        .map(drop)
 }
 
 /// Takes the module's finalizer off every parent, so that they can be deleted with no one to

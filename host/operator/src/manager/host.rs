@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::api::Source;
-use crate::cluster::Client;
-use crate::operator::telemetry::http::Readiness;
-use crate::operator::telemetry::metrics::Metrics;
-use crate::sandbox::{Module, Sandbox};
-use crate::source::Fetcher;
+use crate::telemetry::http::Readiness;
+use crate::telemetry::metrics::Metrics;
+use kubegraft_api::Source;
+use kubegraft_cluster::Client;
+use kubegraft_registry::Fetcher;
+use kubegraft_sandbox::{Module, Sandbox};
 
 pub struct Options {
     pub listen: SocketAddr,

@@ -28,9 +28,9 @@ use self::host::Host;
 use super::telemetry::exposition::Exporter;
 use super::telemetry::http;
 use super::telemetry::metrics::Metrics;
-use crate::cluster::{Client, Elector, Fence, Seat};
-use crate::sandbox::Sandbox;
-use crate::source::collect;
+use kubegraft_cluster::{Client, Elector, Fence, Seat};
+use kubegraft_registry::collect;
+use kubegraft_sandbox::Sandbox;
 
 /// How long passes that are under way get to finish when the host is told to stop.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(20);

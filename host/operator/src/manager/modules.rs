@@ -7,9 +7,9 @@ use std::time::Duration;
 use tokio::sync::Notify;
 
 use super::host::Host;
-use crate::api::{self, PolicyModule};
-use crate::cluster::{Health, Listener, Query, Role, Watch, WatchSpec};
-use crate::model::Object;
+use kubegraft_api::PolicyModule;
+use kubegraft_cluster::{Health, Listener, Query, Role, Watch, WatchSpec};
+use kubegraft_core::model::Object;
 
 /// Tells of any change at all.
 #[derive(Default)]
@@ -35,7 +35,8 @@ pub struct Modules {
 impl Modules {
     pub fn watch(host: &Host) -> Self {
         let (changes, options) = (Arc::new(AnyChange::default()), &host.options);
-        let spec = WatchSpec { kind: api::kind(), query: Query::default(), role: Role::Reads };
+        let spec =
+            WatchSpec { kind: kubegraft_api::kind(), query: Query::default(), role: Role::Reads };
         let watch = Watch::start(host.client.clone(), spec, options.watch_timeout, changes.clone());
         Self { watch, changes, class: options.class.clone() }
     }

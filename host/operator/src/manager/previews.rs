@@ -8,14 +8,14 @@ use tokio::time::Instant;
 
 use super::access;
 use super::task::Task;
-use crate::api::PolicyModule;
-use crate::cluster::Client;
-use crate::operator::controller::Controller;
-use crate::operator::revision::Loaded;
-use crate::operator::rollout::gate::{self, Previewer};
-use crate::operator::rollout::observed::Findings;
-use crate::operator::rollout::state::{ModuleState, Reason};
-use crate::operator::rollout::step::PreviewRequest;
+use crate::controller::Controller;
+use crate::revision::Loaded;
+use crate::rollout::gate::{self, Previewer};
+use crate::rollout::observed::Findings;
+use crate::rollout::state::{ModuleState, Reason};
+use crate::rollout::step::PreviewRequest;
+use kubegraft_api::PolicyModule;
+use kubegraft_cluster::Client;
 
 /// At most one preview runs for a module, and it holds for one generation of the spec.
 #[derive(Default)]

@@ -8,15 +8,15 @@ use tokio::sync::Notify;
 use super::code;
 use super::host::Host;
 use super::task::Task;
-use crate::api::{Pin, PolicyModule, Revision, Source};
-use crate::cluster::Cache;
-use crate::model::{Guest, Kind, ReadError, Reader, text};
-use crate::operator::controller::Controller;
-use crate::operator::revision::Loaded;
-use crate::operator::rollout::observed::{Kinds, Preparation};
-use crate::operator::rollout::state::{ModuleState, Reason};
-use crate::sandbox::Module;
-use crate::source::Mirror;
+use crate::controller::Controller;
+use crate::revision::Loaded;
+use crate::rollout::observed::{Kinds, Preparation};
+use crate::rollout::state::{ModuleState, Reason};
+use kubegraft_api::{Pin, PolicyModule, Revision, Source};
+use kubegraft_cluster::Cache;
+use kubegraft_core::model::{Guest, Kind, ReadError, Reader, text};
+use kubegraft_registry::Mirror;
+use kubegraft_sandbox::Module;
 
 #[derive(Clone)]
 enum Fetched {

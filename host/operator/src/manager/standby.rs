@@ -8,9 +8,9 @@ use tokio::time::Instant;
 use super::code;
 use super::host::Host;
 use super::modules::Modules;
-use crate::api::{PolicyModule, Revision, Source};
-use crate::model::text;
-use crate::source::Mirror;
+use kubegraft_api::{PolicyModule, Revision, Source};
+use kubegraft_core::model::text;
+use kubegraft_registry::Mirror;
 
 /// How often code that could not be had is tried again.
 const RETRY: Duration = Duration::from_secs(30);

@@ -3,10 +3,10 @@
 use jiff::Timestamp;
 use serde_json::json;
 
-use crate::api::{self, PolicyModule, PolicyModuleStatus};
-use crate::cluster::{Client, EventLog, Patch};
-use crate::model::{ApiError, Event, Object, text};
-use crate::operator::rollout::state::{ModuleState, Outlook, Reason};
+use crate::rollout::state::{ModuleState, Outlook, Reason};
+use kubegraft_api::{PolicyModule, PolicyModuleStatus};
+use kubegraft_cluster::{Client, EventLog, Patch};
+use kubegraft_core::model::{ApiError, Event, Object, text};
 
 /// No one else writes the status, so this copy is never behind the informer's.
 pub struct StatusWriter {
@@ -65,7 +65,7 @@ impl StatusWriter {
             { "op": "test", "path": "/metadata/uid", "value": module.metadata.uid },
             { "op": "add", "path": "/status", "value": status },
         ]);
-        let id = api::id(module.name());
+        let id = kubegraft_api::id(module.name());
         let patched =
             self.client.patch(&id, "/status", Patch::Json, "kubegraft", &operations).await;
         self.unsure = patched.is_err();
@@ -86,7 +86,7 @@ impl StatusWriter {
         }
         let about = json!({ "metadata": module.metadata });
         if state.outlook() == Outlook::Stalled
-            && let Ok(about) = Object::from_value(&api::kind(), &about)
+            && let Ok(about) = Object::from_value(&kubegraft_api::kind(), &about)
         {
             let events = [Event::warning(&reason, &state.message)];
             self.events.publish(&self.client, "kubegraft", &about, &events).await;

@@ -13,17 +13,17 @@ use super::previews::{Job, Previews};
 use super::revisions::{self, Revisions};
 use super::status::StatusWriter;
 use super::{finalizer, task};
-use crate::api::{Mode, Phase, PolicyModule, RELEASE_FINALIZER};
-use crate::model::{ApiError, Guest, json};
-use crate::operator::controller::{Config, Controller, Routing};
-use crate::operator::rollout::observed::{Observed, Preparation};
-use crate::operator::rollout::soak::SoakTimer;
-use crate::operator::rollout::state::{ModuleState, Outlook, Reason};
-use crate::operator::rollout::step::{Assignment, PreviewRequest, Step};
-use crate::operator::rollout::{next, situation};
-use crate::operator::telemetry::http::Starting;
-use crate::operator::wakeup::Wakeup;
-use crate::pass::{Clock, SystemClock};
+use crate::controller::{Config, Controller, Routing};
+use crate::rollout::observed::{Observed, Preparation};
+use crate::rollout::soak::SoakTimer;
+use crate::rollout::state::{ModuleState, Outlook, Reason};
+use crate::rollout::step::{Assignment, PreviewRequest, Step};
+use crate::rollout::{next, situation};
+use crate::telemetry::http::Starting;
+use crate::wakeup::Wakeup;
+use kubegraft_api::{Mode, Phase, PolicyModule, RELEASE_FINALIZER};
+use kubegraft_core::model::{ApiError, Guest, json};
+use kubegraft_core::pass::{Clock, SystemClock};
 
 const DEFAULT_WORKERS: u32 = 16;
 /// Gathers a burst of changes into one round.

@@ -13,9 +13,9 @@ use tracing::Instrument;
 use super::host::Host;
 use super::modules::Modules;
 use super::supervisor::Supervisor;
-use crate::api::{self, PolicyModule};
-use crate::cluster::{Lease, Patch};
-use crate::model::ApiError;
+use kubegraft_api::PolicyModule;
+use kubegraft_cluster::{Lease, Patch};
+use kubegraft_core::model::ApiError;
 
 /// A supervisor's task, and the channel that gives it each version of its PolicyModule.
 struct Supervised {
@@ -78,7 +78,7 @@ pub async fn run(host: &Arc<Host>, stop: &CancellationToken, tasks: &TaskTracker
 
 /// A module that has moved to a class with no host would otherwise go on saying that it is ready.
 async fn report_no_host(host: &Host, name: &str) -> Result<(), ApiError> {
-    let (client, id) = (&host.client, api::id(name));
+    let (client, id) = (&host.client, kubegraft_api::id(name));
     let module = client.get(&id).await?.and_then(|object| PolicyModule::read(&object).ok());
     let unseen = |module: &PolicyModule| {
         module.class() != host.options.class && module.current_status().is_none()
@@ -89,7 +89,7 @@ async fn report_no_host(host: &Host, name: &str) -> Result<(), ApiError> {
     }
     let patch = json!({
         "metadata": { "resourceVersion": module.metadata.resource_version },
-        "status": { "conditions": [api::waiting_for_host(Timestamp::now())] },
+        "status": { "conditions": [kubegraft_api::waiting_for_host(Timestamp::now())] },
     });
     client.patch(&id, "/status", Patch::Merge, "kubegraft", &patch).await.map(drop)
 }

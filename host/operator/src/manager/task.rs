@@ -7,7 +7,7 @@ use tokio::sync::{Notify, watch};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
-use crate::operator::rollout::state::{ModuleState, Outlook, Reason};
+use crate::rollout::state::{ModuleState, Outlook, Reason};
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 /// How often a refused source is looked at again: it may have been repaired, or signed.

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::api::{Rollout, Step};
-use crate::model::{Object, Selector, json};
+use kubegraft_api::{Rollout, Step};
+use kubegraft_core::model::{Object, Selector, json};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CanarySet {

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::Value;
 
-use crate::model::{Context, json};
-use crate::pass::Decision;
-use crate::planner::{self, Action};
+use kubegraft_core::model::{Context, json};
+use kubegraft_core::pass::Decision;
+use kubegraft_core::planner::{self, Action};
 
 /// A change without its values or its object's name, so that several parents can have it in common.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use super::canary_set::{CanarySet, rank};
 use super::changes::{ChangeKind, ChangesByParent};
-use crate::api::{Rollout, TriedChange};
-use crate::model::Object;
+use kubegraft_api::{Rollout, TriedChange};
+use kubegraft_core::model::Object;
 
 /// Once the status lists this many kinds of change, fields are no longer told apart.
 const MAX_TRIED: usize = 500;

@@ -9,12 +9,12 @@ use futures::{Stream, StreamExt};
 use super::canary_set::{CanarySet, rank};
 use super::changes::{self, ChangeKind};
 use super::observed::Findings;
-use crate::api::Preview;
-use crate::cluster::ClusterWriter;
-use crate::model::{Context, Deletion, Event, Failure, Object, ObjectId, Reader, text};
-use crate::operator::revision::Loaded;
-use crate::pass::{Decision, Ending, Memory, SystemClock};
-use crate::planner::{self, Action, Removal, Step};
+use crate::revision::Loaded;
+use kubegraft_api::Preview;
+use kubegraft_cluster::ClusterWriter;
+use kubegraft_core::model::{Context, Deletion, Event, Failure, Object, ObjectId, Reader, text};
+use kubegraft_core::pass::{Decision, Ending, Memory, SystemClock};
+use kubegraft_core::planner::{self, Action, Removal, Step};
 
 const AT_ONCE: usize = 8;
 /// Each trap may take the whole time limit, and this many settle the matter.

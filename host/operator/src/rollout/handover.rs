@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::api::AwaitedParents;
+use kubegraft_api::AwaitedParents;
 
 /// With more parents than this, the status goes on saying that all are awaited.
 const MAX_LISTED: usize = 100;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::canary_set::rank;
 use super::observed::LastError;
-use crate::api::Rollout;
-use crate::model::{Key, Object, text};
+use kubegraft_api::Rollout;
+use kubegraft_core::model::{Key, Object, text};
 
 /// This many failed passes in a row are a regression even before the soak has ended.
 const PERSISTENT_FAILURES: u32 = 3;

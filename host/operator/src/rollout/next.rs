@@ -12,8 +12,8 @@ use super::situation::{self, Situation};
 use super::state::{ModuleState, Outlook, Reason};
 use super::step::{Assignment, PreviewRequest, Step};
 use super::{handover, steps, transitions};
-use crate::api::{self, Mode, Phase, PolicyModule, PolicyModuleStatus, Revision, Rollout};
-use crate::model::text;
+use kubegraft_api::{Mode, Phase, PolicyModule, PolicyModuleStatus, Revision, Rollout};
+use kubegraft_core::model::text;
 
 /// How often a blocked revision is previewed again, since the objection may have gone.
 const PREVIEW_AGAIN: Duration = Duration::from_secs(60);
@@ -211,7 +211,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Once the gate opens, begins the first step or, with no steps to take, promotes at once.
-    fn begin(&mut self, steps: &[api::Step], kinds: &Kinds) -> ModuleState {
+    fn begin(&mut self, steps: &[kubegraft_api::Step], kinds: &Kinds) -> ModuleState {
         let Observed { parents, passes, .. } = self.observed;
         let under_way = self.status.rollout.clone().filter(|_| self.in_mid_rollout);
         let staged = self.stable.is_some() && !steps.is_empty();
@@ -238,7 +238,7 @@ impl<'a> Draft<'a> {
         &mut self,
         stable: &Revision,
         rollout: &Rollout,
-        steps: &[api::Step],
+        steps: &[kubegraft_api::Step],
         kinds: &Kinds,
     ) -> ModuleState {
         let (spec, observed) = (&self.module.spec.rollout, self.observed);
@@ -272,7 +272,7 @@ impl<'a> Draft<'a> {
     fn end_step(
         &mut self,
         mut rollout: Rollout,
-        steps: &[api::Step],
+        steps: &[kubegraft_api::Step],
         changes: &ChangesByParent,
         kinds: &Kinds,
     ) -> ModuleState {
@@ -355,7 +355,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Stores how far the rollout has come.
-    fn roll_out(&mut self, mut rollout: Rollout, steps: &[api::Step]) -> ModuleState {
+    fn roll_out(&mut self, mut rollout: Rollout, steps: &[kubegraft_api::Step]) -> ModuleState {
         let (parents, canaries) = (&self.observed.parents, CanarySet::of(&rollout, steps));
         let switched = parents.iter().filter(|parent| canaries.includes(parent)).count();
         let added = match rollout.added.len() {

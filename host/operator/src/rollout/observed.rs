@@ -7,8 +7,8 @@ use std::time::Duration;
 use super::changes::ChangesByParent;
 use super::state::{ModuleState, Reason};
 use super::step::{Assignment, PreviewRequest};
-use crate::api::{Pin, Preview};
-use crate::model::{Event, Key, Object};
+use kubegraft_api::{Pin, Preview};
+use kubegraft_core::model::{Event, Key, Object};
 
 #[derive(Default)]
 pub struct Observed {

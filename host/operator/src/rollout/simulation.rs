@@ -14,10 +14,10 @@ use super::situation::revisions_to_prepare;
 use super::soak::SoakTimer;
 use super::state::ModuleState;
 use super::step::{Assignment, PreviewRequest};
-use crate::api::{
+use kubegraft_api::{
     Phase, PolicyModule, PolicyModuleSpec, PolicyModuleStatus, Revision, Source, Step,
 };
-use crate::model::{Event, Key, Kind, Object};
+use kubegraft_core::model::{Event, Key, Kind, Object};
 
 const SOAK: Duration = Duration::from_secs(60);
 

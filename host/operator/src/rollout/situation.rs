@@ -3,8 +3,8 @@
 use super::observed::{Kinds, Observed, Preparation};
 use super::state::{ModuleState, Outlook, Reason};
 use super::steps::{self, BadSteps};
-use crate::api::{Mode, Phase, PolicyModule, PolicyModuleStatus, RETRY_ANNOTATION};
-use crate::api::{Revision, Rollout, Step};
+use kubegraft_api::{Mode, Phase, PolicyModule, PolicyModuleStatus, RETRY_ANNOTATION};
+use kubegraft_api::{Revision, Rollout, Step};
 
 /// In the order in which a rollout meets them.
 pub enum Situation<'a> {

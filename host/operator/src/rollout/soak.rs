@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::canary_set::CanarySet;
 use super::step::Assignment;
-use crate::api::{Phase, PolicyModuleStatus, Step};
+use kubegraft_api::{Phase, PolicyModuleStatus, Step};
 
 #[derive(Default)]
 pub struct SoakTimer {

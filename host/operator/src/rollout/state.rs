@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
-use crate::api::{Condition, PolicyModuleStatus};
-use crate::model::text;
+use kubegraft_api::{Condition, PolicyModuleStatus};
+use kubegraft_core::model::text;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ModuleState {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::canary_set::CanarySet;
 use super::state::ModuleState;
-use crate::api::{PolicyModuleStatus, Revision};
+use kubegraft_api::{PolicyModuleStatus, Revision};
 
 /// The assignment never rests on the new status, only on the stored one. So a decision takes effect
 /// one step after it was stored, and nothing is done that a restart would forget.

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use super::canary_set::{CanarySet, rank};
-use crate::api::{PolicyModule, PolicyModuleStatus, ROLLBACK_ANNOTATION, Revision, Rollout, Step};
-use crate::model::Object;
+use kubegraft_api::{
+    PolicyModule, PolicyModuleStatus, ROLLBACK_ANNOTATION, Revision, Rollout, Step,
+};
+use kubegraft_core::model::Object;
 
 #[derive(Debug, thiserror::Error)]
 pub enum BadSteps {

@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::simulation::{Parent, Simulation};
 use super::state::Reason;
-use crate::api::{Phase, Step};
+use kubegraft_api::{Phase, Step};
 
 const SEEDS: u64 = 100;
 

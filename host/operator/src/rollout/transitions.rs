@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::canary_set::rank;
 use super::handover;
 use super::observed::{Kinds, LastError, Observed};
-use crate::api::{FailingParent, Phase, Pin, PolicyModule, PolicyModuleStatus};
-use crate::api::{RETRY_ANNOTATION, Revision, Rollout};
-use crate::model::{Key, Object, text};
+use kubegraft_api::{FailingParent, Phase, Pin, PolicyModule, PolicyModuleStatus};
+use kubegraft_api::{RETRY_ANNOTATION, Revision, Rollout};
+use kubegraft_core::model::{Key, Object, text};
 
 const KEPT_REVISIONS: usize = 5;
 const MAX_PINS: usize = 20;

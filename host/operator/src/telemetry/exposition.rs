@@ -18,9 +18,9 @@ use tokio::sync::watch;
 
 use super::guest_metrics::Labels;
 use super::metrics::{ControllerStats, Metrics, ModuleMetrics};
-use crate::api::{Phase, PolicyModuleStatus};
-use crate::cluster::{Health, Seat};
-use crate::model::{self, MetricType};
+use kubegraft_api::{Phase, PolicyModuleStatus};
+use kubegraft_cluster::{Health, Seat};
+use kubegraft_core::model::{self, MetricType};
 
 struct Family {
     help: String,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::model::{Key, Manifest, Metric, MetricType, Sample};
+use kubegraft_core::model::{Key, Manifest, Metric, MetricType, Sample};
 
 const MAX_SERIES: usize = 1000;
 

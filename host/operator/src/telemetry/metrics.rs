@@ -8,10 +8,10 @@ use parking_lot::Mutex;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 
 use super::guest_metrics::GuestMetrics;
-use crate::api::PolicyModuleStatus;
-use crate::cluster::{Cache, WriteObserver};
-use crate::model::Manifest;
-use crate::pass::{Decision, Next};
+use kubegraft_api::PolicyModuleStatus;
+use kubegraft_cluster::{Cache, WriteObserver};
+use kubegraft_core::model::Manifest;
+use kubegraft_core::pass::{Decision, Next};
 
 /// What a scrape reads from a running controller.
 pub trait ControllerStats: Send + Sync {

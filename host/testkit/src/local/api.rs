@@ -9,7 +9,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use tokio::runtime::{Builder, Runtime};
 
-use crate::model::json::{items, text, yaml_safe};
+use kubegraft_core::model::json::{items, text, yaml_safe};
 
 const REQUEST_DEADLINE: Duration = Duration::from_secs(90);
 /// How long a new CRD may take to show up in discovery.

@@ -13,7 +13,7 @@ use tokio::task::JoinSet;
 
 use super::api::{Api, ApiError, runtime};
 use super::pod::{self, Fate};
-use crate::model::json::text;
+use kubegraft_core::model::json::text;
 
 /// The provisioner of simulated volumes.
 const PROVISIONER: &str = "local.kubegraft.dev";

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::model::json::{items, text};
+use kubegraft_core::model::json::{items, text};
 
 /// What becomes of a pod on a simulated node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

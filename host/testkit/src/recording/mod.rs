@@ -15,10 +15,12 @@ use serde_json::{Map, Value, json};
 use self::redact::StandIns;
 use super::files;
 use super::scenario::{self, Scenario, Step};
-use crate::model::{Adopt, Context, Guest, Inputs, Key, Kind, Limits, Object, ObjectId, ReadError};
-use crate::model::{Field, ReadMode, Selector, json as values, settings, tracking};
-use crate::pass::{Decision, Ending, Memory, Pass, Read};
-use crate::planner::{Action, Wanted};
+use kubegraft_core::model::{
+    Adopt, Context, Guest, Inputs, Key, Kind, Limits, Object, ObjectId, ReadError,
+};
+use kubegraft_core::model::{Field, ReadMode, Selector, json as values, settings, tracking};
+use kubegraft_core::pass::{Decision, Ending, Memory, Pass, Read};
+use kubegraft_core::planner::{Action, Wanted};
 
 const VERSION: u64 = 1;
 /// The real seed is secret, since generated passwords come from it. Every replay gets this one.

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{Question, RecordedRead};
-use crate::model::{Key, Kind, Object, OwnedKind, ReadError, ReadKind, Reader, Selector};
-use crate::pass::Answer;
+use kubegraft_core::model::{Key, Kind, Object, OwnedKind, ReadError, ReadKind, Reader, Selector};
+use kubegraft_core::pass::Answer;
 
 pub(super) struct Playback {
     parent: Arc<Object>,

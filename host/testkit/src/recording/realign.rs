@@ -5,10 +5,10 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use crate::model::json::{items, text};
-use crate::model::{Field, ObjectId, Redactor, tracking};
-use crate::pass::Decision;
-use crate::planner::{Desired, Wanted};
+use kubegraft_core::model::json::{items, text};
+use kubegraft_core::model::{Field, ObjectId, Redactor, tracking};
+use kubegraft_core::pass::Decision;
+use kubegraft_core::planner::{Desired, Wanted};
 
 fn planned(decision: &Decision) -> HashMap<&ObjectId, &Desired> {
     let children = decision.checked.entries.iter().filter_map(|wanted| match wanted {

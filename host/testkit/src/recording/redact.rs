@@ -5,11 +5,11 @@ use std::collections::{HashMap, HashSet};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-use crate::model::json::text;
-use crate::model::tracking::{self, HASH, LAST_APPLIED};
-use crate::model::{Context, Field, Redactor};
-use crate::pass::Decision;
-use crate::planner;
+use kubegraft_core::model::json::text;
+use kubegraft_core::model::tracking::{self, HASH, LAST_APPLIED};
+use kubegraft_core::model::{Context, Field, Redactor};
+use kubegraft_core::pass::Decision;
+use kubegraft_core::planner;
 
 pub(super) struct StandIns<'a> {
     redactor: &'a Redactor,
