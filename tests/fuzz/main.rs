@@ -14,7 +14,7 @@ use std::sync::{Arc, LazyLock};
 
 use kubegraft_core::model::{Child, Context, Entry, Hook, Kind, Manifest, Object, Outcome, Plan};
 use kubegraft_core::model::{Selector, settings, text};
-use kubegraft_core::planner::{self, Scene};
+use kubegraft_core::planner::{self, Snapshot};
 use kubegraft_registry::{Reference, artifact::Artifact, signature, storage};
 use kubegraft_testkit::files;
 use serde_json::{Value, json};
@@ -81,7 +81,7 @@ fn plan(data: &[u8]) {
     let context = Context::new(MANIFEST.clone());
     let parent = json!({ "metadata": { "name": "p", "namespace": "n", "uid": "u" } });
     let parent = Object::from_value(&MANIFEST.parent.kind, &parent).unwrap();
-    let scene = Scene {
+    let snapshot = Snapshot {
         handover: false,
         context: &context,
         hook: Hook::Reconcile,
@@ -95,9 +95,9 @@ fn plan(data: &[u8]) {
     let statuses = Vec::from_iter(given.get("status").cloned());
     let entries = vec![Entry::Apply(Child { object: given, ..Child::default() })];
     let mut plan = Plan { entries, statuses, ..Plan::default() };
-    let Ok(checked) = planner::check(&scene, &mut plan, true) else { return };
+    let Ok(checked) = planner::check(&snapshot, &mut plan, true) else { return };
     planner::status::merge(&live.field("status").unwrap_or_default(), &plan.statuses, &[], 0);
-    for step in planner::plan(&scene, &Outcome::Done, &checked).unwrap_or_default().0 {
+    for step in planner::plan(&snapshot, &Outcome::Done, &checked).unwrap_or_default().0 {
         planner::changes(&context, &step);
     }
 }

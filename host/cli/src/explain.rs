@@ -28,7 +28,8 @@ pub(super) struct Args {
 struct Explanation {
     module: String,
     revision: String,
-    on_trial: bool,
+    #[serde(rename = "onTrial")]
+    canary: bool,
     #[serde(flatten)]
     pass: Account,
     last_failure: Option<String>,
@@ -52,7 +53,7 @@ pub(super) async fn run(target: &Target, args: Args) -> Result<()> {
     let explanation = Explanation {
         module: subject.module.name().into(),
         revision: subject.loaded.revision.id.clone(),
-        on_trial: subject.on_trial,
+        canary: subject.canary,
         pass: Account::of(&subject.loaded.pass.context, &subject.decision),
         // An earlier release may have written it.
         last_failure: last_failure(&subject)
@@ -62,8 +63,8 @@ pub(super) async fn run(target: &Target, args: Args) -> Result<()> {
     if let Some(format) = args.output {
         return output::document(format, &explanation);
     }
-    let Explanation { module, revision, on_trial, pass, last_failure } = explanation;
-    let trial = if on_trial { ", on trial in a rollout" } else { "" };
+    let Explanation { module, revision, canary, pass, last_failure } = explanation;
+    let trial = if canary { ", on trial in a rollout" } else { "" };
     section(
         "Module:",
         &[format!("{module}, revision {revision}{trial} ({:?})", subject.module.spec.mode)],
@@ -91,7 +92,7 @@ impl Account {
         let mut status = decision.status().ok().flatten();
         status.iter_mut().for_each(|status| redactor.value(Field::default(), status));
         Self {
-            outcome: decision.ending.to_string(),
+            outcome: decision.result.to_string(),
             reads: reads.map(|read| redactor.field(Field::Name, &read)).collect(),
             logs: decision.logs.iter().map(|(_, line)| line.clone()).collect(),
             events: events.collect(),

@@ -11,7 +11,7 @@ use super::candidate::Code;
 use kubegraft_api::{PolicyModule, Revision};
 use kubegraft_cluster::{Cache, Client, ClusterWriter, Fence, Listener, Role};
 use kubegraft_core::model::{Guest, Key, Object, ObjectId};
-use kubegraft_core::pass::{Memory, Suspicion};
+use kubegraft_core::pass::{Memory, StaleReason};
 use kubegraft_operator::Loaded;
 
 /// Caches of the cluster as one module sees it. No write can pass through it.
@@ -20,7 +20,7 @@ pub(super) struct Live {
     cache: Arc<Cache>,
     health: Arc<HealthBell>,
     pub(super) writer: Arc<ClusterWriter>,
-    strays: HashMap<Key, Vec<(ObjectId, Suspicion)>>,
+    adoption_candidates: HashMap<Key, Vec<(ObjectId, StaleReason)>>,
 }
 
 #[derive(Default)]
@@ -39,7 +39,7 @@ impl Live {
         let (shut, health) = (Arc::new(Fence::never_open()), Arc::new(HealthBell::default()));
         let cache = Cache::new(client.fenced(shut), Duration::from_secs(300), health.clone());
         let writer = Arc::new(ClusterWriter::new(cache.clone(), module, Box::new(|_, _| {})));
-        Self { client: client.clone(), cache, health, writer, strays: HashMap::new() }
+        Self { client: client.clone(), cache, health, writer, adoption_candidates: HashMap::new() }
     }
 
     /// Lists all that a revision needs.
@@ -52,15 +52,17 @@ impl Live {
         let context = module.context(code.module.manifest(), &revision.settings);
         let context = context.map_err(|why| anyhow!("bad settings: {why}"))?;
         let loaded = Loaded::new(revision, code.module.clone(), context, &self.cache);
-        while loaded.sources.is_syncing() {
+        while loaded.informers.is_syncing() {
             self.health.0.notified().await;
         }
-        loaded.sources.all_ready().map_err(anyhow::Error::msg)?;
-        for spec in loaded.sources.child_watches() {
-            let strays = loaded.sources.strays(spec).await;
-            for (parent, object) in strays.with_context(|| format!("cannot list {}", spec.kind))? {
-                let stray = (object.id.clone(), Suspicion::of_stray(&object));
-                self.strays.entry(parent).or_default().push(stray);
+        loaded.informers.all_ready().map_err(anyhow::Error::msg)?;
+        for spec in loaded.informers.child_watches() {
+            let adoption_candidates = loaded.informers.adoption_candidates(spec).await;
+            for (parent, object) in
+                adoption_candidates.with_context(|| format!("cannot list {}", spec.kind))?
+            {
+                let candidate = (object.id.clone(), StaleReason::of_unlabelled(&object));
+                self.adoption_candidates.entry(parent).or_default().push(candidate);
             }
         }
         Ok(loaded)
@@ -79,10 +81,10 @@ impl Live {
     }
 
     /// The objects that a pass for this parent would adopt first.
-    pub(super) fn doubts(&self, parent: &Object) -> Memory {
+    pub(super) fn stale_keys(&self, parent: &Object) -> Memory {
         let mut memory = Memory::default();
-        for (id, suspicion) in self.strays.get(&parent.id.key).into_iter().flatten() {
-            memory.suspect(id.clone(), suspicion.clone());
+        for (id, reason) in self.adoption_candidates.get(&parent.id.key).into_iter().flatten() {
+            memory.mark_stale(id.clone(), reason.clone());
         }
         memory
     }

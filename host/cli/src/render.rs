@@ -10,9 +10,9 @@ use super::build;
 use super::candidate::Code;
 use super::output::{self, Format};
 use kubegraft_core::model::{Guest, Outcome, settings};
-use kubegraft_core::pass::{Clock, Ending, SystemClock};
+use kubegraft_core::pass::{Clock, PassResult, SystemClock};
 use kubegraft_core::planner::Action;
-use kubegraft_testkit::{Imitation, World, files};
+use kubegraft_testkit::{FakeApiServer, World, files};
 
 /// Print the children and status that a module gives a parent, with no cluster
 #[derive(clap::Args)]
@@ -40,7 +40,7 @@ pub(super) fn run(args: Args) -> Result<()> {
     settings::assign(&manifest, &mut given, &args.set).map_err(anyhow::Error::msg)?;
     // The output may be applied, so its passwords must be secret and its certificates valid.
     let (now, seed) = (SystemClock.now_unix_ms(), SystemClock.seed());
-    let mut world = World::new(guest, &given, Arc::new(Imitation), now, seed)?;
+    let mut world = World::new(guest, &given, Arc::new(FakeApiServer), now, seed)?;
     world.context_mut().adopt.unowned = true;
     let kind = |it: &files::Document| format!("{} ({})", it.value["kind"], it.value["apiVersion"]);
     let kinds: BTreeSet<_> = objects.iter().flatten().map(kind).collect();
@@ -74,11 +74,13 @@ pub(super) fn run(args: Args) -> Result<()> {
         let warnings = report.decision.plan.events.iter().filter(|event| event.warning);
         notes
             .extend(warnings.map(|it| format!("warning: {parent}: {}: {}", it.reason, it.message)));
-        match &report.decision.ending {
-            Ending::Returned(Outcome::Waiting(why)) => {
+        match &report.decision.result {
+            PassResult::Returned(Outcome::Waiting(why)) => {
                 notes.push(format!("{parent} is waiting: {why}"))
             }
-            Ending::Returned(Outcome::Ignore) => notes.push(format!("the module ignores {parent}")),
+            PassResult::Returned(Outcome::Ignore) => {
+                notes.push(format!("the module ignores {parent}"))
+            }
             _ => {}
         }
     }

@@ -41,7 +41,7 @@ pub(super) fn run(args: Args) -> Result<()> {
     let account = Account::of(&context, &decision);
     match args.output {
         _ if args.scenario => {
-            output::document(Format::Yaml, &recording.to_scenario(&decision.ending))?
+            output::document(Format::Yaml, &recording.to_scenario(&decision.result))?
         }
         Some(format) => output::document(format, &account)?,
         None => account.print(),

@@ -9,8 +9,8 @@ use super::live::Live;
 use kubegraft_api::{Mode, Phase, PolicyModule};
 use kubegraft_cluster::{Client, Query};
 use kubegraft_core::model::{Handover, Key, Reader};
-use kubegraft_core::pass::{Decision, Ending};
-use kubegraft_operator::{Loaded, Previewer, Reach};
+use kubegraft_core::pass::{Decision, PassResult};
+use kubegraft_operator::{CanarySet, Loaded, Previewer};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -33,7 +33,7 @@ pub(super) struct Subject {
     pub(super) client: Client,
     pub(super) module: PolicyModule,
     pub(super) loaded: Loaded,
-    pub(super) on_trial: bool,
+    pub(super) canary: bool,
     pub(super) decision: Decision,
 }
 
@@ -94,12 +94,13 @@ async fn examine(client: &Client, module: PolicyModule, name: &str) -> Result<Op
     let mut loaded = live.open_stored(&module, &revision).await?;
     let cluster_scoped = loaded.pass.context.manifest.parent.kind.cluster_scoped;
     let key = Key::new(if cluster_scoped { "" } else { namespace }, name);
-    let Some(parent) = loaded.sources.parent(&key) else { return Ok(None) };
+    let Some(parent) = loaded.informers.parent(&key) else { return Ok(None) };
 
     let awaited = status.awaited_parents();
     let rollout = status.rollout.filter(|rollout| rollout.phase == Phase::Progressing);
     let rolling = rollout.is_some();
-    let trial = rollout.filter(|it| Reach::of(it, &module.spec.rollout.steps).includes(&parent));
+    let trial =
+        rollout.filter(|it| CanarySet::of(it, &module.spec.rollout.steps).includes(&parent));
     if let Some(trial) = &trial {
         loaded = live.open_stored(&module, &trial.revision).await?;
     }
@@ -112,13 +113,14 @@ async fn examine(client: &Client, module: PolicyModule, name: &str) -> Result<Op
         context.approved = module.spec.rollout.approved.as_ref() == Some(&loaded.revision.id);
         context.handover = if trial.is_some() { Handover::All } else { awaited };
     }
-    let previewer = Previewer { writer: &live.writer, doubts: &|parent| live.doubts(parent) };
+    let previewer =
+        Previewer { writer: &live.writer, stale_keys: &|parent| live.stale_keys(parent) };
     let decision = previewer.one(&loaded, &parent).await;
-    if let Some(Ending::Blocked(why)) = decision.as_ref().map(|decision| &decision.ending) {
+    if let Some(PassResult::Blocked(why)) = decision.as_ref().map(|decision| &decision.result) {
         bail!("{why}");
     }
-    let (client, on_trial) = (client.clone(), trial.is_some());
-    Ok(decision.map(|decision| Subject { client, module, loaded, on_trial, decision }))
+    let (client, canary) = (client.clone(), trial.is_some());
+    Ok(decision.map(|decision| Subject { client, module, loaded, canary, decision }))
 }
 
 #[cfg(test)]

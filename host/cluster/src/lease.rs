@@ -60,7 +60,7 @@ impl Lease {
 
 /// What the election has made of this host.
 #[derive(Clone, Default)]
-pub enum Seat {
+pub enum Leadership {
     /// It has not yet been able to tell.
     #[default]
     Undecided,
@@ -75,7 +75,7 @@ pub struct Elector {
     identity: String,
     process: String,
     duration: Duration,
-    seat: watch::Sender<Seat>,
+    leadership: watch::Sender<Leadership>,
     /// The Lease when it was last seen in another's hands, and since when it has been like that.
     rival: Option<(Lease, Duration)>,
     /// When the last renewal that succeeded was sent.
@@ -96,14 +96,14 @@ impl Elector {
             identity: identity.map_or_else(unique, String::from),
             process,
             duration,
-            seat: watch::Sender::default(),
+            leadership: watch::Sender::default(),
             rival: None,
             renewed: None,
         }
     }
 
-    pub fn seat(&self) -> watch::Receiver<Seat> {
-        self.seat.subscribe()
+    pub fn leadership(&self) -> watch::Receiver<Leadership> {
+        self.leadership.subscribe()
     }
 
     /// Campaigns and renews for as long as it is polled.
@@ -129,8 +129,8 @@ impl Elector {
     }
 
     fn fence(&self) -> Option<Arc<Fence>> {
-        match &*self.seat.borrow() {
-            Seat::Leader(fence) => Some(fence.clone()),
+        match &*self.leadership.borrow() {
+            Leadership::Leader(fence) => Some(fence.clone()),
             _ => None,
         }
     }
@@ -138,7 +138,7 @@ impl Elector {
     fn end_term(&self, why: &str) {
         if let Some(fence) = self.fence() {
             fence.shut();
-            self.seat.send_replace(Seat::Undecided);
+            self.leadership.send_replace(Leadership::Undecided);
             tracing::warn!("no longer the leader: {why}");
         }
     }
@@ -168,7 +168,8 @@ impl Elector {
             Some(fence) => fence.extend(sent, self.duration),
             None => {
                 tracing::info!(class = self.class, identity = self.identity, "leading");
-                self.seat.send_replace(Seat::Leader(Arc::new(Fence::new(sent, self.duration))));
+                self.leadership
+                    .send_replace(Leadership::Leader(Arc::new(Fence::new(sent, self.duration))));
             }
         }
         Ok(())
@@ -189,7 +190,7 @@ impl Elector {
     }
 
     fn stand_by(&self, lease: &Lease) {
-        if !matches!(*self.seat.borrow(), Seat::Standby) {
+        if !matches!(*self.leadership.borrow(), Leadership::Standby) {
             let leader = text::line(lease.holder().unwrap_or_default(), 300);
             if leader == self.identity {
                 tracing::error!(
@@ -197,7 +198,7 @@ impl Elector {
                 );
             }
             tracing::info!(class = self.class, leader, "standing by");
-            self.seat.send_replace(Seat::Standby);
+            self.leadership.send_replace(Leadership::Standby);
         }
     }
 

@@ -13,5 +13,5 @@ mod wakeup;
 
 pub use manager::{Options, run};
 pub use revision::Loaded;
-pub use rollout::canary_set::CanarySet as Reach;
+pub use rollout::canary_set::CanarySet;
 pub use rollout::gate::{Impact, Judged, Previewer};

@@ -6,7 +6,7 @@ use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use kubegraft_api::Revision;
-use kubegraft_cluster::{Cache, Sources};
+use kubegraft_cluster::{Cache, Informers};
 use kubegraft_core::model::{
     Context, Guest, Hook, Instance, Limits, Manifest, Outcome, Plan, Trap,
 };
@@ -17,8 +17,8 @@ use kubegraft_sandbox::Module;
 pub struct Loaded {
     pub revision: Revision,
     pub code: Arc<Module>,
-    pub sources: Arc<Sources>,
-    /// For previews. It reads straight from `sources` and registers nothing, and it plans as if the
+    pub informers: Arc<Informers>,
+    /// For previews. It reads straight from `informers` and registers nothing, and it plans as if the
     /// revision were approved, so that every prune shows.
     pub pass: Pass,
 }
@@ -33,12 +33,12 @@ impl Loaded {
     ) -> Self {
         let context =
             Arc::new(Context { revision: revision.id.clone(), approved: true, ..context });
-        let sources = Sources::open(cache, &context);
+        let informers = Informers::open(cache, &context);
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let permits = Arc::new(Semaphore::new(cores.clamp(3, 8)));
         let guest =
             Arc::new(LimitedGuest { code: code.clone(), permits, runtime: Handle::current() });
-        Self { revision, code, pass: Pass { context, guest, reader: sources.clone() }, sources }
+        Self { revision, code, pass: Pass { context, guest, reader: informers.clone() }, informers }
     }
 
     pub fn id(&self) -> &str {

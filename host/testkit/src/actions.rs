@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::catalog::{self, Conform};
 use super::files::Document;
 use super::store::{USER, namespace};
-use super::{World, imitation};
+use super::{World, api_server};
 use kubegraft_core::model::json::items;
 use kubegraft_core::model::json::text;
 use kubegraft_core::model::{Kind, Object, ObjectId, Write, text as rules, tracking};
@@ -206,7 +206,7 @@ impl World {
         let mut after = before.clone();
         match &patch.value {
             Value::Array(operations) => {
-                imitation::patch(&mut after, operations).map_err(|why| patch.error(why))?
+                api_server::patch(&mut after, operations).map_err(|why| patch.error(why))?
             }
             Value::Object(_) => json_patch::merge(&mut after, &patch.value),
             _ => {

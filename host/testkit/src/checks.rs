@@ -9,7 +9,7 @@ use super::store::State;
 use super::world::MAX_ROUNDS;
 use super::{Trace, World};
 use kubegraft_core::model::{Object, ObjectId};
-use kubegraft_core::pass::{Ending, Memory, Next, Read, Report};
+use kubegraft_core::pass::{Memory, Next, PassResult, Read, Report};
 use kubegraft_core::planner::{Action, Removal, Step};
 
 /// Long enough to change every field of a date and time.
@@ -26,9 +26,9 @@ pub(super) fn returns(trace: &Trace) -> Verdict {
     trace.reports.iter().map(|report| &report.decision).try_for_each(|decision| {
         let parent = spell(&decision.inputs.parent.id);
         let logs: String = decision.logs.iter().map(|(_, line)| format!("\nlog: {line}")).collect();
-        match &decision.ending {
-            Ending::Trapped(why) => Err(format!("the module traps on {parent}: {why}{logs}")),
-            Ending::Refused(why) => {
+        match &decision.result {
+            PassResult::Trapped(why) => Err(format!("the module traps on {parent}: {why}{logs}")),
+            PassResult::Refused(why) => {
                 Err(format!("the host refuses the plan for {parent}: {why}{logs}"))
             }
             _ => Ok(()),

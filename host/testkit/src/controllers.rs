@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::imitation::CLAIM_PROTECTION;
+use super::api_server::CLAIM_PROTECTION;
 use super::store::{CONTENTS, State, Store, namespace};
 use kubegraft_core::model::json::items;
 use kubegraft_core::model::{ApiError, Object};

@@ -9,7 +9,7 @@ use super::files::{Document, to_yaml};
 use super::{Trace, World};
 use kubegraft_core::model::json::{items, same, text};
 use kubegraft_core::model::{Outcome, text as words};
-use kubegraft_core::pass::Ending;
+use kubegraft_core::pass::PassResult;
 use kubegraft_core::planner::Action;
 
 /// A unified diff.
@@ -186,19 +186,19 @@ pub(super) fn outcome(trace: &Trace, expected: &Value) -> Result<()> {
     let last = trace.last();
     anyhow::ensure!(!last.is_empty(), "expected the outcome {word}, and the module was not called");
     for (parent, report) in last {
-        let ending = &report.decision.ending;
-        let message = match ending {
-            Ending::Returned(Outcome::Waiting(why)) => why.clone(),
-            _ => ending.problem().map(|it| it.message).unwrap_or_default(),
+        let result = &report.decision.result;
+        let message = match result {
+            PassResult::Returned(Outcome::Waiting(why)) => why.clone(),
+            _ => result.problem().map(|it| it.message).unwrap_or_default(),
         };
-        if ending.name() != word || !message.contains(part) {
+        if result.name() != word || !message.contains(part) {
             let line = |word: &str, rest: &str| {
                 format!("{}\n", format!("{word}: {rest}").trim_end_matches([':', ' ']))
             };
             bail!(
                 "{} has another outcome\n{}",
                 spell(parent),
-                diff(&line(word, part), &line(ending.name(), &message))
+                diff(&line(word, part), &line(result.name(), &message))
             );
         }
     }

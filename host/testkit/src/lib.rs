@@ -9,13 +9,13 @@
 //! | A pass from a cluster, run again | [`Recording`] |
 
 mod actions;
+mod api_server;
 mod catalog;
 mod checks;
 mod controllers;
 mod difference;
 mod expect;
 pub mod files;
-mod imitation;
 pub mod local;
 mod ownership;
 #[cfg(test)]
@@ -29,7 +29,7 @@ mod store;
 mod world;
 mod yaml;
 
-pub use imitation::Imitation;
+pub use api_server::FakeApiServer;
 pub use recording::{Recording, Summary};
 pub use runner::Runner;
 pub use store::{Request, Server};

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use kubegraft_core::model::json::{items, text};
 use kubegraft_core::model::{Child, Context, Deletion, Entry, Hook, Manifest, Object, Plan};
 use kubegraft_core::model::{Sample, Target, tracking};
-use kubegraft_core::planner::{self, Scene};
+use kubegraft_core::planner::{self, Snapshot};
 
 const TABLE: &str = include_str!("../../../guests/sdk/rust/tests/plan_checks.json");
 
@@ -67,7 +67,7 @@ fn the_planner_refuses_the_plans_that_a_native_test_does() {
         items(references).iter().map(object).map(|object| (object.id.clone(), object)).collect()
     };
     for case in table["cases"].as_array().unwrap() {
-        let scene = Scene {
+        let snapshot = Snapshot {
             context: &context,
             hook: Hook::Reconcile,
             parent: &object(&json!({ "kind": "Script", "name": "p" })),
@@ -80,7 +80,7 @@ fn the_planner_refuses_the_plans_that_a_native_test_does() {
         };
         let mut plan = Plan::default();
         items(&case["plan"]).iter().for_each(|entry| add(&mut plan, entry));
-        let refusal = planner::check(&scene, &mut plan, case["invalid"] != true).err();
+        let refusal = planner::check(&snapshot, &mut plan, case["invalid"] != true).err();
         assert_eq!(refusal.as_deref(), case["refused"].as_str(), "{case}");
     }
 }

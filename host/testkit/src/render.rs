@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Trace, World, checks};
-use kubegraft_core::pass::Ending;
+use kubegraft_core::pass::PassResult;
 
 impl World {
     /// The existing children as they were last planned, then the parents with their status.
@@ -36,9 +36,9 @@ impl World {
 impl Trace {
     /// The parents whose last pass gave up or could not run, each with why.
     pub(super) fn bad_endings(&self) -> Vec<String> {
-        let endings = self.last().into_iter().map(|(parent, it)| (parent, &it.decision.ending));
-        let bad =
-            endings.filter(|(_, it)| it.problem().is_some() || matches!(it, Ending::Blocked(_)));
+        let endings = self.last().into_iter().map(|(parent, it)| (parent, &it.decision.result));
+        let bad = endings
+            .filter(|(_, it)| it.problem().is_some() || matches!(it, PassResult::Blocked(_)));
         bad.map(|(parent, ending)| format!("{parent}: {ending}")).collect()
     }
 

@@ -72,7 +72,7 @@ impl Runner<'_> {
             .filter(|now| *now < END_UNIX_MS);
         let now =
             now.ok_or_else(|| source.part("now").error(format!("write a time such as {START}")))?;
-        let server = self.server.clone().unwrap_or_else(|| Arc::new(super::Imitation));
+        let server = self.server.clone().unwrap_or_else(|| Arc::new(super::FakeApiServer));
         let world = World::new(self.guest.clone(), &scenario.settings, server, now, [0; 32]);
         let mut world = world.map_err(|why| source.part("settings").error(why))?;
         world.context_mut().adopt.unowned = scenario.adopt;

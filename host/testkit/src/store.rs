@@ -19,7 +19,7 @@ pub(super) const USER: &str = "test.user";
 /// Holds a Namespace until it is empty.
 pub(super) const CONTENTS: &str = "kubegraft.dev/contents";
 
-/// Decides what a write does: [`Imitation`](super::Imitation), or a real API server.
+/// Decides what a write does: [`FakeApiServer`](super::FakeApiServer), or a real API server.
 pub trait Server: Send + Sync {
     /// The object afterwards, or `None` once it is gone. A created object must keep the UID and
     /// the creation time that its body gives, so that every server leads to the same run.

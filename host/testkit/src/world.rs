@@ -10,11 +10,11 @@ use serde_json::{Map, Value};
 
 use super::actions::Pattern;
 use super::store::{State, Store, Watches};
-use super::{Imitation, Server, controllers};
+use super::{FakeApiServer, Server, controllers};
 use kubegraft_core::model::{ApiError, Context, Guest, Kind, Object, ObjectId, Write, Writer};
 use kubegraft_core::model::{settings, tracking};
-use kubegraft_core::pass::{Clock, Ending, Memory, Pass, Report, Suspicion};
-use kubegraft_core::planner::Wanted;
+use kubegraft_core::pass::{Clock, Memory, Pass, PassResult, Report, StaleReason};
+use kubegraft_core::planner::CheckedEntry;
 
 /// The host slows a parent down after as many passes that all write.
 pub(super) const MAX_ROUNDS: usize = 100;
@@ -85,7 +85,7 @@ pub struct Trace {
 impl Trace {
     /// Each parent's last pass that reached the module.
     pub fn last(&self) -> BTreeMap<&ObjectId, &Report> {
-        let called = self.reports.iter().filter(|it| it.decision.ending != Ending::Skipped);
+        let called = self.reports.iter().filter(|it| it.decision.result != PassResult::Skipped);
         called.map(|report| (&report.decision.inputs.parent.id, report)).collect()
     }
 }
@@ -143,7 +143,7 @@ impl World {
     /// A restarted host that finds `state` in an imitated server, and draws other seeds.
     pub(super) fn fork(&self, state: State, name: &str) -> Self {
         Self {
-            store: Store::new(state, Arc::new(Imitation)),
+            store: Store::new(state, Arc::new(FakeApiServer)),
             context: self.context.clone(),
             guest: self.guest.clone(),
             memory: BTreeMap::new(),
@@ -185,7 +185,7 @@ impl World {
         controllers::collect(&self.store)?;
         for parent in self.parents() {
             let mut memory = self.memory.remove(&parent.meta.uid).unwrap_or_default();
-            self.find_strays(&parent, &mut memory);
+            self.find_adoption_candidates(&parent, &mut memory);
             let failures = memory.failures.clone();
             let host = Host { world: self, sent: RefCell::default() };
             let report = pass.run(&parent.id.key, &host, self, &mut memory, &|_| false);
@@ -204,7 +204,7 @@ impl World {
         let created =
             |id: &ObjectId| report.written.iter().any(|it| it.id == *id && it.live.is_none());
         for wanted in &report.decision.checked.entries {
-            if let Wanted::Child(child, _) = wanted
+            if let CheckedEntry::Child(child, _) = wanted
                 && (!child.create_only || created(&child.id))
             {
                 self.planned.insert(child.id.clone(), child.object.clone());
@@ -213,7 +213,7 @@ impl World {
     }
 
     /// Points out the objects that are tied to a parent and lack the module's label.
-    fn find_strays(&self, parent: &Object, memory: &mut Memory) {
+    fn find_adoption_candidates(&self, parent: &Object, memory: &mut Memory) {
         let state = self.store.state.lock();
         let names = |owner: &kubegraft_core::model::OwnerRef| {
             parent.id.kind.is(&owner.api_version, &owner.kind) && *owner.name == *parent.id.key.name
@@ -224,7 +224,7 @@ impl World {
                 && (meta.owners.iter().any(names)
                     || meta.tracking.parent.as_ref() == Some(&parent.id.key))
             {
-                memory.suspect(object.id.clone(), Suspicion::of_stray(object));
+                memory.mark_stale(object.id.clone(), StaleReason::of_unlabelled(object));
             }
         }
     }

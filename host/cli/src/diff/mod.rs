@@ -19,9 +19,9 @@ use kubegraft_api::rights::Rights;
 use kubegraft_api::{PolicyModule, Preview};
 use kubegraft_cluster::Client;
 use kubegraft_core::model::{Context, Field, Guest, Redactor};
-use kubegraft_core::pass::{Decision, Ending};
+use kubegraft_core::pass::{Decision, PassResult};
 use kubegraft_core::planner::{self, Change};
-use kubegraft_operator::{Impact, Judged, Previewer, Reach};
+use kubegraft_operator::{CanarySet, Impact, Judged, Previewer};
 
 /// Show what a module would do to every live parent, and write nothing
 #[derive(clap::Args)]
@@ -176,11 +176,12 @@ pub(super) async fn compare(client: &Client, module: &PolicyModule, code: &Code)
     let dropped = owned.filter(|old| manifest.owns.iter().all(|new| new.kind != old.kind));
     report.dropped_kinds = dropped.map(|old| old.kind.qualified()).collect();
 
-    let previewer = Previewer { writer: &live.writer, doubts: &|parent| live.doubts(parent) };
-    let (nobody, context) = (Reach::default(), &candidate.pass.context);
+    let previewer =
+        Previewer { writer: &live.writer, stale_keys: &|parent| live.stale_keys(parent) };
+    let (nobody, context) = (CanarySet::default(), &candidate.pass.context);
     let mut parents = previewer.all(stable.as_ref(), &candidate, &nobody);
     while let Some(Judged { decision, objections }) = parents.next().await {
-        if let Ending::Blocked(why) = &decision.ending {
+        if let PassResult::Blocked(why) = &decision.result {
             bail!("cannot preview {}: {why}", decision.inputs.parent.id);
         }
         Impact::of(context, &decision).add_to(&mut report.summary);

@@ -28,7 +28,7 @@ pub struct Context {
     /// The revision's id. Empty where there are no revisions.
     pub revision: String,
     /// The revision has this parent for a step of its rollout, and may yet be withdrawn.
-    pub on_trial: bool,
+    pub canary: bool,
     /// The revision may prune the children that only an earlier revision planned.
     pub approved: bool,
     pub handover: Handover,
@@ -94,15 +94,15 @@ impl Context {
             limits: Limits::default(),
             prune: true,
             revision: String::new(),
-            on_trial: false,
+            canary: false,
             approved: false,
             handover: Handover::default(),
         }
     }
 
     /// The same while a rollout is under way, for the revision on trial or the one in service.
-    pub fn in_rollout(&self, on_trial: bool) -> Arc<Self> {
-        Arc::new(Self { prune: false, on_trial, ..self.clone() })
+    pub fn in_rollout(&self, canary: bool) -> Arc<Self> {
+        Arc::new(Self { prune: false, canary, ..self.clone() })
     }
 
     pub fn manager(&self) -> String {

@@ -68,7 +68,7 @@ pub struct Meta {
     pub deleting: bool,
     pub tracking: Tracking,
     /// Changes when anything but the status and the server's own bookkeeping does.
-    pub intent: u64,
+    pub spec_hash: u64,
 }
 
 /// One version of a live object. Any object that the API server stores can be held, however deeply
@@ -155,21 +155,21 @@ impl Outline<'_> {
             deleting: field::<Option<String>>(metadata, "deletionTimestamp")?.is_some(),
             tracking: Tracking::read(&id.key, &labels, &annotations, &managed_fields),
             labels,
-            intent: self.intent(),
+            spec_hash: self.spec_hash(),
         };
         let json = self.text(kind)?;
         Ok(Arc::new(Object { id, meta, json, managed_fields, satisfies: OnceLock::new() }))
     }
 
-    fn intent(&self) -> u64 {
-        let mut intent = DefaultHasher::new();
+    fn spec_hash(&self) -> u64 {
+        let mut spec_hash = DefaultHasher::new();
         let other = ["apiVersion", "kind", "metadata", "status", "resourceVersion", "generation"];
         for (key, raw) in self.top.iter().chain(&self.metadata) {
             if !other.contains(&&*key.0) {
-                (key, raw.get()).hash(&mut intent);
+                (key, raw.get()).hash(&mut spec_hash);
             }
         }
-        intent.finish()
+        spec_hash.finish()
     }
 
     fn text(&self, kind: &Kind) -> serde_json::Result<Box<str>> {

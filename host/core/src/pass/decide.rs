@@ -10,14 +10,14 @@ use crate::model::tracking::{self, Lifetime};
 use crate::model::{Context, Redactor, Trap, World, text};
 use crate::model::{Event, Hook, Inputs, Instance, Level, Object, ObjectId, Outcome, Plan};
 use crate::planner::finalizer::{is_finalized, was_orphaned};
-use crate::planner::{self, Action, Checked, Scene, Step, Wanted};
+use crate::planner::{self, Action, CheckedEntry, CheckedPlan, Snapshot, Step};
 
 /// The reason of a create that a namespace refused because it is being deleted.
 pub(super) const NAMESPACE_TERMINATING: &str = "NamespaceTerminating";
 
 /// How a pass ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Ending {
+pub enum PassResult {
     /// The guest returned this, and its plan was accepted.
     Returned(Outcome),
     /// The guest panicked, or exceeded a limit.
@@ -30,7 +30,7 @@ pub enum Ending {
     Blocked(String),
 }
 
-impl Ending {
+impl PassResult {
     /// One lower-case word, for metrics and reports.
     pub fn name(&self) -> &'static str {
         match self {
@@ -60,7 +60,7 @@ impl Ending {
 }
 
 /// The name, and the message if there is one.
-impl std::fmt::Display for Ending {
+impl std::fmt::Display for PassResult {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Returned(Outcome::Waiting(why) | Outcome::Retry(why) | Outcome::Invalid(why))
@@ -78,11 +78,11 @@ impl std::fmt::Display for Ending {
 pub struct Decision {
     pub inputs: Inputs,
     pub hook: Hook,
-    pub ending: Ending,
+    pub result: PassResult,
     /// The writes that are needed, in order. The status comes after them.
     pub steps: Vec<Step>,
     /// Every entry of the plan, whether or not it needs a write.
-    pub checked: Checked,
+    pub checked: CheckedPlan,
     /// The children that the plan leaves out, and that a later pass could prune.
     pub unplanned: Vec<ObjectId>,
     /// The plan's statuses, events, samples and delay. Its entries are in `checked`.
@@ -94,20 +94,20 @@ pub struct Decision {
     pub(super) redactor: OnceLock<Redactor>,
 }
 
-impl From<Trap> for Ending {
+impl From<Trap> for PassResult {
     fn from(trap: Trap) -> Self {
         Self::Trapped(trap.0)
     }
 }
 
 impl Decision {
-    pub(super) fn new(inputs: Inputs, ending: Ending) -> Self {
+    pub(super) fn new(inputs: Inputs, result: PassResult) -> Self {
         Self {
             inputs,
             hook: Hook::Reconcile,
-            ending,
+            result,
             steps: vec![],
-            checked: Checked::default(),
+            checked: CheckedPlan::default(),
             unplanned: vec![],
             plan: Plan::default(),
             reads: BTreeMap::new(),
@@ -166,15 +166,15 @@ impl Pass {
     /// [`Pass::decide`] with the module's messages as it wrote them, for a recording's plan hash.
     pub fn decide_unredacted(&self, inputs: Inputs, memory: &Memory) -> Decision {
         let Some(hook) = self.hook_for(&inputs.parent) else {
-            return Decision::new(inputs, Ending::Skipped);
+            return Decision::new(inputs, PassResult::Skipped);
         };
         let view = View::new(self, &inputs);
-        let mut decision = Decision { hook, ..Decision::new(inputs, Ending::Skipped) };
-        decision.ending = match self.consult(&view, memory, &mut decision) {
-            Ok(outcome) => Ending::Returned(outcome),
-            Err(ending) => {
+        let mut decision = Decision { hook, ..Decision::new(inputs, PassResult::Skipped) };
+        decision.result = match self.consult(&view, memory, &mut decision) {
+            Ok(outcome) => PassResult::Returned(outcome),
+            Err(result) => {
                 decision.plan = Plan::default();
-                ending
+                result
             }
         };
         let record = std::mem::take(&mut *view.record.lock());
@@ -187,14 +187,14 @@ impl Pass {
         view: &Arc<View>,
         memory: &Memory,
         decision: &mut Decision,
-    ) -> Result<Outcome, Ending> {
+    ) -> Result<Outcome, PassResult> {
         let (context, hook, parent) = (&*self.context, decision.hook, &view.inputs().parent);
         let (mut children, mut unknown) = (BTreeMap::new(), vec![]);
         for owned in &context.manifest.owns {
             match view.children(&owned.kind.api_version, &owned.kind.kind) {
                 Ok(found) => children.extend(found.into_iter().map(|it| (it.id.clone(), it))),
                 Err(why) if owned.optional => unknown.push((owned.kind.clone(), why)),
-                Err(why) => return Err(Ending::Blocked(format!("{}: {why}", owned.kind))),
+                Err(why) => return Err(PassResult::Blocked(format!("{}: {why}", owned.kind))),
             }
         }
 
@@ -217,14 +217,23 @@ impl Pass {
             parent.meta.deleting && (memory.orphaning || is_orphaning(context, parent, &children));
         let handover = context.handover.includes(parent) && !memory.has_planned(&context.revision);
         let (children, unknown, read, foreign) = (&children, &unknown, &read, &memory.foreign);
-        let scene =
-            Scene { context, hook, parent, children, unknown, read, foreign, orphaning, handover };
-        let refuse = |why: String| Ending::Refused(text::line(&why, 1000));
+        let snapshot = Snapshot {
+            context,
+            hook,
+            parent,
+            children,
+            unknown,
+            read,
+            foreign,
+            orphaning,
+            handover,
+        };
+        let refuse = |why: String| PassResult::Refused(text::line(&why, 1000));
         let mut checked =
-            planner::check(&scene, &mut decision.plan, outcome.writes()).map_err(refuse)?;
+            planner::check(&snapshot, &mut decision.plan, outcome.writes()).map_err(refuse)?;
         if let Some(mut instance) = instance {
             let started = Instant::now();
-            ask_verdicts(&scene, &mut *instance, &mut checked)?;
+            ask_verdicts(&snapshot, &mut *instance, &mut checked)?;
             decision.guest_time += started.elapsed();
         }
         if hook == Hook::Finalize && give_up_on_dead_namespace(view.inputs(), &mut checked) {
@@ -233,14 +242,15 @@ impl Pass {
             outcome = Outcome::Done;
         }
         // The deletions will be skipped, so waiting for them would keep the parent for ever.
-        if orphaning && checked.entries.iter().any(|it| matches!(it, Wanted::Delete(_, Some(_), _)))
+        if orphaning
+            && checked.entries.iter().any(|it| matches!(it, CheckedEntry::Delete(_, Some(_), _)))
         {
             outcome = Outcome::Done;
         }
-        let (steps, holds) = planner::plan(&scene, &outcome, &checked).map_err(refuse)?;
+        let (steps, holds) = planner::plan(&snapshot, &outcome, &checked).map_err(refuse)?;
         decision.plan.events.extend(holds);
         if hook == Hook::Reconcile && outcome.writes() {
-            let unplanned = planner::unplanned(&scene, &checked.named());
+            let unplanned = planner::unplanned(&snapshot, &checked.named());
             decision.unplanned = unplanned.into_iter().map(|child| child.id.clone()).collect();
         }
         (decision.steps, decision.checked) = (steps, checked);
@@ -257,20 +267,20 @@ fn objects_read(view: &View) -> BTreeMap<ObjectId, Arc<Object>> {
 }
 
 fn ask_verdicts(
-    scene: &Scene,
+    snapshot: &Snapshot,
     guest: &mut dyn Instance,
-    checked: &mut Checked,
+    checked: &mut CheckedPlan,
 ) -> Result<(), Trap> {
     for wanted in &mut checked.entries {
-        if let Wanted::Child(desired, verdict) = wanted
+        if let CheckedEntry::Child(desired, verdict) = wanted
             && !desired.create_only
-            && scene
+            && snapshot
                 .context
                 .manifest
                 .owns
                 .iter()
                 .any(|it| it.custom_diff && it.kind == desired.id.kind)
-            && let Some(live) = scene.children.get(&desired.id).filter(|it| !it.meta.deleting)
+            && let Some(live) = snapshot.children.get(&desired.id).filter(|it| !it.meta.deleting)
         {
             *verdict = guest.diff(live.json(), &desired.object.to_string())?;
         }
@@ -299,7 +309,7 @@ fn is_orphaning(
 
 /// Drops the children of a clean-up that asks again for what a terminating namespace has refused.
 /// They can never be created, and waiting for them would keep the namespace for ever.
-fn give_up_on_dead_namespace(inputs: &Inputs, checked: &mut Checked) -> bool {
+fn give_up_on_dead_namespace(inputs: &Inputs, checked: &mut CheckedPlan) -> bool {
     let refused = |id: &ObjectId| {
         id.key.namespace == inputs.parent.id.key.namespace
             && inputs
@@ -308,7 +318,7 @@ fn give_up_on_dead_namespace(inputs: &Inputs, checked: &mut Checked) -> bool {
                 .any(|it| it.reason == NAMESPACE_TERMINATING && it.concerns(id))
     };
     let stuck =
-        checked.entries.iter().any(|it| matches!(it, Wanted::Child(c, _) if refused(&c.id)));
-    checked.entries.retain(|wanted| !(stuck && matches!(wanted, Wanted::Child(..))));
+        checked.entries.iter().any(|it| matches!(it, CheckedEntry::Child(c, _) if refused(&c.id)));
+    checked.entries.retain(|wanted| !(stuck && matches!(wanted, CheckedEntry::Child(..))));
     stuck
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::decide::NAMESPACE_TERMINATING;
 use super::replacement::Replacements;
-use super::{Decision, Ending, Memory, Suspicion};
+use super::{Decision, Memory, PassResult, StaleReason};
 use crate::model::{ApiError, Context, Deletion, Failure, Hook, Object, ObjectId, Write, Writer};
 use crate::planner::{self, Action, Step, prepare};
 
@@ -24,7 +24,7 @@ pub(super) struct Executed {
     pub(super) stale: bool,
     /// Every step but the final status and the release succeeded.
     pub(super) complete: bool,
-    pub(super) parent_intent: u64,
+    pub(super) parent_spec_hash: u64,
 }
 
 struct Executor<'a> {
@@ -83,7 +83,7 @@ pub(super) fn execute(
         let failed = !executor.attempt(step, |executor| executor.perform(step));
         executor.awaits_child &= !step.independent || awaited_before;
         // The rest of a plan for an outdated parent is outdated too.
-        if failed && (!step.independent || executor.memory.suspects.contains_key(&parent.id)) {
+        if failed && (!step.independent || executor.memory.stale_keys.contains_key(&parent.id)) {
             break;
         }
     }
@@ -103,14 +103,14 @@ pub(super) fn execute(
     {
         executor.attempt(release, |executor| executor.perform(release));
     }
-    executor.result.parent_intent = executor.parent().map_or(0, |parent| parent.meta.intent);
+    executor.result.parent_spec_hash = executor.parent().map_or(0, |parent| parent.meta.spec_hash);
     executor.result
 }
 
 /// The status that keeps a parent with a failed write from being Ready.
 fn not_ready(decision: &Decision, failures: &[Failure]) -> Option<Value> {
     // After `retry` or `invalid`, the last pass's failed writes have not been tried again.
-    let retried = matches!(&decision.ending, Ending::Returned(outcome) if outcome.writes());
+    let retried = matches!(&decision.result, PassResult::Returned(outcome) if outcome.writes());
     let failure = failures.first().or(decision.inputs.failures.first().filter(|_| !retried))?;
     planner::status::not_ready(decision.statuses(), failure)
 }
@@ -130,13 +130,13 @@ impl Executor<'_> {
         let Err(mut error) = result else { return true };
         let creates = matches!(step.action, Action::Create { .. });
         if creates && error.code == 409 {
-            self.memory.suspect(step.id.clone(), Suspicion::Taken);
+            self.memory.mark_stale(step.id.clone(), StaleReason::NameTaken);
             self.result.stale = true;
         } else if step.live.is_some() && error.is_stale() {
-            self.memory.suspect(step.id.clone(), Suspicion::Stale);
+            self.memory.mark_stale(step.id.clone(), StaleReason::UncertainWrite);
             self.result.stale = true;
         } else if error.is_uncertain() && !matches!(step.action, Action::Fail(..)) {
-            self.memory.suspect(step.id.clone(), Suspicion::Stale);
+            self.memory.mark_stale(step.id.clone(), StaleReason::UncertainWrite);
         }
         if error.causes.iter().any(|cause| cause.reason == NAMESPACE_TERMINATING) {
             error.reason = NAMESPACE_TERMINATING.into();
@@ -203,7 +203,7 @@ impl Executor<'_> {
             let version = |parent: Option<Arc<Object>>| Some(parent?.meta.resource_version.clone());
             let now = version(self.writer.fetch(id)?);
             if now.is_none() || now != version(self.parent()) {
-                self.memory.suspect(id.clone(), Suspicion::Stale);
+                self.memory.mark_stale(id.clone(), StaleReason::UncertainWrite);
                 return Err(ApiError::new(409, "Conflict", "the parent changed during the pass"));
             }
             self.confirmed_for = STEPS_PER_CONFIRMATION;
@@ -280,9 +280,9 @@ impl Executor<'_> {
         for _ in 0..3 {
             match self.apply(live.clone(), object, drifted) {
                 Err(conflict) if conflict.code == 409 => {
-                    let known = self.current(&live).map(|it| it.meta.intent);
+                    let known = self.current(&live).map(|it| it.meta.spec_hash);
                     let now = self.writer.fetch(&live.id)?;
-                    live = now.filter(|now| Some(now.meta.intent) == known).ok_or(conflict)?;
+                    live = now.filter(|now| Some(now.meta.spec_hash) == known).ok_or(conflict)?;
                 }
                 result => return result,
             }

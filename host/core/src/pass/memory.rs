@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::pace::Pace;
+use super::hot_loop::HotLoopDetector;
 use crate::model::{Failure, Object, ObjectId};
 
 #[derive(Default)]
@@ -14,45 +14,45 @@ pub struct Memory {
     /// The parent was seen with the `orphan` finalizer.
     pub orphaning: bool,
     /// Objects that the cache may be wrong about. The next pass asks the API server first.
-    pub(super) suspects: BTreeMap<ObjectId, Suspicion>,
+    pub(super) stale_keys: BTreeMap<ObjectId, StaleReason>,
     /// Objects that hold a name that the module wants, each with why it cannot be adopted.
     pub(super) foreign: BTreeMap<ObjectId, String>,
     /// Hashes of writes that changed nothing, which include the version that they were sent to. A
     /// schema or a webhook may undo a write, and sending it again would never end.
     pub(super) futile: HashMap<ObjectId, Vec<u64>>,
-    pub(super) pace: Pace,
+    pub(super) hot_loop: HotLoopDetector,
     /// The revision whose plan for the parent was last written in full.
     pub(super) planned_by: Option<String>,
 }
 
 /// Why the cache may be wrong about an object. A greater one replaces a lesser.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Suspicion {
+pub enum StaleReason {
     /// A write to it conflicted, or its result is unknown.
-    Stale,
+    UncertainWrite,
     /// It names the parent as its owner, and lacks our labels.
-    Stray,
+    AdoptionCandidate,
     /// The child with this UID left the watch. It was deleted, or only lost its label.
-    Lost(Box<str>),
+    LeftWatch(Box<str>),
     /// A create found the name taken.
-    Taken,
+    NameTaken,
 }
 
-impl Suspicion {
+impl StaleReason {
     /// For an object that is tied to a parent and lacks the module's label.
-    pub fn of_stray(object: &Object) -> Self {
+    pub fn of_unlabelled(object: &Object) -> Self {
         match object.meta.tracking.parent {
-            Some(_) => Self::Lost(object.meta.uid.clone()),
-            None => Self::Stray,
+            Some(_) => Self::LeftWatch(object.meta.uid.clone()),
+            None => Self::AdoptionCandidate,
         }
     }
 }
 
 impl Memory {
-    pub fn suspect(&mut self, id: ObjectId, suspicion: Suspicion) {
-        let known = self.suspects.entry(id).or_insert(Suspicion::Stale);
-        if suspicion > *known {
-            *known = suspicion;
+    pub fn mark_stale(&mut self, id: ObjectId, reason: StaleReason) {
+        let known = self.stale_keys.entry(id).or_insert(StaleReason::UncertainWrite);
+        if reason > *known {
+            *known = reason;
         }
     }
 
@@ -69,6 +69,6 @@ impl Memory {
     /// Forgets what held only for the code that ran so far.
     pub fn change_revision(&mut self) {
         self.failures.clear();
-        self.pace = Pace::default();
+        self.hot_loop = HotLoopDetector::default();
     }
 }

@@ -7,8 +7,8 @@
 mod decide;
 mod departed;
 mod execute;
+mod hot_loop;
 mod memory;
-mod pace;
 mod preview;
 mod redaction;
 mod replacement;
@@ -17,8 +17,8 @@ mod view;
 
 use std::sync::Arc;
 
-pub use decide::{Decision, Ending};
-pub use memory::{Memory, Suspicion};
+pub use decide::{Decision, PassResult};
+pub use memory::{Memory, StaleReason};
 pub use run::{Clock, Next, Report, SystemClock};
 pub use view::{Answer, Read};
 

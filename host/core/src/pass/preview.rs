@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::run::Hitch;
-use super::{Clock, Decision, Ending, Memory, Pass, Suspicion};
+use super::run::PrepareError;
+use super::{Clock, Decision, Memory, Pass, PassResult, StaleReason};
 use crate::model::{Inputs, Key, Object, OwnedKind, ReadError, ReadKind, Reader, Selector, Writer};
 use crate::planner::Action;
 
@@ -26,7 +26,7 @@ impl Pass {
         let (now_unix_ms, seed) = (clock.now_unix_ms(), clock.seed());
         let inputs = Inputs { parent: parent.clone(), now_unix_ms, seed, failures: vec![] };
         if let Err(why) = self.reader.ready(key) {
-            return Some(Decision::new(inputs, Ending::Blocked(why)));
+            return Some(Decision::new(inputs, PassResult::Blocked(why)));
         }
         let (mut pass, mut adopted, mut asked) = (self.clone(), vec![], BTreeSet::new());
         let mut decision: Option<Decision> = None;
@@ -34,14 +34,14 @@ impl Pass {
             let known = adopted.len() + memory.foreign.len();
             let adoptions = match pass.adoptions(&parent, writer, &mut memory) {
                 Ok(adoptions) => adoptions,
-                Err(Hitch::Blocked(why)) => {
-                    return Some(Decision::new(inputs, Ending::Blocked(why)));
+                Err(PrepareError::Blocked(why)) => {
+                    return Some(Decision::new(inputs, PassResult::Blocked(why)));
                 }
-                Err(Hitch::Failed(failure)) => {
-                    return Some(Decision::new(inputs, Ending::Blocked(failure.to_string())));
+                Err(PrepareError::Failed(failure)) => {
+                    return Some(Decision::new(inputs, PassResult::Blocked(failure.to_string())));
                 }
             };
-            memory.suspects.clear();
+            memory.stale_keys.clear();
             adopted.extend(adoptions.iter().filter_map(|(it, patch)| self.as_adopted(it, patch)));
             if decision.is_some() && adopted.len() + memory.foreign.len() == known {
                 break;
@@ -49,10 +49,10 @@ impl Pass {
             pass.reader = Arc::new(Overlay { base: self.reader.clone(), adopted: adopted.clone() });
             for step in &decision.insert(pass.decide(inputs.clone(), &memory)).steps {
                 if matches!(step.action, Action::Create { .. }) && asked.insert(step.id.clone()) {
-                    memory.suspect(step.id.clone(), Suspicion::Taken);
+                    memory.mark_stale(step.id.clone(), StaleReason::NameTaken);
                 }
             }
-            if memory.suspects.is_empty() {
+            if memory.stale_keys.is_empty() {
                 break;
             }
         }

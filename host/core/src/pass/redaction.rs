@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Decision, Ending, Read};
+use super::{Decision, PassResult, Read};
 use crate::model::{ApiError, Context, Failure, Object, ObjectId, Outcome, Redactor, Verdict};
-use crate::planner::{Action, Step, Wanted};
+use crate::planner::{Action, CheckedEntry, Step};
 
 impl Decision {
     /// Redacts the objects of this pass, for a diff or a recording.
@@ -53,7 +53,7 @@ impl Decision {
     pub(super) fn redact(&mut self) {
         let quiet = self.logs.is_empty()
             && self.plan.events.is_empty()
-            && message_of(&mut self.ending).is_none();
+            && message_of(&mut self.result).is_none();
         if quiet || !self.touches_secrets() {
             return;
         }
@@ -67,7 +67,7 @@ impl Decision {
         let events = self.plan.events.iter_mut();
         let events = events.flat_map(|event| [&mut event.reason, &mut event.message]);
         let logs = self.logs.iter_mut().map(|(_, line)| line);
-        for message in logs.chain(events).chain(conditions).chain(message_of(&mut self.ending)) {
+        for message in logs.chain(events).chain(conditions).chain(message_of(&mut self.result)) {
             *message = redactor.text(message);
         }
         self.redactor = redactor.into();
@@ -80,11 +80,11 @@ impl Decision {
     /// What the plan wants written, whether or not that takes a write.
     fn planned(&self) -> impl Iterator<Item = (&ObjectId, &Value)> {
         let bodies = self.checked.entries.iter().map(|wanted| match wanted {
-            Wanted::Child(child, Verdict::Update(object)) => {
+            CheckedEntry::Child(child, Verdict::Update(object)) => {
                 [Some((&child.id, &child.object)), Some((&child.id, object))]
             }
-            Wanted::Child(child, _) => [Some((&child.id, &child.object)), None],
-            Wanted::Patch { id, patch, .. } => [Some((id, patch)), None],
+            CheckedEntry::Child(child, _) => [Some((&child.id, &child.object)), None],
+            CheckedEntry::Patch { id, patch, .. } => [Some((id, patch)), None],
             _ => [None, None],
         });
         bodies.flatten().flatten()
@@ -118,14 +118,16 @@ impl Decision {
     }
 }
 
-fn message_of(ending: &mut Ending) -> Option<&mut String> {
-    match ending {
-        Ending::Returned(Outcome::Waiting(why) | Outcome::Retry(why) | Outcome::Invalid(why))
-        | Ending::Trapped(why)
-        | Ending::Refused(why) => Some(why),
-        Ending::Returned(Outcome::Done | Outcome::Ignore)
-        | Ending::Skipped
-        | Ending::Blocked(_) => None,
+fn message_of(result: &mut PassResult) -> Option<&mut String> {
+    match result {
+        PassResult::Returned(
+            Outcome::Waiting(why) | Outcome::Retry(why) | Outcome::Invalid(why),
+        )
+        | PassResult::Trapped(why)
+        | PassResult::Refused(why) => Some(why),
+        PassResult::Returned(Outcome::Done | Outcome::Ignore)
+        | PassResult::Skipped
+        | PassResult::Blocked(_) => None,
     }
 }
 
@@ -136,26 +138,26 @@ mod tests {
     use super::*;
     use crate::model::{Event, Inputs, Kind, Level};
 
-    fn decision(ending: Ending) -> Decision {
+    fn decision(result: PassResult) -> Decision {
         let secret =
             json!({ "metadata": { "name": "db" }, "data": { "password": "aHVudGVyMjI=" } });
         let parent = Object::from_value(&Kind::namespaced("v1", "Secret", "secrets"), &secret);
         let parent = parent.unwrap();
-        Decision::new(Inputs { parent, now_unix_ms: 0, seed: [0; 32], failures: vec![] }, ending)
+        Decision::new(Inputs { parent, now_unix_ms: 0, seed: [0; 32], failures: vec![] }, result)
     }
 
     #[test]
     fn every_message_of_a_pass_is_redacted() {
-        let endings: [fn(String) -> Ending; 5] = [
-            Ending::Trapped,
-            Ending::Refused,
-            |why| Ending::Returned(Outcome::Waiting(why)),
-            |why| Ending::Returned(Outcome::Retry(why)),
-            |why| Ending::Returned(Outcome::Invalid(why)),
+        let endings: [fn(String) -> PassResult; 5] = [
+            PassResult::Trapped,
+            PassResult::Refused,
+            |why| PassResult::Returned(Outcome::Waiting(why)),
+            |why| PassResult::Returned(Outcome::Retry(why)),
+            |why| PassResult::Returned(Outcome::Invalid(why)),
         ];
-        for ending in endings {
+        for result in endings {
             let said = |text: &str| {
-                let mut decision = decision(ending(text.into()));
+                let mut decision = decision(result(text.into()));
                 decision.logs.push((Level::Info, text.into()));
                 decision.plan.events.push(Event::warning(text, text));
                 decision.plan.statuses.push(json!({ "conditions": [{ "message": text }] }));
@@ -163,14 +165,14 @@ mod tests {
             };
             let (mut redacted, expected) = (said("bad hunter22"), said("bad (hidden)"));
             redacted.redact();
-            assert_eq!(redacted.ending, expected.ending);
+            assert_eq!(redacted.result, expected.result);
             assert_eq!((redacted.logs, redacted.plan), (expected.logs, expected.plan));
         }
     }
 
     #[test]
     fn a_refusal_shows_neither_the_old_value_nor_the_new() {
-        let mut decision = decision(Ending::Returned(Outcome::Done));
+        let mut decision = decision(PassResult::Returned(Outcome::Done));
         let pod = json!({
             "metadata": { "name": "p" },
             "spec": { "containers": [{ "env": [{ "name": "PW", "value": "before-rotation" }] }] },

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::model::{ApiError, Object, ObjectId, Write, Writer, json};
-use crate::planner::{Checked, Wanted};
+use crate::planner::{CheckedEntry, CheckedPlan};
 
 /// Metadata that a copy of a live object has, and a new object may not.
 const SERVER_METADATA: [&str; 3] = ["uid", "resourceVersion", "managedFields"];
@@ -26,9 +26,9 @@ pub(super) struct Replacements {
 }
 
 impl Replacements {
-    pub(super) fn of(plan: &Checked) -> Self {
+    pub(super) fn of(plan: &CheckedPlan) -> Self {
         let under_way = plan.entries.iter().filter_map(|entry| match entry {
-            Wanted::Delete(_, Some(live), deletion) if live.meta.deleting => {
+            CheckedEntry::Delete(_, Some(live), deletion) if live.meta.deleting => {
                 Some((live.clone(), deletion.replacement.clone()?))
             }
             _ => None,

@@ -7,7 +7,7 @@ use ring::rand::{SecureRandom, SystemRandom};
 use serde_json::{Value, json};
 
 use super::execute::{Executed, execute};
-use super::{Decision, Ending, Memory, Pass, Suspicion};
+use super::{Decision, Memory, Pass, PassResult, StaleReason};
 use crate::model::{ApiError, Event, Failure, Inputs, Key, MetricType, Object, ObjectId, Outcome};
 use crate::model::{Hook, Sample, Write, Writer, tracking};
 use crate::planner::adopt::{self, Claim};
@@ -86,7 +86,7 @@ impl Pass {
             attempt += u32::from(adopted.len() + memory.foreign.len() <= known);
             let last = attempt >= ATTEMPTS;
             let parent = self.reader.parent(key)?;
-            if memory.invalid.take_if(|intent| *intent != parent.meta.intent).is_some() {
+            if memory.invalid.take_if(|spec_hash| *spec_hash != parent.meta.spec_hash).is_some() {
                 memory.failures.clear();
             }
             let failures = memory.failures.clone();
@@ -97,26 +97,26 @@ impl Pass {
                     let decision = self.decide(inputs, memory);
                     // The cache may have shown the guest a change whose meaning is in the news.
                     if hear(memory) {
-                        let ending = Ending::Blocked("its objects keep changing".into());
+                        let result = PassResult::Blocked("its objects keep changing".into());
                         let executed = Executed { stale: true, ..Executed::default() };
-                        (Decision::new(decision.inputs, ending), executed)
+                        (Decision::new(decision.inputs, result), executed)
                     } else {
                         let executed = execute(&self.context, writer, &decision, memory, last);
                         (decision, executed)
                     }
                 }
-                Err(Hitch::Blocked(why)) => {
-                    (Decision::new(inputs, Ending::Blocked(why)), Executed::default())
+                Err(PrepareError::Blocked(why)) => {
+                    (Decision::new(inputs, PassResult::Blocked(why)), Executed::default())
                 }
-                Err(Hitch::Failed(failure)) => {
+                Err(PrepareError::Failed(failure)) => {
                     let (stale, failures) = (failure.code == 409, vec![*failure]);
                     let executed = Executed { stale, failures, ..Executed::default() };
-                    (Decision::new(inputs, Ending::Skipped), executed)
+                    (Decision::new(inputs, PassResult::Skipped), executed)
                 }
             };
             written.append(&mut executed.written);
             if executed.complete {
-                if matches!(&decision.ending, Ending::Returned(outcome) if outcome.writes())
+                if matches!(&decision.result, PassResult::Returned(outcome) if outcome.writes())
                     && decision.hook == Hook::Reconcile
                 {
                     memory.planned_by = Some(self.context.revision.clone());
@@ -148,27 +148,30 @@ impl Pass {
         for (id, _) in
             std::mem::take(&mut memory.foreign).into_iter().filter(|(id, _)| not_ours(id))
         {
-            memory.suspect(id, Suspicion::Taken);
+            memory.mark_stale(id, StaleReason::NameTaken);
         }
-        match decision.ending {
-            Ending::Blocked(_) => {}
+        match decision.result {
+            PassResult::Blocked(_) => {}
             // The verdict may rest on a failed write, which therefore counts until the parent is edited.
-            Ending::Returned(Outcome::Invalid(_)) => {
-                memory.invalid = Some(decision.inputs.parent.meta.intent);
+            PassResult::Returned(Outcome::Invalid(_)) => {
+                memory.invalid = Some(decision.inputs.parent.meta.spec_hash);
             }
             _ => (memory.failures, memory.invalid) = (failures.clone(), None),
         }
-        let slowed = memory.pace.observe(&decision, &written, executed.parent_intent);
-        let next = match (&slowed, &decision.ending) {
+        let slowed = memory.hot_loop.observe(&decision, &written, executed.parent_spec_hash);
+        let next = match (&slowed, &decision.result) {
             (Some((delay, _)), _) => Next::Cooldown(*delay),
-            (_, Ending::Returned(Outcome::Retry(_)) | Ending::Trapped(_) | Ending::Refused(_)) => {
-                Next::Backoff
-            }
+            (
+                _,
+                PassResult::Returned(Outcome::Retry(_))
+                | PassResult::Trapped(_)
+                | PassResult::Refused(_),
+            ) => Next::Backoff,
             // What woke the parent has yet to be served.
-            (_, Ending::Blocked(_)) => Next::Backoff,
+            (_, PassResult::Blocked(_)) => Next::Backoff,
             _ if !failures.is_empty() => Next::Backoff,
             // The module has yet to see that its failed writes went through.
-            (_, Ending::Returned(outcome))
+            (_, PassResult::Returned(outcome))
                 if !written.is_empty()
                     || (outcome.writes() && !decision.inputs.failures.is_empty()) =>
             {
@@ -181,7 +184,7 @@ impl Pass {
             let reason = if failure.reason == "NotOurs" { "Conflict" } else { "WriteFailed" };
             Event::warning(reason, failure.to_string())
         });
-        let problems = decision.ending.problem().into_iter().chain(failed);
+        let problems = decision.result.problem().into_iter().chain(failed);
         let problems: Vec<Event> = problems.chain(slowed.map(|(_, why)| why)).collect();
         events.extend(decision.plan.events.iter().filter(|event| event.warning).cloned());
         events.extend(problems.iter().cloned());
@@ -202,19 +205,21 @@ impl Pass {
         memory: &mut Memory,
         adopted: &mut Vec<ObjectId>,
         inherited: &mut Vec<ObjectId>,
-    ) -> Result<(), Hitch> {
-        self.reader.ready(key).map_err(Hitch::Blocked)?;
+    ) -> Result<(), PrepareError> {
+        self.reader.ready(key).map_err(PrepareError::Blocked)?;
         let parent_id =
             ObjectId { kind: self.context.manifest.parent.kind.clone(), key: key.clone() };
-        if memory.suspects.contains_key(&parent_id) {
+        if memory.stale_keys.contains_key(&parent_id) {
             // A 404 may be a broken proxy's. Only the watch says that a parent is gone.
             let absent = || ApiError::new(404, "NotFound", "the API server does not find it");
             let fetched = writer.fetch(&parent_id).and_then(|parent| parent.ok_or_else(absent));
-            let now = fetched.map_err(|error| Hitch::failed(&parent_id, "read", &error))?;
+            let now = fetched.map_err(|error| PrepareError::failed(&parent_id, "read", &error))?;
             if now.meta.deleting && self.reader.parent(key).is_some_and(|it| !it.meta.deleting) {
-                return Err(Hitch::Blocked("the watch has yet to report its deletion".into()));
+                return Err(PrepareError::Blocked(
+                    "the watch has yet to report its deletion".into(),
+                ));
             }
-            memory.suspects.remove(&parent_id);
+            memory.stale_keys.remove(&parent_id);
         }
         let Some(parent) = self.reader.parent(key).filter(|it| self.hook_for(it).is_some()) else {
             return Ok(());
@@ -222,12 +227,13 @@ impl Pass {
         mark_orphaning(&parent, writer, memory)?;
         let adoptions = self.adoptions(&parent, writer, memory)?;
         if !adoptions.is_empty() {
-            let now =
-                writer.fetch(&parent_id).map_err(|it| Hitch::failed(&parent_id, "read", &it))?;
+            let now = writer
+                .fetch(&parent_id)
+                .map_err(|it| PrepareError::failed(&parent_id, "read", &it))?;
             if now.is_none_or(|now| now.meta.uid != parent.meta.uid) {
                 let replaced = ApiError::new(409, "Conflict", "it was replaced during the pass");
-                memory.suspect(parent_id.clone(), Suspicion::Stale);
-                return Err(Hitch::failed(&parent_id, "read", &replaced));
+                memory.mark_stale(parent_id.clone(), StaleReason::UncertainWrite);
+                return Err(PrepareError::failed(&parent_id, "read", &replaced));
             }
         }
         for (object, mut patch) in adoptions {
@@ -242,10 +248,10 @@ impl Pass {
             let repeated = adopted.iter().filter(|id| **id == object.id).count() >= 2;
             let held = |it: Option<_>| it.filter(|it| !repeated && holds(it)).ok_or_else(undone);
             if let Err(error) = written.and_then(held) {
-                memory.suspect(object.id.clone(), Suspicion::Stale);
-                return Err(Hitch::failed(&object.id, "adopt", &error));
+                memory.mark_stale(object.id.clone(), StaleReason::UncertainWrite);
+                return Err(PrepareError::failed(&object.id, "adopt", &error));
             }
-            memory.suspects.remove(&object.id);
+            memory.stale_keys.remove(&object.id);
             adopted.push(object.id.clone());
             let former = object.meta.labels.get(tracking::PARENT_UID);
             if former.is_some_and(|uid| *uid != *parent.meta.uid) {
@@ -262,7 +268,7 @@ impl Pass {
         parent: &Arc<Object>,
         writer: &dyn Writer,
         memory: &mut Memory,
-    ) -> Result<Vec<(Arc<Object>, Value)>, Hitch> {
+    ) -> Result<Vec<(Arc<Object>, Value)>, PrepareError> {
         let context = &self.context;
         let is_child = |object: &Object| tracking::is_child(object, &context.module, parent);
         let may_own = |id: &ObjectId| {
@@ -276,29 +282,33 @@ impl Pass {
                 && object.has_manager(&context.manager())
         };
         let mut candidates = std::collections::BTreeMap::new();
-        for (id, suspicion) in memory.suspects.clone() {
+        for (id, reason) in memory.stale_keys.clone() {
             // A kind that this revision has dropped may be one that it has no right to read.
             let fetched = match context.manifest.kinds().find(|kind| **kind == id.kind) {
                 Some(kind) => writer.fetch(&ObjectId { kind: kind.clone(), key: id.key.clone() }),
                 None => Ok(None),
             };
             let object = match fetched {
-                Err(error) if error.code != 403 => return Err(Hitch::failed(&id, "read", &error)),
+                Err(error) if error.code != 403 => {
+                    return Err(PrepareError::failed(&id, "read", &error));
+                }
                 fetched => fetched.ok().flatten().filter(|it| may_own(&id) && !is_child(it)),
             };
-            let claim = match (&suspicion, &object) {
-                (Suspicion::Taken, _) => Some(Claim::Wanted),
-                (Suspicion::Lost(uid), Some(object)) if *uid == object.meta.uid => {
+            let claim = match (&reason, &object) {
+                (StaleReason::NameTaken, _) => Some(Claim::Planned),
+                (StaleReason::LeftWatch(uid), Some(object)) if *uid == object.meta.uid => {
                     Some(Claim::Lost)
                 }
                 // Having learnt of the loss by asking, the cache will not hear of it from the watch.
-                (Suspicion::Stale, Some(object)) if was_child(object) => Some(Claim::Lost),
-                (Suspicion::Stale, _) => None,
+                (StaleReason::UncertainWrite, Some(object)) if was_child(object) => {
+                    Some(Claim::Lost)
+                }
+                (StaleReason::UncertainWrite, _) => None,
                 _ => Some(Claim::Labelled),
             };
             match object.zip(claim) {
                 Some(candidate) => _ = candidates.insert(id, candidate),
-                None => _ = memory.suspects.remove(&id),
+                None => _ = memory.stale_keys.remove(&id),
             }
         }
         let labelled = context.manifest.owns.iter().flat_map(|it| self.reader.children(it, parent));
@@ -313,8 +323,8 @@ impl Pass {
             match adopt::judge(context, parent, &object, claim, is_sibling) {
                 Ok(patch) => adoptions.push((object, patch)),
                 Err(why) => {
-                    memory.suspects.remove(&id);
-                    memory.foreign.extend((claim == Claim::Wanted).then_some((id, why)));
+                    memory.stale_keys.remove(&id);
+                    memory.foreign.extend((claim == Claim::Planned).then_some((id, why)));
                 }
             }
         }
@@ -323,7 +333,11 @@ impl Pass {
 }
 
 /// Stores that the user asked to orphan, so that the next host to finalize the parent knows it too.
-fn mark_orphaning(parent: &Object, writer: &dyn Writer, memory: &mut Memory) -> Result<(), Hitch> {
+fn mark_orphaning(
+    parent: &Object,
+    writer: &dyn Writer,
+    memory: &mut Memory,
+) -> Result<(), PrepareError> {
     let asked = parent.meta.deleting && (memory.orphaning || parent.has_finalizer("orphan"));
     if !asked || tracking::is_marked_orphaning(parent) {
         return Ok(());
@@ -333,18 +347,18 @@ fn mark_orphaning(parent: &Object, writer: &dyn Writer, memory: &mut Memory) -> 
         "resourceVersion": *parent.meta.resource_version,
     } });
     writer.write(&parent.id, &Write::Merge { patch, tracking: false }).map(drop).map_err(|error| {
-        memory.suspect(parent.id.clone(), Suspicion::Stale);
-        Hitch::failed(&parent.id, "patch", &error)
+        memory.mark_stale(parent.id.clone(), StaleReason::UncertainWrite);
+        PrepareError::failed(&parent.id, "patch", &error)
     })
 }
 
 /// Why the guest cannot be called.
-pub(super) enum Hitch {
+pub(super) enum PrepareError {
     Blocked(String),
     Failed(Box<Failure>),
 }
 
-impl Hitch {
+impl PrepareError {
     fn failed(id: &ObjectId, verb: &str, error: &ApiError) -> Self {
         Self::Failed(Box::new(Failure::new(id, verb, error)))
     }

@@ -13,7 +13,7 @@ pub enum Claim {
     /// It was this parent's child a moment ago.
     Lost,
     /// The plan asks for an object of its name.
-    Wanted,
+    Planned,
 }
 
 /// The merge patch that adopts `object`, or why it belongs to someone else.
@@ -36,7 +36,7 @@ pub fn judge(
     if meta.deleting {
         return Err("an earlier object of this name is still being deleted".into());
     }
-    if meta.tracking.copied && claim != Claim::Wanted {
+    if meta.tracking.copied && claim != Claim::Planned {
         return Err("it is a copy of a child".into());
     }
     if let Some(other) = module.filter(|other| *other != context.module && meta.tracking.proven) {
@@ -68,7 +68,7 @@ pub fn judge(
     let allowed = meta.owners.iter().any(is_ours)
         || restored
         || claim == Claim::Lost
-        || (claim == Claim::Wanted && (remembers || context.adopt.unowned));
+        || (claim == Claim::Planned && (remembers || context.adopt.unowned));
     if !allowed {
         return Err("it already exists and this module did not make it; delete it, or allow \
                     adoption with `kubegraft load --adopt`"

@@ -5,30 +5,32 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Desired, Scene, desired};
+use super::{Desired, Snapshot, desired};
 use crate::model::{Deletion, Entry, MetricType, Object, ObjectId, Plan, Sample, Target, Verdict};
 use crate::model::{text, tracking};
 
 /// A plan that is within its module's rights.
 #[derive(Debug, Default)]
-pub struct Checked {
-    pub entries: Vec<Wanted>,
+pub struct CheckedPlan {
+    pub entries: Vec<CheckedEntry>,
 }
 
-impl Checked {
+impl CheckedPlan {
     /// The objects that the plan applies, keeps, patches or deletes.
     pub fn named(&self) -> HashSet<&ObjectId> {
         let ids = self.entries.iter().filter_map(|wanted| match wanted {
-            Wanted::Child(desired, _) => Some(&desired.id),
-            Wanted::Keep(id) | Wanted::Delete(id, ..) | Wanted::Patch { id, .. } => Some(id),
-            Wanted::Checkpoint(_) => None,
+            CheckedEntry::Child(desired, _) => Some(&desired.id),
+            CheckedEntry::Keep(id)
+            | CheckedEntry::Delete(id, ..)
+            | CheckedEntry::Patch { id, .. } => Some(id),
+            CheckedEntry::Checkpoint(_) => None,
         });
         ids.collect()
     }
 }
 
 #[derive(Debug)]
-pub enum Wanted {
+pub enum CheckedEntry {
     /// The pass fills in the verdict, for a kind with a custom diff.
     Child(Desired, Verdict),
     Keep(ObjectId),
@@ -44,44 +46,44 @@ pub enum Wanted {
 }
 
 /// Checks what a guest returned. If `entries` is false they will not be written, and are ignored.
-pub fn check(scene: &Scene, plan: &mut Plan, entries: bool) -> Result<Checked, String> {
+pub fn check(snapshot: &Snapshot, plan: &mut Plan, entries: bool) -> Result<CheckedPlan, String> {
     plan.statuses.iter().try_for_each(check_status)?;
-    plan.samples.iter().try_for_each(|sample| check_sample(scene, sample))?;
-    let mut checked = Checked::default();
+    plan.samples.iter().try_for_each(|sample| check_sample(snapshot, sample))?;
+    let mut checked = CheckedPlan::default();
     let mut claimed = HashMap::new();
-    let namespaces = desired::planned_namespaces(scene, &plan.entries);
+    let namespaces = desired::planned_namespaces(snapshot, &plan.entries);
     for entry in std::mem::take(&mut plan.entries).into_iter().filter(|_| entries) {
         let wanted = match entry {
             Entry::Apply(child) => {
                 let sibling = child.owned_by.map(|index| match checked.entries.get(index) {
-                    Some(Wanted::Child(sibling, _)) => Ok(&sibling.id),
+                    Some(CheckedEntry::Child(sibling, _)) => Ok(&sibling.id),
                     _ => Err("owned-by must name a child that is earlier in the plan".to_owned()),
                 });
-                let desired = Desired::new(scene, child, sibling.transpose()?, &namespaces)?;
-                Wanted::Child(desired, Verdict::Host)
+                let desired = Desired::new(snapshot, child, sibling.transpose()?, &namespaces)?;
+                CheckedEntry::Child(desired, Verdict::Host)
             }
-            Entry::Keep(target) => Wanted::Keep(child_id(scene, &target)?),
+            Entry::Keep(target) => CheckedEntry::Keep(child_id(snapshot, &target)?),
             Entry::Delete(target, deletion) => {
                 let right = if deletion.evict { Right::Evict } else { Right::Delete };
-                let (id, live) = existing(scene, &target, right)?;
+                let (id, live) = existing(snapshot, &target, right)?;
                 if let Some(replacement) = &deletion.replacement {
-                    check_replacement(scene, &id, replacement)
+                    check_replacement(snapshot, &id, replacement)
                         .map_err(|why| format!("the replacement of {id} {why}"))?;
                 }
-                Wanted::Delete(id, live, deletion)
+                CheckedEntry::Delete(id, live, deletion)
             }
             Entry::Patch { target, patch, independent } => {
-                let (id, live) = existing(scene, &target, Right::Patch)?;
+                let (id, live) = existing(snapshot, &target, Right::Patch)?;
                 check_patch(&patch).map_err(|why| format!("the patch of {id} {why}"))?;
-                Wanted::Patch { id, live, patch, independent }
+                CheckedEntry::Patch { id, live, patch, independent }
             }
             Entry::Checkpoint(status) => {
-                check_status(&status).map(|()| Wanted::Checkpoint(status))?
+                check_status(&status).map(|()| CheckedEntry::Checkpoint(status))?
             }
         };
         let claim = match &wanted {
-            Wanted::Child(desired, _) => Some((&desired.id, "applies")),
-            Wanted::Delete(id, ..) => Some((id, "deletes")),
+            CheckedEntry::Child(desired, _) => Some((&desired.id, "applies")),
+            CheckedEntry::Delete(id, ..) => Some((id, "deletes")),
             _ => None,
         };
         if let Some((id, verb)) = claim
@@ -102,9 +104,9 @@ fn describe(target: &Target) -> String {
 }
 
 /// Where a child of this name is, if the manifest allows one there.
-pub(super) fn child_id(scene: &Scene, target: &Target) -> Result<ObjectId, String> {
+pub(super) fn child_id(snapshot: &Snapshot, target: &Target) -> Result<ObjectId, String> {
     let refuse = |why: String| format!("{} cannot be a child: {why}", describe(target));
-    let Some(owned) = scene.context.manifest.owned(&target.api_version, &target.kind) else {
+    let Some(owned) = snapshot.context.manifest.owned(&target.api_version, &target.kind) else {
         let kind = text::line(&format!("{} ({})", target.kind, target.api_version), 200);
         return Err(refuse(format!("{kind} is not in the manifest's `owns`")));
     };
@@ -114,8 +116,8 @@ pub(super) fn child_id(scene: &Scene, target: &Target) -> Result<ObjectId, Strin
     if !text::is_object_name(&target.name) {
         return Err(refuse("it needs a name of 1 to 253 characters, without / or %".into()));
     }
-    let (parent, namespace) = (&scene.parent.id, target.namespace.as_deref());
-    let namespace = scene.context.locate(&owned.kind, &owned.namespaces, &parent.key, namespace);
+    let (parent, namespace) = (&snapshot.parent.id, target.namespace.as_deref());
+    let namespace = snapshot.context.locate(&owned.kind, &owned.namespaces, &parent.key, namespace);
     let id = ObjectId::new(&owned.kind, &namespace.map_err(refuse)?, &target.name);
     if id == *parent { Err(refuse("it is the parent".into())) } else { Ok(id) }
 }
@@ -129,11 +131,11 @@ enum Right {
 
 /// Finds the object that a delete or a patch means. It must be one that the pass saw.
 fn existing(
-    scene: &Scene,
+    snapshot: &Snapshot,
     target: &Target,
     right: Right,
 ) -> Result<(ObjectId, Option<Arc<Object>>), String> {
-    let (context, parent) = (scene.context, &scene.parent.id);
+    let (context, parent) = (snapshot.context, &snapshot.parent.id);
     let (manifest, namespace) = (&context.manifest, target.namespace.as_deref());
     let verb = ["delete", "evict", "patch"][right as usize];
     let refuse = |why: &str| format!("the plan may not {verb} {}: {why}", describe(target));
@@ -143,19 +145,19 @@ fn existing(
         && namespace.is_none_or(|namespace| *namespace == *parent.key.namespace)
     {
         return match right == Right::Patch && manifest.parent.patch {
-            true => Ok((parent.clone(), Some(scene.parent.clone()))),
+            true => Ok((parent.clone(), Some(snapshot.parent.clone()))),
             false => Err(refuse("it is the parent, which only `parent.patch` lets a plan patch")),
         };
     }
     let owned = manifest.owned(&target.api_version, &target.kind);
-    let as_child = child_id(scene, target).and_then(|id| match right {
+    let as_child = child_id(snapshot, target).and_then(|id| match right {
         Right::Evict if owned.is_some_and(|owned| !owned.evict) => {
             Err(refuse("the manifest does not set `evict` on the kind"))
         }
         _ => Ok(id),
     });
     if let Ok(id) = &as_child
-        && let Some(child) = scene.children.get(id)
+        && let Some(child) = snapshot.children.get(id)
     {
         return Ok((id.clone(), Some(child.clone())));
     }
@@ -170,15 +172,19 @@ fn existing(
     };
     let namespace = context.locate(&read.kind, &read.namespaces, &parent.key, namespace);
     let id = ObjectId::new(&read.kind, &namespace.map_err(|why| refuse(&why))?, &target.name);
-    match scene.read.get(&id) {
+    match snapshot.read.get(&id) {
         Some(live) => Ok((id, Some(live.clone()))),
         None if as_child.is_ok() => Ok((id, None)),
         None => Err(refuse("this pass did not read it")),
     }
 }
 
-fn check_replacement(scene: &Scene, id: &ObjectId, replacement: &Value) -> Result<(), String> {
-    let (manifest, kind) = (&scene.context.manifest, &id.kind);
+fn check_replacement(
+    snapshot: &Snapshot,
+    id: &ObjectId,
+    replacement: &Value,
+) -> Result<(), String> {
+    let (manifest, kind) = (&snapshot.context.manifest, &id.kind);
     let owned = manifest.owned(&kind.api_version, &kind.kind).is_some_and(|owned| owned.replace);
     let read = manifest.read(&kind.api_version, &kind.kind).is_some_and(|read| read.replace);
     if !owned && !read {
@@ -230,9 +236,9 @@ fn check_status(status: &Value) -> Result<(), String> {
     desired::check_size(status).map_err(|why| format!("the status {why}"))
 }
 
-fn check_sample(scene: &Scene, sample: &Sample) -> Result<(), String> {
+fn check_sample(snapshot: &Snapshot, sample: &Sample) -> Result<(), String> {
     let name = text::line(&sample.name, 200);
-    let Some(metric) = scene.context.manifest.metrics.iter().find(|it| it.name == name) else {
+    let Some(metric) = snapshot.context.manifest.metrics.iter().find(|it| it.name == name) else {
         return Err(format!("metric {name} is not in the manifest"));
     };
     let has = |label: &String| sample.labels.iter().any(|(key, _)| key == label);

@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Action, Desired, Drift, Scene, Step, desired, drift};
+use super::{Action, Desired, Drift, Snapshot, Step, desired, drift};
 use crate::model::tracking::Lifetime;
 use crate::model::{ApiError, Event, Object, ObjectId, ReadError, Verdict};
 use crate::model::{json as values, tracking};
 
 /// Plans the children of one pass, in order.
 pub(super) struct Children<'a> {
-    scene: &'a Scene<'a>,
+    snapshot: &'a Snapshot<'a>,
     /// Children that an earlier step creates, so that their UIDs are not known yet.
     creating: HashSet<ObjectId>,
     /// The UIDs of the parent and its children: the owners that are ours to choose.
@@ -26,17 +26,17 @@ pub(super) struct Children<'a> {
 }
 
 impl<'a> Children<'a> {
-    pub(super) fn new(scene: &'a Scene) -> Self {
-        let family = scene.children.values().chain([scene.parent]).map(|it| &*it.meta.uid);
+    pub(super) fn new(snapshot: &'a Snapshot) -> Self {
+        let family = snapshot.children.values().chain([snapshot.parent]).map(|it| &*it.meta.uid);
         let family = family.collect();
         let (steps, holds, awaited) = (vec![], vec![], vec![]);
-        Self { scene, creating: HashSet::new(), family, steps, holds, awaited }
+        Self { snapshot, creating: HashSet::new(), family, steps, holds, awaited }
     }
 
     pub(super) fn plan(&mut self, desired: &'a Desired, verdict: &Verdict) -> Result<(), String> {
-        let scene = self.scene;
-        let live = scene.children.get(&desired.id);
-        let actions = match (scene.unknown.iter().find(|it| it.0 == desired.id.kind), live) {
+        let snapshot = self.snapshot;
+        let live = snapshot.children.get(&desired.id);
+        let actions = match (snapshot.unknown.iter().find(|it| it.0 == desired.id.kind), live) {
             (Some((_, ReadError::NotInstalled)), _) => vec![],
             (Some((_, why)), _) => {
                 vec![Action::Fail("create", ApiError::new(0, "Unavailable", why.to_string()))]
@@ -73,10 +73,12 @@ impl<'a> Children<'a> {
     fn owner_uid(&self, desired: &Desired) -> Option<&'a str> {
         match &desired.owner {
             None => Some(""),
-            Some((owner, _)) if *owner == self.scene.parent.id => Some(&self.scene.parent.meta.uid),
+            Some((owner, _)) if *owner == self.snapshot.parent.id => {
+                Some(&self.snapshot.parent.meta.uid)
+            }
             Some((owner, _)) if self.creating.contains(owner) => None,
             Some((owner, _)) => self
-                .scene
+                .snapshot
                 .children
                 .get(owner)
                 .filter(|it| !it.meta.deleting)
@@ -85,7 +87,7 @@ impl<'a> Children<'a> {
     }
 
     fn create(&self, desired: &Desired) -> Option<Action> {
-        if let Some(why) = self.scene.foreign.get(&desired.id) {
+        if let Some(why) = self.snapshot.foreign.get(&desired.id) {
             return Some(Action::Fail("create", ApiError::new(409, "NotOurs", why)));
         }
         let uid = self.owner_uid(desired);
@@ -98,13 +100,13 @@ impl<'a> Children<'a> {
 
     /// The trial mark that a child should have. One that was there before the trial gets none.
     fn trial_mark(&self, live: Option<&Object>) -> Option<String> {
-        let context = self.scene.context;
+        let context = self.snapshot.context;
         let mark = live.map_or(Some(&*context.revision), |it| it.meta.tracking.trial.as_deref());
-        mark.filter(|_| context.on_trial).map(String::from)
+        mark.filter(|_| context.canary).map(String::from)
     }
 
     fn body(&self, desired: &Desired, live: Option<&Object>, owner: &str) -> Arc<Value> {
-        let mut body = desired.body(self.scene, owner);
+        let mut body = desired.body(self.snapshot, owner);
         if let Some(mark) = self.trial_mark(live) {
             body["metadata"]["annotations"][tracking::TRIAL] = mark.into();
         }
@@ -160,7 +162,7 @@ impl<'a> Children<'a> {
 
     fn apply(&self, desired: &Desired, live: &Object, owner: &str) -> Result<Vec<Action>, String> {
         let mut actions = self.untie(desired, live, owner)?;
-        if live.meta.tracking.trial.is_some() && !self.scene.context.on_trial {
+        if live.meta.tracking.trial.is_some() && !self.snapshot.context.canary {
             let annotations = json!({ tracking::TRIAL: null });
             actions.push(Action::Track(json!({ "metadata": { "annotations": annotations } })));
         }
@@ -171,10 +173,10 @@ impl<'a> Children<'a> {
         }
         // The hash annotation stands for the rest of the body.
         let mut apply = DefaultHasher::new();
-        (&self.scene.context.module, owner, self.trial_mark(Some(live))).hash(&mut apply);
+        (&self.snapshot.context.module, owner, self.trial_mark(Some(live))).hash(&mut apply);
         if live.satisfies.get() != Some(&apply.finish()) {
             let object = body();
-            match drift::find(&object, live, &self.scene.context.manager())? {
+            match drift::find(&object, live, &self.snapshot.context.manager())? {
                 Some(drift) => actions.push(Action::Apply { object, drift: Some(drift) }),
                 None => _ = live.satisfies.set(apply.finish()),
             }
@@ -188,7 +190,7 @@ impl<'a> Children<'a> {
         let mut owners = values::items(&metadata["ownerReferences"]).to_vec();
         owners.retain(|it| uid(it) == owner || !self.family.contains(uid(it).as_str()));
         if !owners.iter().any(|reference| uid(reference) == owner)
-            && let Some(wanted) = desired.owner_reference(self.scene, owner)
+            && let Some(wanted) = desired.owner_reference(self.snapshot, owner)
         {
             // What is left under the owner's name is a reference to its predecessor.
             let text = |value: &Value, key: &str| value[key].as_str().map(str::to_lowercase);
@@ -201,11 +203,11 @@ impl<'a> Children<'a> {
     }
 
     fn ties(&self, desired: &Desired, metadata: &Value, owner: &str) -> Value {
-        let mut ties = desired::ties(self.scene, &desired.id, desired.lifetime);
+        let mut ties = desired::ties(self.snapshot, &desired.id, desired.lifetime);
         ties["ownerReferences"] = self.owners(desired, metadata, owner);
         let mark = &metadata["annotations"][tracking::TRIAL];
         ties["annotations"][tracking::TRIAL] =
-            if self.scene.context.on_trial { mark.clone() } else { Value::Null };
+            if self.snapshot.context.canary { mark.clone() } else { Value::Null };
         ties
     }
 
@@ -238,7 +240,7 @@ impl<'a> Children<'a> {
         }
         json_patch::merge(&mut object["metadata"], &ties);
         let Some(field) = values::first_difference(&object, &before) else { return Ok(vec![]) };
-        let manager = drift::last_writer(live, &self.scene.context.manager());
+        let manager = drift::last_writer(live, &self.snapshot.context.manager());
         Ok(vec![Action::Update { object, drift: Drift { field, manager } }])
     }
 }

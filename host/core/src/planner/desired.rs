@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 
-use super::Scene;
+use super::Snapshot;
 use crate::model::tracking::{self, Lifetime};
 use crate::model::{Child, Entry, ObjectId, Owner, Target, json as values};
 
@@ -44,14 +44,14 @@ pub struct Desired {
 }
 
 /// The Namespaces that a plan applies, each with whether it will outlive the parent.
-pub(super) fn planned_namespaces(scene: &Scene, entries: &[Entry]) -> HashMap<String, bool> {
+pub(super) fn planned_namespaces(snapshot: &Snapshot, entries: &[Entry]) -> HashMap<String, bool> {
     let namespaces = entries.iter().filter_map(|entry| match entry {
         Entry::Apply(child)
             if child.object["apiVersion"] == "v1" && child.object["kind"] == "Namespace" =>
         {
             let owned = match child.owner {
                 Some(Owner::None) => false,
-                Some(_) if scene.parent.id.kind.cluster_scoped => true,
+                Some(_) if snapshot.parent.id.kind.cluster_scoped => true,
                 _ => child.owned_by.is_some(),
             };
             let name = values::text(&child.object["metadata"]["name"]);
@@ -59,12 +59,12 @@ pub(super) fn planned_namespaces(scene: &Scene, entries: &[Entry]) -> HashMap<St
         }
         _ => None,
     });
-    namespaces.filter(|(name, _)| **name != *scene.parent.id.key.namespace).collect()
+    namespaces.filter(|(name, _)| **name != *snapshot.parent.id.key.namespace).collect()
 }
 
 impl Desired {
     pub(super) fn new(
-        scene: &Scene,
+        snapshot: &Snapshot,
         child: Child,
         sibling: Option<&ObjectId>,
         namespaces: &HashMap<String, bool>,
@@ -79,15 +79,15 @@ impl Desired {
             namespace: object["metadata"]["namespace"].as_str().map(String::from),
             name: values::text(&object["metadata"]["name"]).into(),
         };
-        let id = super::check::child_id(scene, &target)?;
-        normalise(scene, &id, &mut object).map_err(|why| format!("{id} {why}"))?;
+        let id = super::check::child_id(snapshot, &target)?;
+        normalise(snapshot, &id, &mut object).map_err(|why| format!("{id} {why}"))?;
 
-        let owner = sibling.unwrap_or(&scene.parent.id);
+        let owner = sibling.unwrap_or(&snapshot.parent.id);
         let legal = owner.kind.cluster_scoped || owner.key.namespace == id.key.namespace;
         let protected = id.kind.is_protected();
         // The workloads in a kept Namespace go on running, so its quota and policies must stay too.
         let in_kept_namespace = (namespaces.get(&*id.key.namespace).copied())
-            .unwrap_or_else(|| scene.kept_namespace_of(&id).is_some());
+            .unwrap_or_else(|| snapshot.kept_namespace_of(&id).is_some());
         let unowned = (protected || in_kept_namespace) && sibling.is_none();
         let default = if unowned { Owner::None } else { Owner::Controller };
         let (lifetime, owner) = match child.owner.unwrap_or(default) {
@@ -97,7 +97,7 @@ impl Desired {
                 match sibling {
                     Some(_) => (Lifetime::Sibling, Some(reference)),
                     // Tied to the parent again, an orphaned child would be collected with it.
-                    None => (Lifetime::Owned, Some(reference).filter(|_| !scene.orphaning)),
+                    None => (Lifetime::Owned, Some(reference).filter(|_| !snapshot.orphaning)),
                 }
             }
             _ if protected => (Lifetime::Retain, None),
@@ -133,7 +133,7 @@ impl Desired {
     }
 
     /// The owner reference, given the owner's UID.
-    pub(super) fn owner_reference(&self, scene: &Scene, uid: &str) -> Option<Value> {
+    pub(super) fn owner_reference(&self, snapshot: &Snapshot, uid: &str) -> Option<Value> {
         let (owner @ ObjectId { kind, key }, controller) = self.owner.as_ref()?;
         let mut reference = json!({
             "apiVersion": kind.api_version, "kind": kind.kind, "name": *key.name, "uid": uid,
@@ -141,7 +141,7 @@ impl Desired {
         if *controller {
             reference["controller"] = true.into();
             // This is what makes a foreground deletion of the parent wait for the child.
-            if *owner == scene.parent.id && !self.non_blocking {
+            if *owner == snapshot.parent.id && !self.non_blocking {
                 reference["blockOwnerDeletion"] = true.into();
             }
         }
@@ -149,10 +149,11 @@ impl Desired {
     }
 
     /// The body of the apply: the module's object with the host's tracking added.
-    pub(super) fn body(&self, scene: &Scene, owner_uid: &str) -> Value {
-        let mut ties = ties(scene, &self.id, self.lifetime);
+    pub(super) fn body(&self, snapshot: &Snapshot, owner_uid: &str) -> Value {
+        let mut ties = ties(snapshot, &self.id, self.lifetime);
         ties["annotations"][tracking::HASH] = self.hash.as_str().into();
-        ties["ownerReferences"] = self.owner_reference(scene, owner_uid).map(|it| vec![it]).into();
+        ties["ownerReferences"] =
+            self.owner_reference(snapshot, owner_uid).map(|it| vec![it]).into();
         values::drop_nulls(&mut ties);
         let mut body = self.object.clone();
         for (key, ours) in ties.as_object_mut().into_iter().flatten() {
@@ -166,14 +167,14 @@ impl Desired {
 }
 
 /// A merge patch of metadata that marks an object as a planned child.
-pub(super) fn ties(scene: &Scene, child: &ObjectId, lifetime: Lifetime) -> Value {
+pub(super) fn ties(snapshot: &Snapshot, child: &ObjectId, lifetime: Lifetime) -> Value {
     json!({
         "labels": {
-            tracking::MODULE: scene.context.module,
-            tracking::PARENT_UID: *scene.parent.meta.uid,
+            tracking::MODULE: snapshot.context.module,
+            tracking::PARENT_UID: *snapshot.parent.meta.uid,
         },
         "annotations": {
-            tracking::PARENT: scene.parent.id.key.to_string(),
+            tracking::PARENT: snapshot.parent.id.key.to_string(),
             tracking::CHILD: child.key.to_string(),
             tracking::LIFETIME: lifetime.annotation(),
             tracking::ADOPTED: null,
@@ -181,7 +182,7 @@ pub(super) fn ties(scene: &Scene, child: &ObjectId, lifetime: Lifetime) -> Value
     })
 }
 
-fn normalise(scene: &Scene, id: &ObjectId, object: &mut Value) -> Result<(), String> {
+fn normalise(snapshot: &Snapshot, id: &ObjectId, object: &mut Value) -> Result<(), String> {
     check_size(object)?;
     values::drop_nulls(object);
     let Some(fields) = object.as_object_mut() else { return Err("is not an object".into()) };
@@ -198,19 +199,19 @@ fn normalise(scene: &Scene, id: &ObjectId, object: &mut Value) -> Result<(), Str
         None => metadata.remove("namespace"),
     };
     let owners = metadata.remove("ownerReferences").unwrap_or_default();
-    if values::items(&owners).iter().any(|owner| owner["uid"] != *scene.parent.meta.uid) {
+    if values::items(&owners).iter().any(|owner| owner["uid"] != *snapshot.parent.meta.uid) {
         return Err("sets an owner reference; choose the owner with `owner` or `owned-by`".into());
     }
-    strip_tracking(scene, id, metadata)
+    strip_tracking(snapshot, id, metadata)
 }
 
 /// A copy of a live child carries its own tracking, which is harmless. Any other is a forgery.
 fn strip_tracking(
-    scene: &Scene,
+    snapshot: &Snapshot,
     id: &ObjectId,
     metadata: &mut Map<String, Value>,
 ) -> Result<(), String> {
-    let ours = LazyCell::new(|| ties(scene, id, Lifetime::Owned));
+    let ours = LazyCell::new(|| ties(snapshot, id, Lifetime::Owned));
     for (map, keys) in [("labels", &tracking::LABELS[..]), ("annotations", &tracking::ANNOTATIONS)]
     {
         let Some(value) = metadata.get_mut(map) else { continue };

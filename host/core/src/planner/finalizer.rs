@@ -6,52 +6,53 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::prune::is_disposable;
-use super::{Action, Checked, Removal, Scene, Step, Wanted, name_some};
+use super::{Action, CheckedEntry, CheckedPlan, Removal, Snapshot, Step, name_some};
 use crate::model::tracking::{self, Lifetime};
 use crate::model::{Context, Deletion, Event, Object, ObjectId};
 
 /// Adds the finalizer if the parent's deletion will need a pass.
-pub(super) fn add(scene: &Scene, checked: &Checked) -> Option<Step> {
-    let needs_a_pass = |wanted: &Wanted| match wanted {
+pub(super) fn add(snapshot: &Snapshot, checked: &CheckedPlan) -> Option<Step> {
+    let needs_a_pass = |wanted: &CheckedEntry| match wanted {
         // Whoever deletes the parent must be told that its Namespace did not go with it.
-        Wanted::Child(child, _) if child.id.kind.is_namespace() => {
+        CheckedEntry::Child(child, _) if child.id.kind.is_namespace() => {
             child.lifetime == Lifetime::Retain && !child.retain
         }
-        Wanted::Child(child, _) => child.lifetime == Lifetime::Finalizer,
+        CheckedEntry::Child(child, _) => child.lifetime == Lifetime::Finalizer,
         _ => false,
     };
-    let needed = scene.context.manifest.parent.finalize || checked.entries.iter().any(needs_a_pass);
-    needed.then(|| step(scene, true)).flatten()
+    let needed =
+        snapshot.context.manifest.parent.finalize || checked.entries.iter().any(needs_a_pass);
+    needed.then(|| step(snapshot, true)).flatten()
 }
 
 /// Ends a finalization. A parent that only left the filter keeps all its children, and keeps the
 /// finalizer for as long as it has children that the host must delete with it.
 pub(super) fn release(
-    scene: &Scene,
+    snapshot: &Snapshot,
     named: &HashSet<&ObjectId>,
     steps: &mut Vec<Step>,
     events: &mut Vec<Event>,
 ) {
     let deleted: HashSet<ObjectId> =
         steps.iter().filter(|step| step.destroys()).map(|step| step.id.clone()).collect();
-    let remaining = (scene.children.values())
+    let remaining = (snapshot.children.values())
         .filter(|child| !child.meta.deleting && !deleted.contains(&child.id));
     let (ours, others): (Vec<&Arc<Object>>, Vec<_>) = remaining.partition(|child| {
         child.meta.tracking.lifetime == Lifetime::Finalizer
             && is_disposable(child)
-            && scene.kept_namespace_of(&child.id).is_none()
+            && snapshot.kept_namespace_of(&child.id).is_none()
     });
-    let deleting = scene.parent.meta.deleting;
+    let deleting = snapshot.parent.meta.deleting;
     if deleting {
         let unnamed = ours.iter().filter(|child| !named.contains(&child.id));
         let delete = |child| Step::delete(child, Deletion::default(), Removal::ParentGone);
         steps.extend(unnamed.copied().filter_map(delete));
-        events.extend(kept(&others).filter(|_| !scene.orphaning));
+        events.extend(kept(&others).filter(|_| !snapshot.orphaning));
     }
     // Children that cannot be seen cannot be cleaned up. The kind's return starts another pass.
-    if scene.unreadable().next().is_none() {
-        let watched = !scene.context.manifest.parent.selector.is_empty();
-        steps.extend(step(scene, watched && !deleting && !ours.is_empty()));
+    if snapshot.unreadable().next().is_none() {
+        let watched = !snapshot.context.manifest.parent.selector.is_empty();
+        steps.extend(step(snapshot, watched && !deleting && !ours.is_empty()));
     }
 }
 
@@ -68,10 +69,10 @@ fn kept(children: &[&Arc<Object>]) -> Option<Event> {
     Some(Event::normal("Kept", message))
 }
 
-fn step(scene: &Scene, present: bool) -> Option<Step> {
-    let releases = |name: &str| scene.context.releases(name);
-    finalizer_patch(scene.context, scene.parent, present, releases)?;
-    Some(Step::on(scene.parent, Action::Finalizer { present }))
+fn step(snapshot: &Snapshot, present: bool) -> Option<Step> {
+    let releases = |name: &str| snapshot.context.releases(name);
+    finalizer_patch(snapshot.context, snapshot.parent, present, releases)?;
+    Some(Step::on(snapshot.parent, Action::Finalizer { present }))
 }
 
 /// Whether the module's `finalize` has already run to its end for a parent that left the filter.

@@ -25,7 +25,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 pub use changes::{Change, changes, restarts_pods};
-pub use check::{Checked, Wanted, check};
+pub use check::{CheckedEntry, CheckedPlan, check};
 pub use desired::Desired;
 pub use fields::FieldSet;
 pub use finalizer::finalizer_patch;
@@ -35,7 +35,7 @@ pub use steps::plan;
 use crate::model::{ApiError, Context, Deletion, Hook, Object, ObjectId, ReadError};
 
 /// Everything that the planner knows of the cluster.
-pub struct Scene<'a> {
+pub struct Snapshot<'a> {
     pub context: &'a Context,
     pub hook: Hook,
     pub parent: &'a Arc<Object>,
@@ -53,7 +53,7 @@ pub struct Scene<'a> {
     pub handover: bool,
 }
 
-impl Scene<'_> {
+impl Snapshot<'_> {
     /// The optional kinds that may have children, and cannot be read.
     fn unreadable(&self) -> impl Iterator<Item = &(Arc<crate::model::Kind>, ReadError)> {
         self.unknown.iter().filter(|(_, why)| *why != ReadError::NotInstalled)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::{Action, Removal, Scene, Step, check, plan};
+use super::{Action, Removal, Snapshot, Step, check, plan};
 use crate::model::{Child, Context, Entry, Hook, Manifest, Object, ObjectId, Outcome, Owner, Plan};
 use crate::model::{json as values, tracking};
 
@@ -44,7 +44,7 @@ impl Cluster {
     fn steps(&self, hook: Hook, outcome: &Outcome, entries: &[Entry]) -> Vec<Step> {
         let objects = self.objects.iter().map(|(id, it)| Object::from_value(&id.kind, it).unwrap());
         let ours = objects.filter(|object| tracking::is_child(object, "m", &self.parent));
-        let scene = Scene {
+        let snapshot = Snapshot {
             context: &self.context,
             hook,
             parent: &self.parent,
@@ -56,7 +56,9 @@ impl Cluster {
             handover: false,
         };
         let mut given = Plan { entries: entries.to_vec(), ..Plan::default() };
-        plan(&scene, outcome, &check(&scene, &mut given, outcome.writes()).unwrap()).unwrap().0
+        plan(&snapshot, outcome, &check(&snapshot, &mut given, outcome.writes()).unwrap())
+            .unwrap()
+            .0
     }
 
     /// Creates the plan's children as a server would: defaulted, and with others' additions.

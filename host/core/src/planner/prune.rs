@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::{Action, Removal, Scene, Step, name_some};
+use super::{Action, Removal, Snapshot, Step, name_some};
 use crate::model::tracking::{self, Lifetime};
 use crate::model::{Deletion, Event, Object, ObjectId};
 
@@ -21,21 +21,21 @@ pub(super) fn is_disposable(child: &Object) -> bool {
 
 /// Whether another revision created this child for a canary. It may hold data, and no gate has
 /// asked anyone about losing it.
-fn is_left_over(scene: &Scene, child: &Object) -> bool {
-    child.meta.tracking.trial.as_deref().is_some_and(|by| by != scene.context.revision)
+fn is_left_over(snapshot: &Snapshot, child: &Object) -> bool {
+    child.meta.tracking.trial.as_deref().is_some_and(|by| by != snapshot.context.revision)
 }
 
 /// The children that a plan leaves out, and that pruning could therefore delete.
-pub fn unplanned<'a>(scene: &Scene<'a>, named: &HashSet<&ObjectId>) -> Vec<&'a Arc<Object>> {
+pub fn unplanned<'a>(snapshot: &Snapshot<'a>, named: &HashSet<&ObjectId>) -> Vec<&'a Arc<Object>> {
     // A Namespace that the plan leaves out is kept, and so is all that is in it.
     let stays_with_namespace = |child: &Object| {
-        scene.kept_namespace_of(&child.id).is_some_and(|kept| !named.contains(&kept.id))
+        snapshot.kept_namespace_of(&child.id).is_some_and(|kept| !named.contains(&kept.id))
     };
-    let children = scene.children.values().filter(|child| {
+    let children = snapshot.children.values().filter(|child| {
         !named.contains(&child.id)
             && !child.meta.deleting
             && is_disposable(child)
-            && !is_left_over(scene, child)
+            && !is_left_over(snapshot, child)
             && !stays_with_namespace(child)
     });
     children.collect()
@@ -43,7 +43,7 @@ pub fn unplanned<'a>(scene: &Scene<'a>, named: &HashSet<&ObjectId>) -> Vec<&'a A
 
 /// Marks the children that only an earlier revision planned, and unmarks those that this plan names.
 pub(super) fn mark_unplanned(
-    scene: &Scene,
+    snapshot: &Snapshot,
     named: &HashSet<&ObjectId>,
     steps: &[Step],
 ) -> Vec<Step> {
@@ -54,14 +54,14 @@ pub(super) fn mark_unplanned(
     let is_going = |child: &Object| {
         child.meta.deleting || steps.iter().any(|step| step.destroys() && step.id == child.id)
     };
-    let planned = scene.children.values().filter(|child| {
+    let planned = snapshot.children.values().filter(|child| {
         child.meta.tracking.unplanned && named.contains(&child.id) && !is_going(child)
     });
     let mut marks: Vec<Step> = planned.map(|child| annotate(child, None)).collect();
-    if scene.handover && !scene.context.approved {
-        let unmarked = unplanned(scene, named).into_iter();
+    if snapshot.handover && !snapshot.context.approved {
+        let unmarked = unplanned(snapshot, named).into_iter();
         let unmarked = unmarked.filter(|child| !child.meta.tracking.unplanned);
-        marks.extend(unmarked.map(|child| annotate(child, Some(&scene.context.revision))));
+        marks.extend(unmarked.map(|child| annotate(child, Some(&snapshot.context.revision))));
     }
     marks
 }
@@ -69,22 +69,22 @@ pub(super) fn mark_unplanned(
 /// Deletes the children that a complete plan leaves out, and says why it spares any. `awaited` is
 /// a child of the plan that does not exist yet, and may be what replaces them.
 pub(super) fn prune(
-    scene: &Scene,
+    snapshot: &Snapshot,
     named: &HashSet<&ObjectId>,
     awaited: Option<&ObjectId>,
     steps: &mut Vec<Step>,
     events: &mut Vec<Event>,
 ) {
-    events.extend(left_over(scene, named));
-    if !scene.context.prune {
+    events.extend(left_over(snapshot, named));
+    if !snapshot.context.prune {
         return;
     }
     let (unapproved, stale): (Vec<_>, Vec<_>) =
-        (unplanned(scene, named).into_iter()).partition(|child| {
-            !scene.context.approved && (scene.handover || child.meta.tracking.unplanned)
+        (unplanned(snapshot, named).into_iter()).partition(|child| {
+            !snapshot.context.approved && (snapshot.handover || child.meta.tracking.unplanned)
         });
     if let Some(names) = name_some(unapproved.iter().map(|child| &child.id)) {
-        let revision = &scene.context.revision;
+        let revision = &snapshot.context.revision;
         let why = format!(
             "an earlier revision planned {names}, and revision {revision} never has. To let it \
              prune them, set spec.rollout.approved to {revision}, as `kubegraft load --approve` does"
@@ -92,24 +92,24 @@ pub(super) fn prune(
         events.push(Event::warning("PruneNeedsApproval", why));
     }
     let Some(first) = stale.first() else { return };
-    let obstacle = match (scene.unreadable().next(), awaited) {
+    let obstacle = match (snapshot.unreadable().next(), awaited) {
         (Some((kind, _)), _) => format!("while {kind}, which it may own, cannot be read"),
         (None, Some(awaited)) => format!("until {awaited} exists again"),
-        (None, None) => return delete_stale(scene, &stale, steps, events),
+        (None, None) => return delete_stale(snapshot, &stale, steps, events),
     };
     events.push(Event::warning("Held", format!("{} is not pruned {obstacle}", first.id)));
 }
 
 /// Spares a stale child that owns one that is to stay: the garbage collector would take both.
 fn delete_stale(
-    scene: &Scene,
+    snapshot: &Snapshot,
     stale: &[&Arc<Object>],
     steps: &mut Vec<Step>,
     events: &mut Vec<Event>,
 ) {
     let mut going: HashMap<&str, _> =
         stale.iter().map(|child| (&*child.meta.uid, *child)).collect();
-    let mut staying: Vec<_> = (scene.children.values())
+    let mut staying: Vec<_> = (snapshot.children.values())
         .filter(|child| !child.meta.deleting && !going.contains_key(&*child.meta.uid))
         .collect();
     let changing: HashSet<&ObjectId> = steps.iter().map(|step| &step.id).collect();
@@ -129,9 +129,9 @@ fn delete_stale(
     steps.extend(stale.filter_map(|child| Step::delete(child, deletion.clone(), Removal::Pruned)));
 }
 
-fn left_over(scene: &Scene, named: &HashSet<&ObjectId>) -> Option<Event> {
-    let left = scene.children.values().filter(|child| {
-        is_left_over(scene, child) && !named.contains(&child.id) && !child.meta.deleting
+fn left_over(snapshot: &Snapshot, named: &HashSet<&ObjectId>) -> Option<Event> {
+    let left = snapshot.children.values().filter(|child| {
+        is_left_over(snapshot, child) && !named.contains(&child.id) && !child.meta.deleting
     });
     let message = format!(
         "a withdrawn revision left {}; what has the annotation {} is not pruned, so delete what \

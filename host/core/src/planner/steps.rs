@@ -3,33 +3,35 @@
 use serde_json::Value;
 
 use super::child::Children;
-use super::{Action, Checked, Desired, Removal, Scene, Step, Wanted, finalizer, prune};
+use super::{
+    Action, CheckedEntry, CheckedPlan, Desired, Removal, Snapshot, Step, finalizer, prune,
+};
 use crate::model::json as values;
 use crate::model::{ApiError, Event, Hook, Object, ObjectId, Outcome};
 
 /// The writes that a checked plan needs, and events for the children that are left as they are.
 pub fn plan(
-    scene: &Scene,
+    snapshot: &Snapshot,
     outcome: &Outcome,
-    checked: &Checked,
+    checked: &CheckedPlan,
 ) -> Result<(Vec<Step>, Vec<Event>), String> {
     if !outcome.writes() {
         return Ok((vec![], vec![]));
     }
-    let mut children = Children::new(scene);
-    if scene.hook == Hook::Reconcile {
-        children.steps.extend(finalizer::add(scene, checked));
+    let mut children = Children::new(snapshot);
+    if snapshot.hook == Hook::Reconcile {
+        children.steps.extend(finalizer::add(snapshot, checked));
     }
     let mut deletion_held = false;
     for wanted in &checked.entries {
         match wanted {
-            Wanted::Child(desired, verdict) => children.plan(desired, verdict)?,
-            Wanted::Keep(_) => {}
-            Wanted::Delete(id, None, deletion) => {
-                children.steps.extend(unless_absent(scene, id, "delete", deletion.independent));
+            CheckedEntry::Child(desired, verdict) => children.plan(desired, verdict)?,
+            CheckedEntry::Keep(_) => {}
+            CheckedEntry::Delete(id, None, deletion) => {
+                children.steps.extend(unless_absent(snapshot, id, "delete", deletion.independent));
             }
-            Wanted::Delete(id, Some(live), deletion) => {
-                match children.awaited.iter().find(|child| must_wait_for(scene, live, child)) {
+            CheckedEntry::Delete(id, Some(live), deletion) => {
+                match children.awaited.iter().find(|child| must_wait_for(snapshot, live, child)) {
                     Some(awaited) => {
                         let why = format!("{id} is not deleted until {} exists again", awaited.id);
                         children.holds.push(Event::warning("Held", why));
@@ -40,39 +42,39 @@ pub fn plan(
                     }
                 }
             }
-            Wanted::Patch { id, live: None, independent, .. } => {
-                children.steps.extend(unless_absent(scene, id, "patch", *independent));
+            CheckedEntry::Patch { id, live: None, independent, .. } => {
+                children.steps.extend(unless_absent(snapshot, id, "patch", *independent));
             }
-            Wanted::Patch { live: Some(live), patch, independent, .. } => {
+            CheckedEntry::Patch { live: Some(live), patch, independent, .. } => {
                 if changes(patch, live)? {
                     let step = Step::on(live, Action::Patch(patch.clone()));
                     children.steps.push(Step { independent: *independent, ..step });
                 }
             }
             // It would record a deletion that has not happened.
-            Wanted::Checkpoint(_) if deletion_held => {}
-            Wanted::Checkpoint(status) => {
-                children.steps.push(Step::on(scene.parent, Action::Checkpoint(status.clone())));
+            CheckedEntry::Checkpoint(_) if deletion_held => {}
+            CheckedEntry::Checkpoint(status) => {
+                children.steps.push(Step::on(snapshot.parent, Action::Checkpoint(status.clone())));
             }
         }
     }
     let Children { mut steps, holds: mut events, awaited, .. } = children;
     let (named, done) = (checked.named(), *outcome == Outcome::Done);
-    match scene.hook {
+    match snapshot.hook {
         Hook::Reconcile => {
-            let marks = prune::mark_unplanned(scene, &named, &steps);
+            let marks = prune::mark_unplanned(snapshot, &named, &steps);
             steps.extend(marks);
             if done {
                 let awaited = awaited.first().map(|child| &child.id);
-                prune::prune(scene, &named, awaited, &mut steps, &mut events);
+                prune::prune(snapshot, &named, awaited, &mut steps, &mut events);
             }
         }
         Hook::Finalize if done && !deletion_held => {
-            finalizer::release(scene, &named, &mut steps, &mut events);
+            finalizer::release(snapshot, &named, &mut steps, &mut events);
         }
         Hook::Finalize => {}
     }
-    if scene.orphaning {
+    if snapshot.orphaning {
         steps.retain(|step| !step.destroys());
     }
     Ok((steps, events))
@@ -81,25 +83,25 @@ pub fn plan(
 /// Whether the deletion of `target` must wait until a child that the plan applied earlier exists.
 /// The child may be what replaces the target. But a deletion that may be what lets a terminating
 /// child go cannot wait for it: that of its dependents, or of a Pod that uses it.
-fn must_wait_for(scene: &Scene, target: &Object, child: &Desired) -> bool {
-    let terminating = scene.children.get(&child.id);
+fn must_wait_for(snapshot: &Snapshot, target: &Object, child: &Desired) -> bool {
+    let terminating = snapshot.children.get(&child.id);
     let is_dependent = terminating.is_some_and(|owner| target.is_owned_by(&owner.meta.uid));
     let has_finished = || {
         let status = target.field("status").unwrap_or_default();
         status["phase"] == "Failed" || status["phase"] == "Succeeded"
     };
     let is_spare_pod = target.id.kind.is_pod() && (!child.id.kind.is_pod() || has_finished());
-    !(scene.orphaning || target.meta.deleting || is_dependent || is_spare_pod)
+    !(snapshot.orphaning || target.meta.deleting || is_dependent || is_spare_pod)
 }
 
 /// The failure of a write to an object that the pass did not find only because it could not look.
 fn unless_absent(
-    scene: &Scene,
+    snapshot: &Snapshot,
     id: &ObjectId,
     verb: &'static str,
     independent: bool,
 ) -> Option<Step> {
-    let (_, why) = scene.unreadable().find(|(kind, _)| *kind == id.kind)?;
+    let (_, why) = snapshot.unreadable().find(|(kind, _)| *kind == id.kind)?;
     let action = Action::Fail(verb, ApiError::new(0, "Unavailable", why.to_string()));
     Some(Step { id: id.clone(), live: None, action, independent, confirm: false })
 }

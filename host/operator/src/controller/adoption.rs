@@ -9,7 +9,7 @@ use super::event_handler::EventHandler;
 use super::queue::Cause;
 use crate::revision::Loaded;
 use kubegraft_cluster::WatchSpec;
-use kubegraft_core::pass::Suspicion;
+use kubegraft_core::pass::StaleReason;
 
 /// Remembers which kinds have been scanned for adoption candidates.
 #[derive(Default)]
@@ -20,15 +20,16 @@ pub struct AdoptionScan {
 impl AdoptionScan {
     /// Lists each owned kind once, so that no plan is made without seeing its candidates.
     pub async fn run(&self, loaded: &Loaded, handler: &EventHandler) -> anyhow::Result<()> {
-        let new = loaded.sources.child_watches().filter(|spec| !self.scanned.lock().contains(spec));
+        let new =
+            loaded.informers.child_watches().filter(|spec| !self.scanned.lock().contains(spec));
         let new: Vec<WatchSpec> = new.cloned().collect();
-        let has_parents = !new.is_empty() && !loaded.sources.parents().is_empty();
+        let has_parents = !new.is_empty() && !loaded.informers.parents().is_empty();
         for spec in new {
             if has_parents {
-                let found = loaded.sources.strays(&spec).await;
+                let found = loaded.informers.adoption_candidates(&spec).await;
                 let found = found.map_err(|why| anyhow!("cannot list {}: {why}", spec.kind))?;
                 for (parent, object) in found {
-                    handler.invalidate(&parent, &object.id, Suspicion::of_stray(&object));
+                    handler.invalidate(&parent, &object.id, StaleReason::of_unlabelled(&object));
                     handler.queue.wake(&parent, Cause::Related);
                 }
             }

@@ -11,12 +11,12 @@ use super::queue::{Cause, Queue};
 use crate::wakeup::Wakeup;
 use kubegraft_cluster::{Listener, Role};
 use kubegraft_core::model::{Key, Object, ObjectId, tracking};
-use kubegraft_core::pass::{Memory, Suspicion};
+use kubegraft_core::pass::{Memory, StaleReason};
 
 /// What the watches have noticed of one parent since its last pass.
 #[derive(Clone, Default)]
 pub struct Invalidations {
-    stale_keys: HashMap<ObjectId, Suspicion>,
+    stale_keys: HashMap<ObjectId, StaleReason>,
     /// The UID that the parent had when it was seen with the `orphan` finalizer.
     orphaning: Option<Box<str>>,
 }
@@ -27,7 +27,7 @@ impl Invalidations {
         let orphaning = !memory.orphaning && self.orphaning.as_deref() == Some(parent_uid);
         let matters = orphaning || !self.stale_keys.is_empty();
         memory.orphaning |= orphaning;
-        self.stale_keys.into_iter().for_each(|(id, suspicion)| memory.suspect(id, suspicion));
+        self.stale_keys.into_iter().for_each(|(id, reason)| memory.mark_stale(id, reason));
         matters
     }
 }
@@ -44,13 +44,13 @@ pub struct EventHandler {
 }
 
 impl EventHandler {
-    pub fn invalidate(&self, parent: &Key, id: &ObjectId, suspicion: Suspicion) {
+    pub fn invalidate(&self, parent: &Key, id: &ObjectId, reason: StaleReason) {
         self.invalidations
             .lock()
             .entry(parent.clone())
             .or_default()
             .stale_keys
-            .insert(id.clone(), suspicion);
+            .insert(id.clone(), reason);
     }
 
     /// What a preview of this parent must fetch again first. The next pass still has to as well.
@@ -76,7 +76,7 @@ impl EventHandler {
                 Some(parent.meta.uid.clone());
         }
         let cause = match old.zip(new) {
-            Some((old, new)) if old.meta.intent == new.meta.intent => Cause::Status,
+            Some((old, new)) if old.meta.spec_hash == new.meta.spec_hash => Cause::Status,
             _ if ours => Cause::Related,
             _ => Cause::Edit,
         };
@@ -92,7 +92,7 @@ impl EventHandler {
                 !new.meta.tracking.proven || label != old.meta.labels.get(tracking::PARENT_UID)
             })
         {
-            self.invalidate(parent, &old.id, Suspicion::Lost(old.meta.uid.clone()));
+            self.invalidate(parent, &old.id, StaleReason::LeftWatch(old.meta.uid.clone()));
         }
         for parent in
             old.into_iter().chain(new).filter_map(|child| child.meta.tracking.parent.as_ref())

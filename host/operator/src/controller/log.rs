@@ -1,7 +1,7 @@
 //! The log lines of a pass.
 
 use kubegraft_core::model::{Event, Level, Outcome, text};
-use kubegraft_core::pass::{Decision, Ending, Report};
+use kubegraft_core::pass::{Decision, PassResult, Report};
 
 const TARGET: &str = "kubegraft::operator::controller";
 
@@ -34,8 +34,8 @@ pub fn pass(report: &Report) {
     if let Some(Event { reason, message, .. }) = &report.problem {
         tracing::warn!(target: TARGET, "{}", line(format!("{reason}: {message}")));
     }
-    match &report.decision.ending {
-        Ending::Returned(Outcome::Waiting(why)) => {
+    match &report.decision.result {
+        PassResult::Returned(Outcome::Waiting(why)) => {
             tracing::debug!(target: TARGET, "{}", line(format!("waiting: {why}")))
         }
         ending => tracing::debug!(target: TARGET, "{}", ending.name()),

@@ -19,7 +19,7 @@ use crate::telemetry::guest_metrics::GuestMetrics;
 use crate::telemetry::metrics::Metrics;
 use kubegraft_cluster::{Client, ClusterWriter, EventLog};
 use kubegraft_core::model::{Context, Event, Handover, Key, Object, Outcome};
-use kubegraft_core::pass::{Ending, Memory, Next, Pass, Report, SystemClock};
+use kubegraft_core::pass::{Memory, Next, Pass, PassResult, Report, SystemClock};
 
 /// What stays the same for the life of a controller.
 #[derive(Clone, PartialEq)]
@@ -91,7 +91,7 @@ impl Reconciler {
             let is_canary = routing.is_canary(loaded);
             let context = Arc::new(Context {
                 prune: routing.prune,
-                on_trial: is_canary,
+                canary: is_canary,
                 approved: routing.approved.as_deref() == Some(revision),
                 handover: if is_canary { Handover::All } else { handover },
                 ..Context::clone(&preview.context)
@@ -130,7 +130,7 @@ impl Reconciler {
         let (key, started) = (&parent.id.key, Instant::now());
         let memory = self.handler.peek_invalidations(parent);
         let decision = pass.preview(key, &*self.writer, &SystemClock, memory)?;
-        if matches!(decision.ending, Ending::Blocked(_)) {
+        if matches!(decision.result, PassResult::Blocked(_)) {
             return Some(Next::Backoff);
         }
         log::guest_lines(&decision);
@@ -159,7 +159,7 @@ impl Reconciler {
             self.scan.reset();
             self.handler.notify.notify_one();
         }
-        if !matches!(decision.ending, Ending::Blocked(_)) {
+        if !matches!(decision.result, PassResult::Blocked(_)) {
             log::pass(&report);
             let excess = self.record_samples(key, pass, &report);
             let events: Vec<_> = report.events.iter().chain(&excess).cloned().collect();
@@ -189,13 +189,13 @@ impl Reconciler {
     }
 
     fn record_samples(&self, key: &Key, pass: &Pass, report: &Report) -> Option<Event> {
-        match &report.decision.ending {
-            Ending::Returned(outcome) if *outcome != Outcome::Ignore => {
+        match &report.decision.result {
+            PassResult::Returned(outcome) if *outcome != Outcome::Ignore => {
                 let recorded =
                     self.guest_metrics.record(key, &pass.context.manifest, &report.samples);
                 return recorded.err().map(|why| Event::warning("TooManySeries", why.to_string()));
             }
-            Ending::Skipped if report.failures.is_empty() => self.guest_metrics.forget(key),
+            PassResult::Skipped if report.failures.is_empty() => self.guest_metrics.forget(key),
             _ => {}
         }
         None

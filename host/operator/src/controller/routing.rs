@@ -27,11 +27,11 @@ impl Routing {
     /// The revision that handles this parent, and the parent.
     pub fn pick(&self, key: &Key) -> Option<(&Arc<Loaded>, Arc<Object>)> {
         let canary = self.canary.as_ref().and_then(|(loaded, canaries)| {
-            Some((loaded, loaded.sources.parent(key).filter(|parent| canaries.includes(parent))?))
+            Some((loaded, loaded.informers.parent(key).filter(|parent| canaries.includes(parent))?))
         });
         canary.or_else(|| {
             let stable = self.stable.as_ref()?;
-            Some((stable, stable.sources.parent(key)?))
+            Some((stable, stable.informers.parent(key)?))
         })
     }
 
@@ -40,7 +40,7 @@ impl Routing {
     }
 
     pub fn parents(&self) -> Vec<Arc<Object>> {
-        let all = self.revisions().flat_map(|loaded| loaded.sources.parents());
+        let all = self.revisions().flat_map(|loaded| loaded.informers.parents());
         let distinct: BTreeMap<_, _> = all.map(|parent| (parent.id.key.clone(), parent)).collect();
         distinct.into_values().collect()
     }

@@ -28,7 +28,7 @@ use self::host::Host;
 use super::telemetry::exposition::Exporter;
 use super::telemetry::http;
 use super::telemetry::metrics::Metrics;
-use kubegraft_cluster::{Client, Elector, Fence, Seat};
+use kubegraft_cluster::{Client, Elector, Fence, Leadership};
 use kubegraft_registry::collect;
 use kubegraft_sandbox::Sandbox;
 
@@ -47,7 +47,7 @@ pub async fn run(client: Client, sandbox: Arc<Sandbox>, options: Options) -> any
     tracing::info!(address = %listener.local_addr()?, "listening");
     let Options { class, identity, lease_duration, .. } = &options;
     let mut elector = Elector::new(&client, class, identity.as_deref(), *lease_duration);
-    let (metrics, leadership) = (Metrics::default(), elector.seat());
+    let (metrics, leadership) = (Metrics::default(), elector.leadership());
     let exporter = Exporter {
         metrics: metrics.clone(),
         class: class.clone(),
@@ -89,18 +89,18 @@ pub async fn run(client: Client, sandbox: Arc<Sandbox>, options: Options) -> any
 /// Leads or stands by, as the election says. Returns whether every write has ended.
 async fn serve(
     host: &Host,
-    mut leadership: watch::Receiver<Seat>,
+    mut leadership: watch::Receiver<Leadership>,
     stop: &CancellationToken,
 ) -> bool {
     let mut quiet = true;
     while !stop.is_cancelled() {
         let now = leadership.borrow_and_update().clone();
-        if let Seat::Leader(fence) = &now {
+        if let Leadership::Leader(fence) = &now {
             quiet = lead(host, fence, stop).await;
         }
         tokio::select! {
             _ = leadership.changed() => {}
-            () = standby::precompile(host), if matches!(now, Seat::Standby) => {}
+            () = standby::precompile(host), if matches!(now, Leadership::Standby) => {}
             () = stop.cancelled() => {}
         }
     }

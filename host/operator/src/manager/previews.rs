@@ -73,7 +73,7 @@ async fn run(job: Arc<Job>) -> Result<Findings, ModuleState> {
     if request.staged || !request.approved {
         let previewer = Previewer {
             writer: controller.writer(),
-            doubts: &|parent| controller.stale_keys(parent),
+            stale_keys: &|parent| controller.stale_keys(parent),
         };
         let (canaries, staged) = (&request.canaries, request.staged);
         let previewed =

@@ -145,12 +145,12 @@ fn configure(
 }
 
 async fn sync(loaded: &Loaded, controller: &Controller) -> Preparation {
-    let (sources, manifest) = (&loaded.sources, loaded.manifest());
-    if let Err(why) = sources.all_ready() {
-        if sources.is_syncing() {
+    let (informers, manifest) = (&loaded.informers, loaded.manifest());
+    if let Err(why) = informers.all_ready() {
+        if informers.is_syncing() {
             return Preparation::Syncing(why);
         }
-        let mut cut_off = sources.cut_off();
+        let mut cut_off = informers.cut_off();
         if cut_off.is_some() && controller.scan_for_adoption(loaded).await.is_err() {
             cut_off = None;
         }
@@ -163,19 +163,19 @@ async fn sync(loaded: &Loaded, controller: &Controller) -> Preparation {
         Ok(()) => Preparation::Ready(Kinds {
             parent: manifest.parent.kind.qualified(),
             owned: manifest.owns.iter().map(|owned| owned.kind.qualified()).collect(),
-            missing: sources.missing(),
+            missing: informers.missing(),
         }),
     }
 }
 
 /// A note for each kind that has children under `old` and is not owned by `new`.
 pub fn abandoned(old: &Loaded, new: &Loaded) -> Vec<String> {
-    let (old_context, parents) = (&old.pass.context, old.sources.parents());
+    let (old_context, parents) = (&old.pass.context, old.informers.parents());
     let kept =
         |kind: &Arc<Kind>| new.pass.context.manifest.owns.iter().any(|owned| owned.kind == *kind);
     let notes =
         old_context.manifest.owns.iter().filter(|owned| !kept(&owned.kind)).filter_map(|dropped| {
-            let children = parents.iter().map(|parent| old.sources.children(dropped, parent));
+            let children = parents.iter().map(|parent| old.informers.children(dropped, parent));
             let left = match children.map(|found| Ok(found?.len())).sum() {
                 Ok(0) | Err(ReadError::NotInstalled) => None,
                 Ok(count) => Some(text::count(count, "object")),

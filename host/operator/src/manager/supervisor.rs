@@ -149,7 +149,7 @@ impl Supervisor {
                 _ => self.revisions.preparation(candidate, controller).await,
             };
             if let Some(new) = new {
-                observed.parents = new.sources.parents();
+                observed.parents = new.informers.parents();
                 let old = stable.as_ref().and_then(|stable| self.revisions.get(stable));
                 observed.abandoned =
                     old.map(|old| revisions::abandoned(old, new)).unwrap_or_default();

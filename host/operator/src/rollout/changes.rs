@@ -66,8 +66,8 @@ pub fn between(
     if !differing.is_empty() {
         add("report".into(), differing);
     }
-    if stable.ending.name() != candidate.ending.name() {
-        add(format!("end with {}", candidate.ending.name()), vec![]);
+    if stable.result.name() != candidate.result.name() {
+        add(format!("end with {}", candidate.result.name()), vec![]);
     }
     kinds
 }

@@ -13,7 +13,7 @@ use crate::revision::Loaded;
 use kubegraft_api::Preview;
 use kubegraft_cluster::ClusterWriter;
 use kubegraft_core::model::{Context, Deletion, Event, Failure, Object, ObjectId, Reader, text};
-use kubegraft_core::pass::{Decision, Ending, Memory, SystemClock};
+use kubegraft_core::pass::{Decision, Memory, PassResult, SystemClock};
 use kubegraft_core::planner::{self, Action, Removal, Step};
 
 const AT_ONCE: usize = 8;
@@ -56,7 +56,7 @@ impl Impact {
         Self {
             destroyed: destroyed.map(|step| step.id.clone()).collect(),
             problem: decision
-                .ending
+                .result
                 .problem()
                 .or(conflict.map(|why| Event::warning("Conflict", why))),
             ..Self::default()
@@ -79,7 +79,7 @@ impl Impact {
 pub struct Previewer<'a> {
     pub writer: &'a Arc<ClusterWriter>,
     /// The objects that a pass for a parent would fetch again first.
-    pub doubts: &'a (dyn Fn(&Object) -> Memory + Sync),
+    pub stale_keys: &'a (dyn Fn(&Object) -> Memory + Sync),
 }
 
 /// A candidate's decision for one parent.
@@ -92,8 +92,8 @@ pub struct Judged {
 impl Previewer<'_> {
     pub async fn one(&self, loaded: &Loaded, parent: &Object) -> Option<Decision> {
         let (pass, writer, key) = (loaded.pass.clone(), self.writer.clone(), parent.id.key.clone());
-        let doubts = (self.doubts)(parent);
-        let preview = move || pass.preview(&key, &*writer, &SystemClock, doubts);
+        let stale_keys = (self.stale_keys)(parent);
+        let preview = move || pass.preview(&key, &*writer, &SystemClock, stale_keys);
         let previewed = tokio::task::spawn_blocking(preview).await;
         previewed.unwrap_or_else(|panic| std::panic::resume_unwind(panic.into_panic()))
     }
@@ -117,7 +117,7 @@ impl Previewer<'_> {
         switched: &'a CanarySet,
         staged: bool,
     ) -> impl Stream<Item = (Judged, BTreeSet<ChangeKind>)> + Send + Unpin + 'a {
-        let mut parents = candidate.sources.parents();
+        let mut parents = candidate.informers.parents();
         parents.retain(|parent| !parent.meta.deleting && !switched.includes(parent));
         let compared = futures::stream::iter(parents)
             .map(move |parent| self.compare(stable, candidate, parent, staged));
@@ -180,8 +180,8 @@ fn add_later_prunes(candidate: &Loaded, baseline: &Decision, decision: &mut Deci
     let mut prunes = vec![];
     for id in later {
         let owned = candidate.pass.context.manifest.owns.iter().find(|owned| owned.kind == id.kind);
-        let children =
-            owned.and_then(|owned| candidate.sources.children(owned, &decision.inputs.parent).ok());
+        let children = owned
+            .and_then(|owned| candidate.informers.children(owned, &decision.inputs.parent).ok());
         prunes.push(Step {
             id: id.clone(),
             live: children.into_iter().flatten().find(|child| child.id == *id),
@@ -204,7 +204,7 @@ pub async fn preview(
     let (mut findings, mut traps) = (Findings::default(), 0);
     let mut parents = previewer.compare_all(stable, candidate, switched, staged);
     while let Some((Judged { decision, objections }, kinds)) = parents.next().await {
-        if let Ending::Blocked(why) = &decision.ending {
+        if let PassResult::Blocked(why) = &decision.result {
             bail!("{why}");
         }
         Impact::of(&candidate.pass.context, &decision).add_to(&mut findings.totals);
@@ -212,7 +212,7 @@ pub async fn preview(
         if !kinds.is_empty() {
             findings.changes.insert(rank(&decision.inputs.parent), kinds);
         }
-        traps += usize::from(matches!(decision.ending, Ending::Trapped(_)));
+        traps += usize::from(matches!(decision.result, PassResult::Trapped(_)));
         if traps >= ENOUGH_TRAPS && !findings.objections.is_empty() {
             break;
         }

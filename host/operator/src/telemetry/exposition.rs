@@ -19,7 +19,7 @@ use tokio::sync::watch;
 use super::guest_metrics::Labels;
 use super::metrics::{ControllerStats, Metrics, ModuleMetrics};
 use kubegraft_api::{Phase, PolicyModuleStatus};
-use kubegraft_cluster::{Health, Seat};
+use kubegraft_cluster::{Health, Leadership};
 use kubegraft_core::model::{self, MetricType};
 
 struct Family {
@@ -42,14 +42,15 @@ struct Scrape {
 pub struct Exporter {
     pub metrics: Metrics,
     pub class: String,
-    pub leadership: watch::Receiver<Seat>,
+    pub leadership: watch::Receiver<Leadership>,
     pub started: SystemTime,
 }
 
 pub fn render(host: &Exporter) -> String {
     let mut scrape = Scrape::default();
     scrape.process(host.started);
-    let leading = matches!(&*host.leadership.borrow(), Seat::Leader(fence) if fence.is_open());
+    let leading =
+        matches!(&*host.leadership.borrow(), Leadership::Leader(fence) if fence.is_open());
     scrape.gauge(
         "leader_election_master_status",
         "1 if this host may write for its class",

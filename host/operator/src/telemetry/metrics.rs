@@ -98,13 +98,13 @@ impl Metrics {
     pub fn passed(&self, module: &str, decision: &Decision, next: Next, time: Duration) {
         let result = match next {
             Next::Backoff => "error",
-            _ if decision.ending.problem().is_some() => "error",
+            _ if decision.result.problem().is_some() => "error",
             Next::OnChange | Next::After(Duration::ZERO) => "success",
             Next::After(_) | Next::Cooldown(_) => "requeue_after",
         };
         self.update(module, |metrics| {
             *metrics.results.entry(result).or_default() += 1;
-            *metrics.outcomes.entry(decision.ending.name()).or_default() += 1;
+            *metrics.outcomes.entry(decision.result.name()).or_default() += 1;
             metrics.pass_time.observe(time.as_secs_f64());
             metrics.guest_time.observe(decision.guest_time.as_secs_f64());
         });

@@ -19,8 +19,8 @@ use kubegraft_core::model::{
     Adopt, Context, Guest, Inputs, Key, Kind, Limits, Object, ObjectId, ReadError,
 };
 use kubegraft_core::model::{Field, ReadMode, Selector, json as values, settings, tracking};
-use kubegraft_core::pass::{Decision, Ending, Memory, Pass, Read};
-use kubegraft_core::planner::{Action, Wanted};
+use kubegraft_core::pass::{Decision, Memory, Pass, PassResult, Read};
+use kubegraft_core::planner::{Action, CheckedEntry};
 
 const VERSION: u64 = 1;
 /// The real seed is secret, since generated passwords come from it. Every replay gets this one.
@@ -37,7 +37,8 @@ pub struct Recording {
     revision: String,
     /// Set if a rollout was under way: whether the revision was the one on trial.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    on_trial: Option<bool>,
+    #[serde(rename = "onTrial")]
+    canary: Option<bool>,
     adopted_managers: Vec<String>,
     namespaces: Vec<String>,
     pass_millis: u64,
@@ -105,18 +106,18 @@ pub struct Summary {
 impl Summary {
     pub fn of(context: &Context, decision: &Decision) -> Self {
         let entries = decision.checked.entries.iter().map(|wanted| match wanted {
-            Wanted::Child(it, _) => {
+            CheckedEntry::Child(it, _) => {
                 let owner = it.owner.as_ref().map(|(id, controller)| (id.to_string(), controller));
                 let options =
                     json!([it.create_only, it.independent, it.lifetime.annotation(), owner]);
                 json!(["apply", it.object, options])
             }
-            Wanted::Keep(id) => json!(["keep", id.to_string()]),
-            Wanted::Delete(id, _, how) => {
+            CheckedEntry::Keep(id) => json!(["keep", id.to_string()]),
+            CheckedEntry::Delete(id, _, how) => {
                 json!(["delete", id.to_string(), how.orphan, how.evict, how.independent])
             }
-            Wanted::Patch { id, patch, .. } => json!(["patch", id.to_string(), patch]),
-            Wanted::Checkpoint(status) => json!(["checkpoint", status]),
+            CheckedEntry::Patch { id, patch, .. } => json!(["patch", id.to_string(), patch]),
+            CheckedEntry::Checkpoint(status) => json!(["checkpoint", status]),
         });
         let plan = &decision.plan;
         let (entries, delay) = (Value::from_iter(entries), plan.requeue_after);
@@ -127,7 +128,7 @@ impl Summary {
             !(has_finalizer && matches!(step.action, Action::Finalizer { present: true }))
         });
         Self {
-            outcome: decision.ending.to_string(),
+            outcome: decision.result.to_string(),
             writes: steps.map(|step| format!("{} {}", step.verb(), step.id)).collect(),
             plan: values::sha256(whole.to_string().as_bytes())[..16].into(),
         }
@@ -181,7 +182,7 @@ impl Recording {
             sha256: sha256.into(),
             settings: serde_json::from_str(&context.settings)?,
             revision: context.revision.clone(),
-            on_trial: (!context.prune).then_some(context.on_trial),
+            canary: (!context.prune).then_some(context.canary),
             adopted_managers: context.adopt.managers.clone(),
             namespaces: context.namespaces.clone(),
             pass_millis: context.limits.time.as_millis().try_into()?,
@@ -263,8 +264,8 @@ impl Recording {
                 memory: self.memory_bytes,
             },
             revision: self.revision.clone(),
-            prune: self.on_trial.is_none(),
-            on_trial: self.on_trial == Some(true),
+            prune: self.canary.is_none(),
+            canary: self.canary == Some(true),
             adopt: Adopt { managers: self.adopted_managers.clone(), ..Adopt::default() },
             ..Context::new(manifest.clone())
         });
@@ -279,7 +280,7 @@ impl Recording {
     }
 
     /// A scenario that starts from the recorded objects, and expects this ending.
-    pub fn to_scenario(&self, ending: &Ending) -> Scenario {
+    pub fn to_scenario(&self, ending: &PassResult) -> Scenario {
         let mut objects = std::collections::BTreeMap::new();
         let read = self.reads.iter().flat_map(|read| &read.objects);
         for mut object in [&self.parent].into_iter().chain(read).cloned() {

@@ -8,11 +8,11 @@ use serde_json::Value;
 use kubegraft_core::model::json::{items, text};
 use kubegraft_core::model::{Field, ObjectId, Redactor, tracking};
 use kubegraft_core::pass::Decision;
-use kubegraft_core::planner::{Desired, Wanted};
+use kubegraft_core::planner::{CheckedEntry, Desired};
 
 fn planned(decision: &Decision) -> HashMap<&ObjectId, &Desired> {
     let children = decision.checked.entries.iter().filter_map(|wanted| match wanted {
-        Wanted::Child(child, _) => Some((&child.id, child)),
+        CheckedEntry::Child(child, _) => Some((&child.id, child)),
         _ => None,
     });
     children.collect()

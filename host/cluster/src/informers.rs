@@ -11,7 +11,7 @@ use kubegraft_core::model::{
 };
 use kubegraft_core::model::{ReadMode, Reader, Selector, tracking};
 
-pub struct Sources {
+pub struct Informers {
     cache: Arc<Cache>,
     runtime: Handle,
     context: Arc<Context>,
@@ -36,7 +36,7 @@ fn obstacle((watch, need): &(Arc<Watch>, Need)) -> Option<String> {
     }
 }
 
-impl Sources {
+impl Informers {
     /// Starts the watches that are not already running for another revision.
     pub fn open(cache: &Arc<Cache>, context: &Arc<Context>) -> Arc<Self> {
         let mut watches = vec![];
@@ -145,25 +145,28 @@ impl Sources {
 
     /// The objects that this watch misses though they are tied to a parent, each with that parent:
     /// those that an earlier operator made, and children that lost their label while no host ran.
-    pub async fn strays(&self, of: &WatchSpec) -> Result<Vec<(Key, Arc<Object>)>, ApiError> {
+    pub async fn adoption_candidates(
+        &self,
+        of: &WatchSpec,
+    ) -> Result<Vec<(Key, Arc<Object>)>, ApiError> {
         let labels = Selector::lacks(tracking::MODULE);
         let query = Query { labels, metadata_only: true, ..of.query.clone() };
         let (kind, manager) = (&self.context.manifest.parent.kind, self.context.manager());
-        let mut strays = vec![];
+        let mut adoption_candidates = vec![];
         let take = |object: Arc<Object>| {
             let namespace = if kind.cluster_scoped { "" } else { &object.id.key.namespace };
             let owner = object.meta.owners.iter().find(|it| kind.is(&it.api_version, &it.kind));
             let ours = |_: &Key| object.has_manager(&manager);
             let remembered = object.meta.tracking.parent.clone().filter(ours);
             let parent = remembered.or(owner.map(|owner| Key::new(namespace, &owner.name)));
-            strays.extend(parent.map(|parent| (parent, object.clone())));
+            adoption_candidates.extend(parent.map(|parent| (parent, object.clone())));
         };
         self.cache.client.for_each(&of.kind, &query, take).await?;
-        Ok(strays)
+        Ok(adoption_candidates)
     }
 }
 
-impl Reader for Sources {
+impl Reader for Informers {
     fn ready(&self, parent: &Key) -> Result<(), String> {
         let needed = self.watches.iter().filter(|(watch, need)| {
             *need != Need::Local || watch.spec().query.namespace.as_deref() == parent.namespace()

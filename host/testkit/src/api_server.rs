@@ -24,9 +24,9 @@ const FIXED: [&str; 7] = [
 ];
 pub(super) const CLAIM_PROTECTION: &str = "kubernetes.io/pvc-protection";
 
-pub struct Imitation;
+pub struct FakeApiServer;
 
-impl Server for Imitation {
+impl Server for FakeApiServer {
     fn write(&self, request: &Request) -> Result<Option<Arc<Object>>, ApiError> {
         let invalid =
             |why| ApiError::new(422, "Invalid", format!("{} is invalid: {why}", request.id));

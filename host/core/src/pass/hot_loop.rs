@@ -18,9 +18,9 @@ const LONGEST_DELAY: Duration = Duration::from_secs(60);
 const FORGET_AFTER_MS: u64 = 30_000;
 
 #[derive(Default)]
-pub(super) struct Pace {
+pub(super) struct HotLoopDetector {
     /// The parent as the last pass left it. A user's edit starts every count again.
-    intent: u64,
+    spec_hash: u64,
     /// By a hash of each repaired object and field: how often, and when the count lapses.
     repairs: HashMap<u64, (u32, u64)>,
     situation: u64,
@@ -32,18 +32,18 @@ fn delay(excess: u32) -> Duration {
     Duration::from_secs(1 << excess.min(6)).min(LONGEST_DELAY)
 }
 
-impl Pace {
+impl HotLoopDetector {
     /// Takes note of a pass that wrote `written`. Returns how long to hold back, and the reason.
     pub(super) fn observe(
         &mut self,
         decision: &Decision,
         written: &[Step],
-        intent_after: u64,
+        spec_hash_after: u64,
     ) -> Option<(Duration, Event)> {
-        if self.intent != decision.inputs.parent.meta.intent {
+        if self.spec_hash != decision.inputs.parent.meta.spec_hash {
             *self = Self::default();
         }
-        self.intent = intent_after;
+        self.spec_hash = spec_hash_after;
         let fight = self.fight(written, decision.inputs.now_unix_ms);
         fight.or(self.instability(decision, written))
     }
