@@ -9,10 +9,11 @@ use anyhow::{Result, bail, ensure};
 use super::build;
 use super::candidate::Code;
 use super::output::{self, Format};
+use kubegraft_core::fake::FakeApiServer;
 use kubegraft_core::model::{Guest, Outcome, settings};
 use kubegraft_core::pass::{Clock, PassResult, SystemClock};
 use kubegraft_core::planner::Action;
-use kubegraft_testkit::{FakeApiServer, World, files};
+use kubegraft_testkit::{World, files};
 
 /// Print the children and status that a module gives a parent, with no cluster
 #[derive(clap::Args)]

@@ -14,10 +14,11 @@ use parking_lot::Mutex;
 use super::build;
 use super::candidate::Code;
 use super::output::{self, Format};
+use kubegraft_core::fake::Server;
 use kubegraft_core::model::{Guest, text};
+use kubegraft_testkit::Runner;
 use kubegraft_testkit::files::{self, Document};
 use kubegraft_testkit::scenario::Scenario;
-use kubegraft_testkit::{Runner, Server};
 use server::RealServer;
 
 /// Run a module's scenarios, with no cluster

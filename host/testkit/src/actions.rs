@@ -6,10 +6,10 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 
-use super::catalog::{self, Conform};
 use super::files::Document;
-use super::store::{USER, namespace};
 use super::{World, api_server};
+use kubegraft_core::fake::catalog::{self, Conform};
+use kubegraft_core::fake::store::{USER, namespace};
 use kubegraft_core::model::json::items;
 use kubegraft_core::model::json::text;
 use kubegraft_core::model::{Kind, Object, ObjectId, Write, text as rules, tracking};

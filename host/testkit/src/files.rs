@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use kubegraft_core::fake::catalog::mistyped;
 use serde_json::Value;
 
 use super::yaml::{self, Lines};
@@ -125,22 +126,6 @@ impl Document {
         }
         Ok(())
     }
-}
-
-/// Says that a field has the wrong type. It leaves out the value, which may be secret.
-pub(super) fn mistyped(path: &[String], found: &Value, wanted: &str) -> String {
-    let (found, hint) = match found {
-        Value::Bool(_) => {
-            ("a boolean", "; quote it, as bare yes, no, on, off, y and n are booleans")
-        }
-        Value::Number(_) => ("a number", "; quote it"),
-        Value::String(_) => ("a string", ""),
-        Value::Array(_) => ("a list", ""),
-        Value::Object(_) => ("a map", ""),
-        Value::Null => ("null", ""),
-    };
-    let hint = if wanted == "string" { hint } else { "" };
-    format!("{} is {found}, and must be of type {wanted}{hint}", path.join("."))
 }
 
 /// The documents in some bytes, without the empty ones. `file` names them in messages.

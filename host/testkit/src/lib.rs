@@ -9,15 +9,11 @@
 //! | A pass from a cluster, run again | [`Recording`] |
 
 mod actions;
-mod api_server;
-mod catalog;
 mod checks;
-mod controllers;
 mod difference;
 mod expect;
 pub mod files;
 pub mod local;
-mod ownership;
 #[cfg(test)]
 mod plan_checks;
 mod ready;
@@ -25,12 +21,9 @@ mod recording;
 mod render;
 mod runner;
 pub mod scenario;
-mod store;
 mod world;
 mod yaml;
 
-pub use api_server::FakeApiServer;
 pub use recording::{Recording, Summary};
 pub use runner::Runner;
-pub use store::{Request, Server};
 pub use world::{Trace, World};

@@ -8,9 +8,10 @@ use serde_json::Value;
 
 use super::files::{self, Document};
 use super::scenario::{Check, Names, Scenario, Step};
-use super::store::State;
 use super::world::Refusal;
-use super::{Server, Trace, World, checks, expect};
+use super::{Trace, World, checks, expect};
+use kubegraft_core::fake::Server;
+use kubegraft_core::fake::store::State;
 use kubegraft_core::model::json::items;
 use kubegraft_core::model::{ApiError, Guest, ObjectId};
 
@@ -72,7 +73,8 @@ impl Runner<'_> {
             .filter(|now| *now < END_UNIX_MS);
         let now =
             now.ok_or_else(|| source.part("now").error(format!("write a time such as {START}")))?;
-        let server = self.server.clone().unwrap_or_else(|| Arc::new(super::FakeApiServer));
+        let server =
+            self.server.clone().unwrap_or_else(|| Arc::new(kubegraft_core::fake::FakeApiServer));
         let world = World::new(self.guest.clone(), &scenario.settings, server, now, [0; 32]);
         let mut world = world.map_err(|why| source.part("settings").error(why))?;
         world.context_mut().adopt.unowned = scenario.adopt;

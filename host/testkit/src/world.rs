@@ -9,8 +9,8 @@ use ring::digest;
 use serde_json::{Map, Value};
 
 use super::actions::Pattern;
-use super::store::{State, Store, Watches};
-use super::{FakeApiServer, Server, controllers};
+use kubegraft_core::fake::store::{State, Store, Watches};
+use kubegraft_core::fake::{FakeApiServer, Server, controllers};
 use kubegraft_core::model::{ApiError, Context, Guest, Kind, Object, ObjectId, Write, Writer};
 use kubegraft_core::model::{settings, tracking};
 use kubegraft_core::pass::{Clock, Memory, Pass, PassResult, Report, StaleReason};

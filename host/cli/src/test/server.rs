@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 
 use crate::{install, wait};
 use kubegraft_cluster::{Cache, Client, ClusterWriter, Listener, Patch, Role};
+use kubegraft_core::fake::{Request, Server};
 use kubegraft_core::model::{ApiError, Kind, Object, ObjectId, Write, Writer, tracking};
 use kubegraft_testkit::local::{ControlPlane, Options, runtime};
-use kubegraft_testkit::{Request, Server};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 /// The server makes these itself, and will not delete most of them.

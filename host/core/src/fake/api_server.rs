@@ -8,9 +8,9 @@ use serde_json::{Map, Value, json};
 use super::catalog::{self, Conform};
 use super::ownership::Place;
 use super::store::{Request, Server};
-use kubegraft_core::model::json::text;
-use kubegraft_core::model::json::{self as values, items};
-use kubegraft_core::model::{ApiError, Object, ObjectId, Write, tracking};
+use crate::model::json::text;
+use crate::model::json::{self as values, items};
+use crate::model::{ApiError, Object, ObjectId, Write, tracking};
 
 /// Metadata that a write cannot change.
 const FIXED: [&str; 7] = [
@@ -22,7 +22,7 @@ const FIXED: [&str; 7] = [
     "creationTimestamp",
     "deletionTimestamp",
 ];
-pub(super) const CLAIM_PROTECTION: &str = "kubernetes.io/pvc-protection";
+pub const CLAIM_PROTECTION: &str = "kubernetes.io/pvc-protection";
 
 pub struct FakeApiServer;
 
@@ -173,7 +173,7 @@ fn change(request: &Request, before: &Value, entries: &mut Vec<Value>) -> Result
 }
 
 /// Applies JSON patch operations.
-pub(super) fn patch(value: &mut Value, operations: &[Value]) -> Result<(), String> {
+pub fn patch(value: &mut Value, operations: &[Value]) -> Result<(), String> {
     let patch = serde_json::from_value::<json_patch::Patch>(operations.into());
     json_patch::patch(value, &patch.map_err(|why| why.to_string())?).map_err(|why| why.to_string())
 }

@@ -8,16 +8,14 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::catalog::Catalog;
-use kubegraft_core::model::json as values;
-use kubegraft_core::model::{
-    ApiError, Cause, Context, Key, Kind, Object, ObjectId, OwnedKind, ReadError,
-};
-use kubegraft_core::model::{ReadKind, ReadMode, Reader, Selector, Write, tracking};
+use crate::model::json as values;
+use crate::model::{ApiError, Cause, Context, Key, Kind, Object, ObjectId, OwnedKind, ReadError};
+use crate::model::{ReadKind, ReadMode, Reader, Selector, Write, tracking};
 
 /// Who makes the scenario's own changes. No module can have this name.
-pub(super) const USER: &str = "test.user";
+pub const USER: &str = "test.user";
 /// Holds a Namespace until it is empty.
-pub(super) const CONTENTS: &str = "kubegraft.dev/contents";
+pub const CONTENTS: &str = "kubegraft.dev/contents";
 
 /// Decides what a write does: [`FakeApiServer`](super::FakeApiServer), or a real API server.
 pub trait Server: Send + Sync {
@@ -38,22 +36,22 @@ pub struct Request<'a> {
 
 /// Everything that is stored at one moment. A copy shares the objects.
 #[derive(Clone, Default)]
-pub(super) struct State {
-    pub(super) objects: BTreeMap<ObjectId, Arc<Object>>,
+pub struct State {
+    pub objects: BTreeMap<ObjectId, Arc<Object>>,
     /// The UIDs of deleted objects. An owner that was merely never given is not among them.
-    pub(super) gone: BTreeSet<Box<str>>,
-    pub(super) catalog: Arc<Catalog>,
-    pub(super) now_unix_ms: u64,
+    pub gone: BTreeSet<Box<str>>,
+    pub catalog: Arc<Catalog>,
+    pub now_unix_ms: u64,
 }
 
 impl State {
-    pub(super) fn of<'a>(&'a self, kind: &'a Arc<Kind>) -> impl Iterator<Item = &'a Arc<Object>> {
+    pub fn of<'a>(&'a self, kind: &'a Arc<Kind>) -> impl Iterator<Item = &'a Arc<Object>> {
         let first = ObjectId { kind: kind.clone(), key: Key::default() };
         self.objects.range(first..).map(|(_, it)| it).take_while(move |it| it.id.kind == *kind)
     }
 
     /// A UID that depends only on the name, and on how many objects have had it.
-    pub(super) fn uid_for(&self, id: &ObjectId) -> String {
+    pub fn uid_for(&self, id: &ObjectId) -> String {
         let uids = (0..).map(|nth: u64| {
             let hex = values::sha256(format!("{} {id} {nth}", id.kind.group()).as_bytes());
             [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..32]].join("-")
@@ -74,39 +72,39 @@ impl State {
     }
 }
 
-pub(super) fn namespace(name: &str) -> ObjectId {
+pub fn namespace(name: &str) -> ObjectId {
     ObjectId::new(&Kind::cluster("v1", "Namespace", "namespaces"), "", name)
 }
 
-pub(super) struct Store {
-    pub(super) state: Mutex<State>,
+pub struct Store {
+    pub state: Mutex<State>,
     server: Arc<dyn Server>,
 }
 
 type Stored = Result<Option<Arc<Object>>, ApiError>;
 
 impl Store {
-    pub(super) fn new(state: State, server: Arc<dyn Server>) -> Arc<Self> {
+    pub fn new(state: State, server: Arc<dyn Server>) -> Arc<Self> {
         Arc::new(Self { state: state.into(), server })
     }
 
-    pub(super) fn state(&self) -> State {
+    pub fn state(&self) -> State {
         self.state.lock().clone()
     }
 
-    pub(super) fn get(&self, id: &ObjectId) -> Option<Arc<Object>> {
+    pub fn get(&self, id: &ObjectId) -> Option<Arc<Object>> {
         self.state.lock().objects.get(id).cloned()
     }
 
-    pub(super) fn list(&self, kind: &Arc<Kind>) -> Vec<Arc<Object>> {
+    pub fn list(&self, kind: &Arc<Kind>) -> Vec<Arc<Object>> {
         self.state.lock().of(kind).cloned().collect()
     }
 
-    pub(super) fn catalog<T>(&self, edit: impl FnOnce(&mut Catalog) -> T) -> T {
+    pub fn catalog<T>(&self, edit: impl FnOnce(&mut Catalog) -> T) -> T {
         edit(Arc::make_mut(&mut self.state.lock().catalog))
     }
 
-    pub(super) fn write(&self, id: &ObjectId, write: &Write, module: &str) -> Stored {
+    pub fn write(&self, id: &ObjectId, write: &Write, module: &str) -> Stored {
         let mut write = write.clone();
         if let Write::Delete { evict, .. } = &mut write {
             *evict = false;
@@ -144,18 +142,18 @@ impl Store {
     }
 
     /// A merge patch by the user.
-    pub(super) fn patch(&self, id: &ObjectId, patch: Value) -> Stored {
+    pub fn patch(&self, id: &ObjectId, patch: Value) -> Stored {
         self.write(id, &Write::Merge { patch, tracking: true }, USER)
     }
 
     /// A deletion by the user.
-    pub(super) fn delete(&self, id: &ObjectId, orphan: bool) -> Result<(), ApiError> {
+    pub fn delete(&self, id: &ObjectId, orphan: bool) -> Result<(), ApiError> {
         let Some(live) = self.get(id).filter(|live| !live.meta.deleting) else { return Ok(()) };
         self.write(id, &deletion(&live, orphan), USER).map(drop)
     }
 
     /// Replaces a status, as another controller would.
-    pub(super) fn set_status(&self, id: &ObjectId, status: Value) -> Result<(), ApiError> {
+    pub fn set_status(&self, id: &ObjectId, status: Value) -> Result<(), ApiError> {
         let Some(live) = self.get(id) else { return Ok(()) };
         let resource_version = live.meta.resource_version.to_string();
         self.write(id, &Write::Status { resource_version, status }, USER).map(drop)
@@ -169,11 +167,11 @@ fn deletion(live: &Object, orphan: bool) -> Write {
 }
 
 /// The store as one module's watches would show it.
-pub(super) struct Watches {
-    pub(super) store: Arc<Store>,
-    pub(super) context: Arc<Context>,
+pub struct Watches {
+    pub store: Arc<Store>,
+    pub context: Arc<Context>,
     /// A read kind that has no answer for now.
-    pub(super) unavailable: Option<Arc<Kind>>,
+    pub unavailable: Option<Arc<Kind>>,
 }
 
 impl Watches {

@@ -2,20 +2,20 @@
 
 use serde_json::{Map, Value, json};
 
-use kubegraft_core::model::json::{self as values, items};
+use crate::model::json::{self as values, items};
 
-/// A node of a `fieldsV1` tree. [`FieldSet`](kubegraft_core::planner::FieldSet) describes its keys.
+/// A node of a `fieldsV1` tree. [`FieldSet`](crate::planner::FieldSet) describes its keys.
 type Set = Map<String, Value>;
 
 /// Where a value is: the name of its field, and whether the built-in kinds' list keys hold there.
 #[derive(Clone, Copy)]
-pub(super) struct Place<'a> {
+pub struct Place<'a> {
     name: &'a str,
     built_in: bool,
 }
 
 impl Place<'_> {
-    pub(super) fn root(built_in: bool) -> Self {
+    pub fn root(built_in: bool) -> Self {
         Self { name: "", built_in }
     }
 
@@ -64,7 +64,7 @@ impl Place<'_> {
     }
 
     /// Adds to a set the parts of `after` that are not so in `before`.
-    pub(super) fn claim(self, set: &mut Set, before: Option<&Value>, after: &Value) {
+    pub fn claim(self, set: &mut Set, before: Option<&Value>, after: &Value) {
         for (key, part) in self.parts(after).into_iter().flatten() {
             let old = before.and_then(|before| self.part(before, &key));
             if old.is_some_and(|old| values::same(old, part)) {
@@ -86,7 +86,7 @@ impl Place<'_> {
     }
 
     /// Takes out of a set what is changed or gone in `after`.
-    pub(super) fn release(self, set: &mut Set, before: &Value, after: &Value) {
+    pub fn release(self, set: &mut Set, before: &Value, after: &Value) {
         set.retain(|key, inner| match (self.part(before, key), self.part(after, key), inner) {
             (None, ..) => true,
             (Some(old), Some(new), _) if values::same(old, new) => true,
@@ -100,7 +100,7 @@ impl Place<'_> {
     }
 
     /// Removes from a value what `owned` holds and none of `kept` does.
-    pub(super) fn prune(self, value: &mut Value, owned: &Set, kept: &[&Set]) {
+    pub fn prune(self, value: &mut Value, owned: &Set, kept: &[&Set]) {
         let survives = |key: &str, part: &mut Value| {
             let Some(Value::Object(owned)) = owned.get(key) else { return true };
             let kept: Vec<&Set> = kept.iter().filter_map(|set| set.get(key)?.as_object()).collect();
@@ -120,7 +120,7 @@ impl Place<'_> {
     }
 
     /// Merges an applied value into the live one.
-    pub(super) fn merge(self, live: &mut Value, applied: &Value) {
+    pub fn merge(self, live: &mut Value, applied: &Value) {
         match (live, applied, self.parts(applied)) {
             (Value::Object(live), Value::Object(_), Some(parts)) => {
                 for (key, part) in parts {

@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::files::mistyped;
-use kubegraft_core::model::json::items;
-use kubegraft_core::model::json::text;
-use kubegraft_core::model::{Kind, Manifest};
+use crate::model::json::items;
+use crate::model::json::text;
+use crate::model::{Kind, Manifest};
 
 /// Built-in kinds without a namespace. A manifest or a CRD gives the scope of the others.
 const CLUSTER_SCOPED: &str = "APIService CSIDriver CSINode ClusterRole ClusterRoleBinding \
@@ -15,33 +14,33 @@ const CLUSTER_SCOPED: &str = "APIService CSIDriver CSINode ClusterRole ClusterRo
     RuntimeClass StorageClass ValidatingWebhookConfiguration VolumeAttachment";
 
 #[derive(Clone, Default)]
-pub(super) struct Catalog {
-    pub(super) kinds: Vec<Arc<Kind>>,
+pub struct Catalog {
+    pub kinds: Vec<Arc<Kind>>,
     /// Those that the user gave come first, and win.
     crds: Vec<Arc<Value>>,
     given: usize,
-    pub(super) not_installed: Vec<Arc<Kind>>,
+    pub not_installed: Vec<Arc<Kind>>,
 }
 
 impl Catalog {
-    pub(super) fn add_module(&mut self, manifest: &Manifest) {
+    pub fn add_module(&mut self, manifest: &Manifest) {
         self.kinds.splice(..0, manifest.kinds().cloned());
         self.crds.splice(self.given..self.given, manifest.crds.iter().cloned().map(Arc::new));
     }
 
-    pub(super) fn add_crd(&mut self, crd: Value) {
+    pub fn add_crd(&mut self, crd: Value) {
         self.crds.insert(0, crd.into());
         self.given += 1;
     }
 
-    pub(super) fn crd(&self, kind: &Kind) -> Option<&Value> {
+    pub fn crd(&self, kind: &Kind) -> Option<&Value> {
         self.crds.iter().map(|crd| &**crd).find(|crd| {
             crd["spec"]["group"] == kind.group() && crd["spec"]["names"]["kind"] == kind.kind
         })
     }
 
     /// The kind with this name, which is added if it is new.
-    pub(super) fn kind(&mut self, api_version: &str, name: &str) -> Result<Arc<Kind>, String> {
+    pub fn kind(&mut self, api_version: &str, name: &str) -> Result<Arc<Kind>, String> {
         if let Some(known) = self.kinds.iter().find(|kind| kind.is(api_version, name)) {
             return (known.api_version == api_version).then(|| known.clone()).ok_or_else(|| {
                 format!(
@@ -53,7 +52,7 @@ impl Catalog {
         let plural = if name == "Endpoints" {
             name.to_lowercase()
         } else {
-            kubegraft_core::model::text::plural(name)
+            crate::model::text::plural(name)
         };
         let cluster_scoped = CLUSTER_SCOPED.split(' ').any(|it| it == name);
         let mut kind =
@@ -68,7 +67,7 @@ impl Catalog {
     }
 
     /// A kind as a person names it: `Pod`, `pods` or `Route.route.openshift.io`.
-    pub(super) fn named(&self, name: &str) -> Result<Arc<Kind>, String> {
+    pub fn named(&self, name: &str) -> Result<Arc<Kind>, String> {
         let fits = |kind: &&Arc<Kind>| {
             [&kind.kind, &kind.plural, &kind.qualified()]
                 .iter()
@@ -83,7 +82,7 @@ impl Catalog {
 }
 
 /// A CRD's entry for the kind's version, or null.
-pub(super) fn version<'a>(crd: Option<&'a Value>, kind: &Kind) -> &'a Value {
+pub fn version<'a>(crd: Option<&'a Value>, kind: &Kind) -> &'a Value {
     let name = kind.api_version.rsplit('/').next();
     let versions = crd.map_or(&[][..], |crd| items(&crd["spec"]["versions"]));
     versions.iter().find(|it| it["name"].as_str() == name).unwrap_or(&Value::Null)
@@ -91,15 +90,15 @@ pub(super) fn version<'a>(crd: Option<&'a Value>, kind: &Kind) -> &'a Value {
 
 /// Fits an object to its CRD's schema: fills in defaults, drops unknown fields, and checks types.
 #[derive(Default)]
-pub(super) struct Conform {
+pub struct Conform {
     /// Refuse an unknown field, as kubectl does.
-    pub(super) strict: bool,
+    pub strict: bool,
     /// After an error, the field at fault.
-    pub(super) path: Vec<String>,
+    pub path: Vec<String>,
 }
 
 impl Conform {
-    pub(super) fn object(&mut self, value: &mut Value, version: &Value) -> Result<(), String> {
+    pub fn object(&mut self, value: &mut Value, version: &Value) -> Result<(), String> {
         self.value(value, &version["schema"]["openAPIV3Schema"])
     }
 
@@ -158,4 +157,20 @@ impl Conform {
         let mut fields = map.iter_mut().filter(|(key, _)| !built_in(key));
         fields.try_for_each(|(key, value)| of(key).map_or(Ok(()), |it| self.part(key, value, it)))
     }
+}
+
+/// Says that a field has the wrong type. It leaves out the value, which may be secret.
+pub fn mistyped(path: &[String], found: &Value, wanted: &str) -> String {
+    let (found, hint) = match found {
+        Value::Bool(_) => {
+            ("a boolean", "; quote it, as bare yes, no, on, off, y and n are booleans")
+        }
+        Value::Number(_) => ("a number", "; quote it"),
+        Value::String(_) => ("a string", ""),
+        Value::Array(_) => ("a list", ""),
+        Value::Object(_) => ("a map", ""),
+        Value::Null => ("null", ""),
+    };
+    let hint = if wanted == "string" { hint } else { "" };
+    format!("{} is {found}, and must be of type {wanted}{hint}", path.join("."))
 }

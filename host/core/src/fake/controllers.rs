@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use super::api_server::CLAIM_PROTECTION;
 use super::store::{CONTENTS, State, Store, namespace};
-use kubegraft_core::model::json::items;
-use kubegraft_core::model::{ApiError, Object};
+use crate::model::json::items;
+use crate::model::{ApiError, Object};
 
 /// Collects garbage, empties deleted namespaces, and lets go of what waited for that.
-pub(super) fn collect(store: &Store) -> Result<(), ApiError> {
+pub fn collect(store: &Store) -> Result<(), ApiError> {
     loop {
         let state = store.state();
         let mut changed = false;

@@ -1,0 +1,10 @@
+//! A fake API server with the objects in memory, for scenarios and for the host's own tests.
+
+pub mod api_server;
+pub mod catalog;
+pub mod controllers;
+mod ownership;
+pub mod store;
+
+pub use api_server::FakeApiServer;
+pub use store::{Request, Server};
