@@ -6,8 +6,9 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 
+use super::World;
 use super::files::Document;
-use super::{World, api_server};
+use kubegraft_core::fake::api_server;
 use kubegraft_core::fake::catalog::{self, Conform};
 use kubegraft_core::fake::store::{USER, namespace};
 use kubegraft_core::model::json::items;
