@@ -134,6 +134,9 @@ spec:
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              paused:
+                description: While this is true, the module changes no child and deletes no pod.
+                type: boolean
               podSpec:
                 properties:
                   aerospikeContainer:

@@ -7,6 +7,8 @@ spec:
   image: aerospike/aerospike-server-enterprise:7.0.0.0
   podSpec:
     multiPodPerHost: true
+  # This database has no password, so only clients inside the Kubernetes cluster can reach it.
+  aerospikeNetworkPolicy: { access: pod, alternateAccess: pod, tlsAccess: pod, tlsAlternateAccess: pod }
   rackConfig:
     namespaces: [main]
     racks: [{ id: 1 }, { id: 2 }]

@@ -85,10 +85,8 @@ fn no_pod_can_be_evicted_onto_an_image_that_wipes_it() {
     edit(&t, json!({ "image": NEW }));
     for pod in ["db-1-1", "db-1-0", "db-2-0"] {
         let command = held(&t, pod);
-        if pod != "db-1-1" {
-            wait_budget(0);
-            evict("db-2-0").fails(&["disruption budget"]);
-        }
+        wait_budget(0);
+        evict("db-2-0").fails(&["disruption budget"]);
         t.kubectl(&command.split(' ').collect::<Vec<_>>()).ok();
     }
     completed(&t, "db");

@@ -3,6 +3,7 @@
 use crate::rig::*;
 
 mod lifecycle;
+mod safety;
 mod upstream;
 
 const KIND: &str = "AerospikeCluster";
@@ -14,9 +15,12 @@ fn add_account(kube: &Kube) {
     kube.apply(yaml_file(repo("guests/modules/aerospike/pod-rbac.yaml")).remove(0));
 }
 
-/// The example under a merge patch of its spec.
+/// The example, published on node ports, under a merge patch of its spec.
 fn cluster(patch: Value) -> Value {
     let mut cluster = example("aerospike");
+    cluster["metadata"]["annotations"] =
+        json!({ "kubegraft.dev/publish-without-password": "true" });
+    json_patch::merge(&mut cluster["spec"], &json!({ "aerospikeNetworkPolicy": null }));
     json_patch::merge(&mut cluster["spec"], &patch);
     cluster
 }
@@ -37,11 +41,13 @@ fn edit(kube: &Kube, patch: Value) {
 }
 
 fn is_completed(cluster: &Value) -> bool {
+    cluster["status"]["phase"] == "Completed" && is_rolled_out(cluster)
+}
+
+fn is_rolled_out(cluster: &Value) -> bool {
     let (spec, status) = (&cluster["spec"], &cluster["status"]);
     let ids = |it: &Value| Some(each(it["rackConfig"].get("racks")?, "id"));
-    status["phase"] == "Completed"
-        && ["size", "image"].iter().all(|key| spec[key] == status[key])
-        && ids(spec) == ids(status)
+    ["size", "image"].iter().all(|key| spec[key] == status[key]) && ids(spec) == ids(status)
 }
 
 #[track_caller]

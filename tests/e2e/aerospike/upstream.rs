@@ -21,7 +21,10 @@ fn samples_settle(t: &Rig) -> Host {
     let samples: Vec<_> = samples.collect();
     assert_eq!(samples.len(), 16);
     for (sample, kube) in &samples {
-        let cluster = completed(kube, name_of(sample));
+        // Each sample asks for a password or for a place on the nodes, and gets neither unasked.
+        let cluster = kube.wait_until(KIND, name_of(sample), is_rolled_out);
+        assert!(blocked(&cluster).contains("kubectl annotate"), "{cluster}");
+        assert_eq!(names(&kube.list("Service")), [name_of(sample)]);
         let conditions = cluster["status"]["conditions"].to_string();
         assert!(!conditions.contains("no effect"), "{conditions}");
         assert_eq!(sample["spec"]["size"], kube.list("Pod").len(), "{}", kube.namespace());

@@ -6,6 +6,9 @@ use kubegraft_sdk::prelude::*;
 use crate::AerospikeCluster;
 use crate::live::LiveRack;
 
+/// Says on the parent what the user must act on. Events expire, and the original CRD has no
+/// conditions.
+pub const BLOCKED: &str = "kubegraft.dev/blocked";
 pub const APPROVE: &str = "kubegraft.dev/approve-removal";
 
 /// The names in the parent's annotation.
@@ -18,14 +21,19 @@ pub fn given(parent: &AerospikeCluster) -> Vec<&str> {
 pub fn name(rack: &LiveRack, ordinal: u32) -> String {
     let identity = rack.pod(ordinal).map(Pod::uid).map(str::to_owned).unwrap_or_else(|| {
         let claims: Vec<_> = rack.claims_of(ordinal).map(Object::uid).collect();
-        digest(&claims)
+        rack.unlisted.get(&ordinal).map_or_else(|| digest(&claims), digest)
     });
     format!("{}@{}", rack.pod_name(ordinal), identity.chars().take(8).collect::<String>())
 }
 
-pub fn command(parent: &AerospikeCluster, name: &str) -> String {
+pub fn covers(parent: &AerospikeCluster, rack: &LiveRack, ordinal: u32) -> bool {
+    given(parent).contains(&name(rack, ordinal).as_str())
+}
+
+/// The command that sets an annotation of the parent.
+pub fn annotate(parent: &AerospikeCluster, key: &str, value: &str) -> String {
     format!(
-        "kubectl annotate aerospikecluster {} -n {} --overwrite {APPROVE}={name}",
+        "kubectl annotate aerospikecluster {} -n {} --overwrite {key}={value}",
         parent.name(),
         parent.namespace()
     )

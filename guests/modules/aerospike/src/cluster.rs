@@ -25,6 +25,14 @@ pub struct Cluster {
     pub racks: Vec<Rack>,
     /// Names the fields of the parent's spec that have no effect.
     pub unread: Option<String>,
+    /// Whether the servers' client ports are also ports of their nodes.
+    pub host_ports: bool,
+    /// The servers advertise their pods' addresses where the spec asks for their nodes'.
+    pub hides_node_addresses: bool,
+    /// Says what the spec asks to publish and may not, and why.
+    pub withheld: Option<String>,
+    /// Why a cluster that is already published on its nodes gets no more ports there.
+    pub no_new_ports: Option<String>,
 }
 
 pub struct Rack {
@@ -46,6 +54,12 @@ pub struct Network {
     pub names_key: &'static str,
     /// Custom networks, each as `namespace/name`.
     pub names: Vec<String>,
+}
+
+impl Network {
+    fn is_by_node(&self) -> bool {
+        !matches!(self.access, Some(Access::Pod | Access::CustomInterface))
+    }
 }
 
 impl Cluster {
@@ -101,7 +115,21 @@ impl Cluster {
         let racks = racks.collect::<Result<_>>()?;
         let networks = networks(&spec, parent.namespace());
         let (name, namespace) = (name.to_owned(), parent.namespace().to_owned());
-        Ok(Self { name, namespace, spec, size, version, config, networks, racks, unread: None })
+        Ok(Self {
+            host_ports: !spec.pod_spec.multi_pod_per_host,
+            name,
+            namespace,
+            spec,
+            size,
+            version,
+            config,
+            networks,
+            racks,
+            unread: None,
+            hides_node_addresses: false,
+            withheld: None,
+            no_new_ports: None,
+        })
     }
 
     pub fn rack(&self, id: i32) -> Option<&Rack> {
@@ -120,11 +148,30 @@ impl Cluster {
         config::is_secure(&self.config, self.version)
     }
 
+    pub fn asks_for_node_addresses(&self) -> bool {
+        self.networks[..4].iter().any(Network::is_by_node)
+    }
+
     /// Whether clients reach pods through their nodes, which then need a port for each pod.
     pub fn needs_pod_services(&self) -> bool {
-        let by_node =
-            |it: &Network| !matches!(it.access, Some(Access::Pod | Access::CustomInterface));
-        self.spec.pod_spec.multi_pod_per_host && self.networks[..4].iter().any(by_node)
+        self.spec.pod_spec.multi_pod_per_host
+            && self.asks_for_node_addresses()
+            && !self.hides_node_addresses
+    }
+
+    /// The configuration that a rack's servers get. Without the placeholder for a node's address,
+    /// the init container leaves a server to advertise its pod's.
+    pub fn served_config(&self, rack: &Rack) -> Value {
+        let mut config = rack.config.clone();
+        let prefixes = ["access", "alternate-access", "tls-access", "tls-alternate-access"];
+        for (network, prefix) in self.networks.iter().zip(prefixes) {
+            if self.hides_node_addresses && network.is_by_node() {
+                for suffix in ["addresses", "port"] {
+                    config["network"]["service"][format!("{prefix}-{suffix}")] = Value::Null;
+                }
+            }
+        }
+        config
     }
 
     /// The fields of the network policy that are set, in their declared order.

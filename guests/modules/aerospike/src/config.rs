@@ -4,7 +4,7 @@ use kubegraft_sdk::prelude::*;
 
 use crate::image::Version;
 use crate::json::{items, named, text, without_nulls};
-use crate::render::LDAP_VARIABLES;
+use crate::render::{LDAP_VARIABLES, NODE_ID};
 use crate::spec::Spec;
 
 /// The network sections that every configuration has.
@@ -46,8 +46,17 @@ pub fn probe_port(config: &Value) -> Option<u16> {
     service_ports(config).last().map(|(_, port)| port)
 }
 
+/// Whether clients use the port of this name, so that it is published on a node.
+pub fn is_client_port(name: &str) -> bool {
+    matches!(name, "info" | "service" | "tls-service")
+}
+
 pub fn namespaces(config: &Value) -> &[Value] {
     items(&config["namespaces"])
+}
+
+pub fn work_directory(config: &Value) -> &str {
+    config["service"]["work-directory"].as_str().unwrap_or("/opt/aerospike")
 }
 
 pub fn replication_factor(namespace: &Value) -> i64 {
@@ -118,7 +127,7 @@ pub fn with_defaults(config: &Value, spec: &Spec, name: &str, rack: Option<i32>)
     }
     check_shape(&config)?;
 
-    force(&mut config["service"], "service", "node-id", json!("ENV_NODE_ID"))?;
+    force(&mut config["service"], "service", "node-id", json!(NODE_ID))?;
     force(&mut config["service"], "service", "cluster-name", json!(name))?;
     force(&mut config["network"]["heartbeat"], "network.heartbeat", "mode", json!("mesh"))?;
     advertise(&mut config["network"]["service"], spec)?;

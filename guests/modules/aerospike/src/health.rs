@@ -3,6 +3,8 @@
 use k8s::api::core::v1::{ContainerStatus, Pod, PodCondition};
 use kubegraft_sdk::prelude::*;
 
+use crate::workload::SERVER;
+
 const IMAGE_FAILURES: [&str; 4] =
     ["ErrImagePull", "ImagePullBackOff", "RegistryUnavailable", "InvalidImageName"];
 
@@ -48,6 +50,11 @@ pub fn is_lost(pod: &Pod) -> bool {
 
 pub fn node(pod: &Pod) -> Option<&str> {
     pod.spec.as_ref()?.node_name.as_deref()
+}
+
+pub fn server_image(pod: &Pod) -> Option<&str> {
+    let mut containers = pod.spec.as_ref()?.containers.iter();
+    containers.find(|container| container.name == SERVER)?.image.as_deref()
 }
 
 /// Whether the pod has yet to be given a node.

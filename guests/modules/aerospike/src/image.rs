@@ -33,5 +33,10 @@ pub fn version(image: &str) -> Option<Version> {
 /// Whether the init container wipes a pod's data on the way between these images. Server 6.0
 /// changed the storage format.
 pub fn change_wipes(from: &str, to: &str) -> bool {
-    version(from).zip(version(to)).is_some_and(|(from, to)| (from[0] < 6) != (to[0] < 6))
+    has_old_format(from).zip(has_old_format(to)).is_some_and(|(from, to)| from != to)
+}
+
+/// Whether the image is a server before 6.0, if its tag tells.
+pub fn has_old_format(image: &str) -> Option<bool> {
+    version(image).map(|version| version[0] < 6)
 }

@@ -6,7 +6,7 @@ use k8s::api::apps::v1::StatefulSet;
 use kubegraft_sdk::prelude::*;
 use serde::de::DeserializeOwned;
 
-use crate::{AerospikeCluster, cluster};
+use crate::{AerospikeCluster, cluster, manual};
 
 /// The objects that have the cluster's labels and name it as their owner, children or not.
 pub fn owned<K: Object + DeserializeOwned>(
@@ -31,6 +31,9 @@ pub fn adopt(parent: &AerospikeCluster, pass: &Pass, plan: &mut Plan) -> Result<
         set.annotation(crate::record::SCALE).is_none()
             && children.iter().all(|child| child.name() != set.name())
     });
+    if !sets.is_empty() {
+        manual::confirm_inherited(parent, plan);
+    }
     for set in &sets {
         let same = json!({ "metadata": { "labels": set.metadata.labels }, "spec": set.spec });
         plan.child::<StatefulSet>(set.name(), same).create_only();

@@ -15,11 +15,16 @@ mod cluster;
 mod config;
 mod diff;
 mod effective;
+mod exposure;
+mod gate;
 mod health;
 mod image;
 mod inherit;
 mod json;
+mod layout;
 mod live;
+mod loss;
+mod manual;
 mod quantity;
 mod reconcile;
 mod record;
@@ -75,8 +80,9 @@ fn controller() -> Module {
         .owns::<Service>()
         .owns::<PodDisruptionBudget>()
         .owns_with::<StatefulSet>(|owns| owns.diff(diff::stateful_set))
-        .reads_with::<Pod>(|reads| labelled(reads).delete())
-        .reads_with::<PersistentVolumeClaim>(|reads| labelled(reads).delete())
+        .reads_with::<Pod>(|reads| labelled(reads).delete().patch())
+        // A StatefulSet takes any claim that has the right name, whatever its labels.
+        .reads_with::<PersistentVolumeClaim>(|reads| reads.delete())
         .reads_with::<StatefulSet>(labelled)
         .reads_with::<ConfigMap>(|reads| labelled(reads).metadata_only().delete())
         .reads_with::<Service>(|reads| labelled(reads).metadata_only().delete())

@@ -9,11 +9,13 @@ use serde_json::Map;
 
 use crate::cluster::{Cluster, rack_of};
 use crate::diff::Ours;
-use crate::json::text;
+use crate::json::{items, text};
+use crate::layout::Layout;
 use crate::record::{Record, SCALE, Scale, load};
 use crate::revision::{REVISION, Revision};
+use crate::spec::Method;
 use crate::workload::{INIT, SERVER, Workload, container};
-use crate::{AerospikeCluster, Settings, config, health, image};
+use crate::{AerospikeCluster, Settings, config, gate, health, image};
 
 pub struct Live<'a> {
     pub cluster: &'a Cluster,
@@ -41,6 +43,15 @@ pub struct LiveRack<'a> {
     /// By ordinal.
     pub members: BTreeMap<u32, Member>,
     pub claims: Vec<PersistentVolumeClaim>,
+    /// The layout of the live template.
+    pub given: Option<Layout>,
+    /// The layout of the spec. `None` for a rack that is being removed.
+    pub wanted: Option<Layout>,
+    /// By ordinal, the layout of each member that may have data.
+    pub stored: BTreeMap<u32, Layout>,
+    /// By ordinal, each bound claim that has an `initMethod` and that the pod's entry in
+    /// `status.pods` does not list, as `volume@UID`. The init container erases those.
+    pub unlisted: BTreeMap<u32, Vec<String>>,
 }
 
 pub struct Member {
@@ -103,7 +114,7 @@ impl<'a> Live<'a> {
                 });
                 (ordinal, Member { pod: pod.clone(), stale })
             });
-            racks.push(LiveRack {
+            let mut rack = LiveRack {
                 id,
                 name,
                 size: rack.map_or(0, |rack| rack.size),
@@ -114,7 +125,14 @@ impl<'a> Live<'a> {
                 set,
                 replicas,
                 claims: claims.iter().filter(|it| rack_of(*it) == Some(id)).cloned().collect(),
-            });
+                given: None,
+                wanted: None,
+                stored: BTreeMap::new(),
+                unlisted: BTreeMap::new(),
+            };
+            rack.find_layouts(cluster, completed, &entries);
+            rack.find_unlisted_claims(&entries, pass)?;
+            racks.push(rack);
         }
         racks.sort_by_key(|rack| (rack.size == 0, rack.replicas > rack.size));
 
@@ -125,6 +143,12 @@ impl<'a> Live<'a> {
         let all_have_probes =
             servers.filter(|it| it.name == SERVER).all(|it| it.readiness_probe.is_some());
         Ok(Self { cluster, completed, entries, peers: peers.collect(), racks, all_have_probes })
+    }
+
+    /// How many pods a rack has had, so that making them again publishes nothing new.
+    pub fn established(&self, rack: &LiveRack) -> u32 {
+        let completed = self.completed.and_then(|cluster| cluster.rack(rack.id));
+        rack.replicas.max(rack.scale.members).max(completed.map_or(0, |rack| rack.size))
     }
 }
 
@@ -143,7 +167,122 @@ pub fn ordinal(name: &str, prefix: &str) -> Option<u32> {
     name.strip_prefix(prefix)?.strip_prefix('-')?.parse::<u16>().ok().map(Into::into)
 }
 
+fn is_bound(claim: &PersistentVolumeClaim) -> bool {
+    claim.spec.as_ref().is_some_and(|spec| spec.volume_name.is_some())
+}
+
 impl LiveRack<'_> {
+    /// Works out where each member's data is, and gates the template if it would lose any.
+    fn find_layouts(
+        &mut self,
+        cluster: &Cluster,
+        completed: Option<&Cluster>,
+        entries: &Map<String, Value>,
+    ) {
+        let layout_in = |cluster: &Cluster| {
+            Some(Record::of(cluster, cluster.rack(self.id)?).layout(cluster.version[0] < 6))
+        };
+        let template = self.set.as_ref().map_or(&Value::Null, |set| &set["spec"]["template"]);
+        let image = container(&template["spec"], SERVER).map(|server| text(&server["image"]));
+        let image = image.unwrap_or(&completed.unwrap_or(cluster).spec.image);
+        let old_format = image::has_old_format(image).unwrap_or(cluster.version[0] < 6);
+        let given = match &self.record {
+            Some(record) => record.layout(old_format),
+            None => Layout { old_format, ..layout_in(cluster).unwrap_or_default() },
+        };
+        let history = self.record.as_ref().and_then(|record| record.history.as_ref());
+        let revision = template["metadata"]["annotations"][REVISION].as_str();
+
+        let members = (0..self.replicas).filter(|ordinal| !self.never_had_data(*ordinal));
+        let stored = members.map(|ordinal| {
+            let started = self.pod(ordinal).filter(|pod| !gate::holds(pod));
+            let runs_template = revision.is_some()
+                && started.is_some_and(|pod| pod.annotation(REVISION) == revision);
+            let earlier = match history {
+                _ if runs_template => None,
+                Some(history) => {
+                    let mut earlier = history.earlier.iter();
+                    let own = earlier.find(|(_, ordinals)| ordinals.contains(&ordinal));
+                    own.map(|(layout, _)| layout.clone())
+                }
+                None => completed.and_then(layout_in),
+            };
+            let mut layout = earlier.unwrap_or_else(|| given.clone());
+            // Until its init container has run, a pod's data is in the format that its entry notes.
+            let running = started.filter(|pod| health::is_running(pod));
+            let noted = entries.get(&self.pod_name(ordinal)).map(|entry| text(&entry["image"]));
+            let images = [
+                running.and_then(health::server_image),
+                noted,
+                started.and_then(health::server_image),
+            ];
+            let known = images.into_iter().flatten().find_map(image::has_old_format);
+            layout.old_format = known.unwrap_or(layout.old_format);
+            (ordinal, layout)
+        });
+        let stored = stored.collect();
+        let wanted = self.workload.as_ref().and(layout_in(cluster));
+        self.wanted = wanted.map(|wanted| wanted.after(&given));
+        self.given = self.set.is_some().then_some(given);
+        self.stored = stored;
+        if self.at_risk().next().is_some()
+            && let Some(workload) = &mut self.workload
+        {
+            gate::add(&mut workload.template);
+        }
+    }
+
+    fn find_unlisted_claims(&mut self, entries: &Map<String, Value>, pass: &Pass) -> Result<()> {
+        let Some(workload) = &self.workload else { return Ok(()) };
+        let storage = &workload.rack.storage;
+        let volumes = storage.persistent().map(|(volume, _)| volume);
+        for volume in volumes.filter(|volume| storage.policy(volume).init != Method::None) {
+            for ordinal in 0..self.size.max(self.replicas) {
+                let pod = self.pod_name(ordinal);
+                let claim = pass.get::<PersistentVolumeClaim>(&format!("{}-{pod}", volume.name))?;
+                let Some(claim) = claim.filter(is_bound) else { continue };
+                let item = format!("{}@{}", volume.name, claim.uid());
+                let listed = entries.get(&pod).map(|entry| items(&entry["initializedVolumes"]));
+                if !listed.unwrap_or_default().contains(&json!(item)) {
+                    self.unlisted.entry(ordinal).or_default().push(item);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// What a member loses from its volumes by starting on the wanted spec.
+    pub fn loss_at_start(&self, ordinal: u32) -> Option<String> {
+        self.stored.get(&ordinal)?.loss(self.wanted.as_ref()?)
+    }
+
+    /// The members that lose data by starting on the wanted spec, highest ordinal first.
+    pub fn at_risk(&self) -> impl Iterator<Item = u32> {
+        self.stored.keys().rev().copied().filter(|ordinal| self.loss_at_start(*ordinal).is_some())
+    }
+
+    /// Whether some member would lose data by starting on the live template.
+    pub fn template_loses_data(&self) -> bool {
+        let loses = |given: &Layout| self.stored.values().any(|own| own.loss(given).is_some());
+        self.given.as_ref().is_some_and(loses)
+    }
+
+    /// Whether this member was restarted for the wanted revision with the user's approval.
+    pub fn was_approved(&self, ordinal: u32) -> bool {
+        let history = self.record.as_ref().and_then(|record| record.history.as_ref());
+        let approved = history.and_then(|history| history.approved.get(&ordinal));
+        approved.zip(self.workload.as_ref()).is_some_and(|(id, wanted)| *id == wanted.revision.id)
+    }
+
+    /// A pod that never got a node or a volume, as after growth beyond the cluster's room.
+    pub fn never_had_data(&self, ordinal: u32) -> bool {
+        let mut claims = self.claims_of(ordinal);
+        match self.pod(ordinal) {
+            Some(pod) => health::is_unplaced(pod) && !claims.any(is_bound),
+            None => claims.next().is_none(),
+        }
+    }
+
     pub fn pod_name(&self, ordinal: u32) -> String {
         format!("{}-{ordinal}", self.name)
     }

@@ -8,18 +8,15 @@ use k8s::api::policy::v1::PodDisruptionBudget;
 use kubegraft_sdk::prelude::*;
 use serde::de::DeserializeOwned;
 
-use crate::approval::{self, APPROVE};
+use crate::approval::{self, APPROVE, BLOCKED};
 use crate::cluster::Cluster;
+use crate::exposure::Exposure;
 use crate::live::{Live, LiveRack, Stale};
 use crate::record::{SCALE, Scale, store};
 use crate::spec::Amount;
-use crate::status::{self, COMPLETED, HELD, State, Status};
-use crate::step::{self, Chooser, Step};
-use crate::{AerospikeCluster, Settings, check, effective, inherit, services};
-
-/// Says on the parent what the user must act on. Events expire, and the original CRD has no
-/// conditions.
-pub const BLOCKED: &str = "kubegraft.dev/blocked";
+use crate::status::{self, COMPLETED, HELD, PUBLICATION_HELD, State, Status};
+use crate::step::{Chooser, Step};
+use crate::{AerospikeCluster, Settings, check, effective, gate, inherit, loss, manual, services};
 
 pub fn reconcile(parent: &AerospikeCluster, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
     let result = run(parent, pass, plan);
@@ -30,8 +27,13 @@ pub fn reconcile(parent: &AerospikeCluster, pass: &Pass, plan: &mut Plan) -> Res
 }
 
 fn run(parent: &AerospikeCluster, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
+    if parent.spec["paused"] == true {
+        let state = State::progress("Paused", "spec.paused is true, so nothing is changed");
+        plan.status(Status::of(parent).showing(&state, None));
+        return Ok(Outcome::Waiting(state.message));
+    }
     let settings: Settings = pass.settings()?;
-    let cluster = Cluster::wanted(parent, pass)?;
+    let mut cluster = Cluster::wanted(parent, pass)?;
     check::spec(&cluster)?;
     if inherit::adopt(parent, pass, plan)? {
         if let Some(failed) = status::report_failures(pass, plan, &[]) {
@@ -39,19 +41,21 @@ fn run(parent: &AerospikeCluster, pass: &Pass, plan: &mut Plan) -> Result<Outcom
         }
         return Ok(Outcome::Waiting("adopting the cluster's StatefulSets".into()));
     }
-    let completed = Cluster::completed(parent);
+    let mut completed = Cluster::completed(parent);
+    let exposure = Exposure::decide(parent, &cluster, completed.as_ref(), pass)?;
+    for cluster in completed.iter_mut().chain([&mut cluster]) {
+        exposure.restrict(cluster);
+    }
     let live = Live::read(parent, &cluster, completed.as_ref(), &settings, pass)?;
     check::edit(&live)?;
 
     let defaults = effective::missing(&cluster, &parent.spec).filter(|_| settings.store_defaults);
     let chooser = Chooser::new(parent, &live);
-    let held = chooser.hold_wiping_image();
-    let frozen = held.is_some();
-    let step = held.unwrap_or_else(|| match defaults {
+    let step = match defaults {
         Some(_) => Step::Wait("the defaults that pods start with are being stored".into()),
         None => chooser.next(),
-    });
-    let state = state(&step, &cluster);
+    };
+    let state = state(parent, &step, &cluster);
     amend_parent(parent, defaults, &chooser, plan);
 
     // The first checkpoint precedes the work. The last is written only if all of it succeeded.
@@ -62,9 +66,7 @@ fn run(parent: &AerospikeCluster, pass: &Pass, plan: &mut Plan) -> Result<Outcom
     if let Some(opening) = failed.as_ref().or((!complete).then_some(&state)) {
         plan.checkpoint(status.showing(opening, Some(&cluster)));
     }
-    if !frozen {
-        children(parent, &live, &step, pass, plan)?;
-    }
+    children(parent, &live, &chooser, &step, pass, plan)?;
     show_blocked(parent, &step, &state, plan);
     if complete || failed.is_some() {
         let mut closing = status.showing(&state, Some(&cluster));
@@ -73,23 +75,30 @@ fn run(parent: &AerospikeCluster, pass: &Pass, plan: &mut Plan) -> Result<Outcom
         }
         plan.checkpoint(closing);
     }
-    Ok(if complete { Outcome::Done } else { Outcome::Waiting(state.message) })
+    Ok(if state.phase == COMPLETED { Outcome::Done } else { Outcome::Waiting(state.message) })
 }
 
-fn state(step: &Step, cluster: &Cluster) -> State {
+fn state(parent: &AerospikeCluster, step: &Step, cluster: &Cluster) -> State {
     let busy = |verb: &str, rack: &LiveRack| {
         State::progress("Progressing", format!("{verb} statefulSet {}", rack.name))
     };
     match step {
         Step::Complete => {
+            let withheld = || Some((PUBLICATION_HELD, cluster.withheld.clone()?));
+            if let Some((reason, message)) = manual::outstanding(parent, cluster).or_else(withheld)
+            {
+                return State::progress(reason, message);
+            }
             let message = format!("{} pods run the wanted spec", cluster.size);
             State { phase: COMPLETED, reason: COMPLETED, message }
         }
         Step::Hold(message) => State::progress(HELD, message),
+        Step::HoldPublication(message) => State::progress(PUBLICATION_HELD, message),
         Step::Halt(message) => State::error("PodFailed", message),
         Step::Wait(message) => State::progress("Progressing", message),
         Step::Grow(_) => State::progress("Progressing", "adding pods"),
         Step::Restart(rack, _) => busy("restarting pods of", rack),
+        Step::Start(rack, _) => busy("starting a pod of", rack),
         Step::DeleteRack(rack) => busy("deleting", rack),
         Step::Shrink(rack, _) | Step::CleanUp(rack, ..) | Step::Forget(rack) => {
             busy("scaling", rack)
@@ -99,7 +108,12 @@ fn state(step: &Step, cluster: &Cluster) -> State {
 
 /// Comes after the children: a conflict there reruns the pass, which must still send the event.
 fn show_blocked(parent: &AerospikeCluster, step: &Step, state: &State, plan: &mut Plan) {
-    let blocked = matches!(step, Step::Hold(_) | Step::Halt(_)).then_some(state.message.as_str());
+    let needs_user = match step {
+        Step::Hold(_) | Step::HoldPublication(_) | Step::Halt(_) => true,
+        Step::Complete => state.phase != COMPLETED,
+        _ => false,
+    };
+    let blocked = needs_user.then_some(state.message.as_str());
     if parent.annotation(BLOCKED) != blocked {
         plan.patch(parent.target(), json!({ "metadata": { "annotations": { BLOCKED: blocked } } }));
         if let Some(message) = blocked {
@@ -142,39 +156,56 @@ fn scaled(rack: &LiveRack, step: &Step) -> (u32, Scale) {
 fn children(
     parent: &AerospikeCluster,
     live: &Live,
+    chooser: &Chooser,
     step: &Step,
     pass: &Pass,
     plan: &mut Plan,
 ) -> Result<()> {
     let cluster = live.cluster;
     plan.child::<Service>(&cluster.name, services::headless(cluster));
+    let mut entries = status::protected(live);
     if let Step::CleanUp(rack, ordinal, claims) = step {
         // Before the StatefulSet forgets the pod, so that a crash here loses no work.
         for claim in claims {
             plan.delete(claim.target());
         }
-        let mut entries = live.entries.clone();
-        if entries.remove(&rack.pod_name(*ordinal)).is_some() {
-            plan.checkpoint(json!({ "pods": entries }));
-        }
+        entries.remove(&rack.pod_name(*ordinal));
     }
-    // Ahead of the StatefulSets, so that they get the image only once evictions are barred.
-    let bars_evictions = step::an_eviction_wipes(live);
-    if bars_evictions {
-        let budget = services::budget(cluster, &Amount::Count(0));
+    if entries != live.entries {
+        plan.checkpoint(json!({ "pods": entries }));
+    }
+    // Ahead of the StatefulSets, so that they get a template only once evictions are barred.
+    let eviction_loss = loss::of_eviction(live);
+    if let Some(why) = &eviction_loss {
+        let mut budget = services::budget(cluster, &Amount::Count(0));
+        budget["metadata"]["annotations"][BLOCKED] = json!(format!("no pod may be evicted: {why}"));
         plan.child::<PodDisruptionBudget>(&cluster.name, budget);
     }
     let pod_services = pod_services(live, step, plan);
     for rack in live.racks.iter().filter(|rack| !rack.is_deleting()) {
         let (replicas, scale) = scaled(rack, step);
-        if let Some(workload) = &rack.workload {
-            plan.child::<ConfigMap>(&rack.name, workload.config_map(&live.peers));
-            let set = workload.stateful_set(rack.set.as_ref(), replicas, &scale);
-            plan.child::<StatefulSet>(&rack.name, set);
+        if let Some(workload) = rack.workload.as_ref().filter(|_| !chooser.keeps_template(rack)) {
+            let restarting = match step {
+                Step::Restart(restarted, ordinals) if restarted.id == rack.id => {
+                    ordinals.as_slice()
+                }
+                _ => &[],
+            };
+            let history = loss::history(rack, restarting);
+            let set = workload.stateful_set(rack.set.as_ref(), replicas, &scale, history);
+            let config_map = workload.config_map(&live.peers);
+            // A configuration that loses data must not be there before the gate is.
+            if rack.at_risk().next().is_some() {
+                plan.child::<StatefulSet>(&rack.name, set);
+                plan.child::<ConfigMap>(&rack.name, config_map);
+            } else {
+                plan.child::<ConfigMap>(&rack.name, config_map);
+                plan.child::<StatefulSet>(&rack.name, set);
+            }
         } else if replicas != rack.replicas
             || scale.leaving.is_some() != rack.scale.leaving.is_some()
         {
-            // The spec no longer describes this rack, so only its scale changes.
+            // The rack keeps its template, so only its scale changes.
             let metadata = json!({ "annotations": { SCALE: store(&scale) } });
             let patch = json!({ "metadata": metadata, "spec": { "replicas": replicas } });
             plan.patch(Target::of::<StatefulSet>(&rack.name), patch);
@@ -185,16 +216,16 @@ fn children(
     }
     take(parent, live, step, pass, plan)?;
 
-    if !bars_evictions {
+    if eviction_loss.is_none() {
         usual_budget(live, pass, plan)?;
     }
-    let balancer = format!("{}-lb", cluster.name);
+    let balancer = services::balancer_name(cluster);
     match services::load_balancer(cluster) {
         Some(service) => _ = plan.child::<Service>(&balancer, service),
         None => delete_owned::<Service>(parent, &balancer, pass, plan)?,
     }
     for service in pass.children::<Service>()?.iter().filter(|it| !it.is_deleting()) {
-        if is_pod_name(service.name(), cluster) && !pod_services.contains(service.name()) {
+        if services::is_for_pod(service.name(), cluster) && !pod_services.contains(service.name()) {
             plan.delete(service.target());
         }
     }
@@ -228,13 +259,6 @@ fn delete_owned<K: Object + DeserializeOwned>(
     Ok(())
 }
 
-fn is_pod_name(name: &str, cluster: &Cluster) -> bool {
-    let numbers =
-        name.strip_prefix(&cluster.name).and_then(|it| it.strip_prefix('-')?.split_once('-'));
-    numbers
-        .is_some_and(|(rack, ordinal)| [rack, ordinal].iter().all(|it| it.parse::<u32>().is_ok()))
-}
-
 /// Plans a Service for each pod, ahead of the pod, and returns the names of those that must stay.
 fn pod_services(live: &Live, step: &Step, plan: &mut Plan) -> BTreeSet<String> {
     let pods = live.racks.iter().flat_map(|rack| {
@@ -243,7 +267,11 @@ fn pod_services(live: &Live, step: &Step, plan: &mut Plan) -> BTreeSet<String> {
     });
     let mut pods: BTreeSet<String> = pods.collect();
     if live.cluster.needs_pod_services() {
-        for pod in &pods {
+        let is_capped = live.cluster.no_new_ports.is_some();
+        let held = live.racks.iter().filter(|_| is_capped).flat_map(|rack| {
+            (live.established(rack)..rack.size).map(|ordinal| rack.pod_name(ordinal))
+        });
+        for pod in pods.difference(&held.collect()) {
             plan.child::<Service>(pod, services::for_pod(live.cluster, pod));
         }
     } else if matches!(step, Step::Complete) {
@@ -288,13 +316,10 @@ fn take(
             event(plan, rack, "RackDeleted", format!("Deleted {}", rack.name));
         }
         Step::Restart(rack, ordinals) => {
-            if let Some(entries) = status::protected(live, rack, ordinals) {
-                plan.checkpoint(json!({ "pods": entries }));
-            }
             for ordinal in ordinals {
                 let member = &rack.members[ordinal];
                 for claim in
-                    step::local_claims(rack, *ordinal).iter().filter(|it| !it.is_deleting())
+                    loss::local_claims(rack, *ordinal).iter().filter(|it| !it.is_deleting())
                 {
                     plan.delete(claim.target());
                 }
@@ -306,7 +331,16 @@ fn take(
                 event(plan, rack, reason, format!("Restarting pod {}", member.pod.name()));
             }
         }
-        Step::Forget(_) | Step::Hold(_) | Step::Halt(_) | Step::Wait(_) | Step::Complete => {}
+        Step::Start(rack, ordinal) => {
+            let pod = &rack.members[ordinal].pod;
+            plan.patch(pod.target(), gate::removal(pod));
+        }
+        Step::Forget(_)
+        | Step::Hold(_)
+        | Step::HoldPublication(_)
+        | Step::Halt(_)
+        | Step::Wait(_)
+        | Step::Complete => {}
     }
     Ok(())
 }

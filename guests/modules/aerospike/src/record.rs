@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use crate::cluster::{Cluster, Rack};
 use crate::config::{self, SECTIONS};
 use crate::json::{text, without_nulls};
+use crate::layout::{History, Layout, Stores};
 use crate::spec::{Access, Storage};
 
 pub const RECORD: &str = "kubegraft.dev/aerospike-rack";
@@ -34,6 +35,10 @@ pub struct Record {
     pub ports: BTreeMap<String, u16>,
     pub tls_names: BTreeMap<String, String>,
     pub namespaces: BTreeMap<String, Namespace>,
+    pub work_directory: Option<String>,
+    /// Whether each pod was given a node port. A record may be too old to tell.
+    pub node_ports: Option<bool>,
+    pub history: Option<History>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -41,6 +46,9 @@ pub struct Namespace {
     pub factor: i64,
     pub strong: bool,
     pub stores: BTreeSet<String>,
+    pub engine: Option<String>,
+    #[serde(default)]
+    pub filesize: Value,
 }
 
 /// How far a rack has been scaled.
@@ -74,6 +82,8 @@ impl Record {
                 factor: config::replication_factor(it),
                 strong: config::is_strong(it),
                 stores: stores.map(Into::into).collect(),
+                engine: it["storage-engine"]["type"].as_str().map(Into::into),
+                filesize: it["storage-engine"]["filesize"].clone(),
             };
             (text(&it["name"]).to_owned(), namespace)
         });
@@ -89,6 +99,30 @@ impl Record {
             ports: config::ports(&rack.config).map(|(name, port)| (name.into(), port)).collect(),
             tls_names: tls_names.collect(),
             namespaces: namespaces.collect(),
+            work_directory: Some(config::work_directory(&rack.config).into()),
+            node_ports: None,
+            history: None,
+        }
+    }
+
+    pub fn layout(&self, old_format: bool) -> Layout {
+        let namespaces = self.namespaces.iter().map(|(name, namespace)| {
+            let stores = Stores {
+                engine: namespace.engine.clone(),
+                file_size: namespace.filesize.clone(),
+                places: namespace.stores.iter().map(|path| self.storage.place(path)).collect(),
+            };
+            (name.clone(), stores)
+        });
+        Layout {
+            old_format,
+            work_directory: self.work_directory.as_ref().map(|path| self.storage.place(path)),
+            namespaces: namespaces.collect(),
+            retired: self
+                .history
+                .as_ref()
+                .map(|history| history.retired.clone())
+                .unwrap_or_default(),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Turns a configuration into the text of `aerospike.conf`.
 //!
-//! The format has no quoting, so text that could end a line or open or close a block is refused.
-//! So is shell syntax: the server image's entry point expands the text as a double-quoted string.
+//! The format has no quoting, so text that could end a value or a line, begin a comment, or open or
+//! close a block is refused. So is shell syntax: the server image's entry point expands the text as a double-quoted string.
 //! The init container finds its placeholders by exact spacing, and pods are compared by a hash of
 //! the text, so the layout must not change.
 
@@ -11,6 +11,9 @@ use serde_json::Map;
 /// LDAP's variables, each with the form that the init container turns back into it.
 pub const LDAP_VARIABLES: [(&str, &str); 2] =
     [("${un}", "$${_DNE}{un}"), ("${dn}", "$${_DNE}{dn}")];
+
+/// The text that the init container replaces with the pod's node ID, wherever it stands.
+pub const NODE_ID: &str = "ENV_NODE_ID";
 
 const INDENT: &str = "    ";
 
@@ -93,6 +96,9 @@ fn body(map: &Map<String, Value>, path: &str, depth: usize) -> Result<String> {
             }
             Value::Array(list) => {
                 for item in list {
+                    if item.is_null() || item == "" {
+                        return Err(invalid(format!("{path} has an empty item; remove it")));
+                    }
                     values += &line(singular(key), item, path, depth)?;
                 }
             }
@@ -154,21 +160,46 @@ fn line(directive: &str, value: &Value, path: &str, depth: usize) -> Result<Stri
         _ => return Err(invalid(format!("{path} must be text, a number or a boolean"))),
     };
     check_value(&text, path)?;
+    check_meaning(directive, &text, path)?;
     if let Some(separator) = separator(directive) {
         text = text.replace(separator, " ");
     }
-    let bare = directive.strip_prefix("enable-benchmarks-").is_some_and(|it| BARE.contains(&it));
-    let unset = text.is_empty() || text.eq_ignore_ascii_case("null");
+    let bare = is_bare(directive);
     let indent = INDENT.repeat(depth);
     let line = match text.eq_ignore_ascii_case("true") {
         true if bare => format!("{indent}{directive}\n"),
-        _ if bare || unset || (text == "0" && directive.contains("port")) => String::new(),
+        _ if bare || text.is_empty() || (text == "0" && directive.ends_with("port")) => {
+            String::new()
+        }
         _ => format!("{indent}{directive}{INDENT}{text}\n"),
     };
     if line.len() > LONGEST_LINE {
         return Err(invalid(format!("{path} makes a line of more than {LONGEST_LINE} bytes")));
     }
     Ok(line)
+}
+
+fn is_bare(directive: &str) -> bool {
+    directive.strip_prefix("enable-benchmarks-").is_some_and(|switch| BARE.contains(&switch))
+}
+
+/// Refuses a value that the server would read as another, or not at all.
+fn check_meaning(directive: &str, text: &str, path: &str) -> Result<()> {
+    let takes_words = separator(directive).is_some()
+        || matches!(directive, "file" | "protocols" | "xdr-digestlog-path");
+    let is_one_of = |words: &[&str]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
+    let fault = if text.contains(char::is_whitespace) && !takes_words {
+        "holds a space, where the server stops reading; use one word"
+    } else if is_one_of(&["null"]) {
+        "is the text \"null\", which is taken for no value; remove it, or use another name"
+    } else if is_bare(directive) && !is_one_of(&["", "true", "false"]) {
+        "must be true or false"
+    } else if text.contains(NODE_ID) && directive != "node-id" {
+        "holds ENV_NODE_ID, which the init container replaces; use other text"
+    } else {
+        return Ok(());
+    };
+    Err(invalid(format!("{path} {fault}")))
 }
 
 fn check_key(key: &str, path: &str) -> Result<()> {
@@ -188,7 +219,7 @@ fn check_value(text: &str, path: &str) -> Result<()> {
             rest = rest.replace(escaped, " ");
         }
     }
-    let breaks = |c: char| (c.is_control() && c != '\t') || "{}\u{2028}\u{2029}".contains(c);
+    let breaks = |c: char| (c.is_control() && c != '\t') || "{}#\u{2028}\u{2029}".contains(c);
     match rest.chars().find(|c| breaks(*c)) {
         Some(c) => Err(invalid(format!("{path} holds {c:?}, which aerospike.conf cannot quote"))),
         None => check_shell(&rest, path),
@@ -197,10 +228,10 @@ fn check_value(text: &str, path: &str) -> Result<()> {
 
 fn check_shell(text: &str, path: &str) -> Result<()> {
     let expands = text.strip_suffix('$').unwrap_or(text).contains(['$', '`', '"']);
-    match expands || text.ends_with('\\') {
+    match expands || text.contains("\\\\") || text.trim_end_matches('$').ends_with('\\') {
         true => Err(invalid(format!(
             "{path} would be expanded by the server image's shell; leave out $, ` and \", and do \
-             not end it with a backslash"
+             not double a backslash or end with one"
         ))),
         false => Ok(()),
     }
@@ -215,6 +246,12 @@ fn word<'a>(value: &'a Value, path: &str) -> Result<&'a str> {
     let word = value.as_str().filter(fits).ok_or_else(|| {
         invalid(format!("{path} is required, and must be one word with no brace or '#'"))
     })?;
+    // The init container adds its seeds after every `heartbeat {`.
+    if word.contains(NODE_ID) || word.ends_with("heartbeat") {
+        return Err(invalid(format!(
+            "{path} is {word:?}, which the init container would rewrite; use another name"
+        )));
+    }
     check_shell(word, path).map(|()| word)
 }
 

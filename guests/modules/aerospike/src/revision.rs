@@ -25,7 +25,7 @@ pub struct Revision {
 
 impl Revision {
     pub fn of(cluster: &Cluster, rack: &Rack) -> Result<Self> {
-        let conf = render(&rack.config)?;
+        let conf = render(&cluster.served_config(rack))?;
         // In the original's field order, so that the pods it started still match.
         let fields = cluster.policy_fields().into_iter().map(|(key, it)| format!("\"{key}\":{it}"));
         let policy = format!("{{{}}}", fields.collect::<Vec<_>>().join(","));

@@ -37,6 +37,19 @@ pub fn for_pod(cluster: &Cluster, pod: &str) -> Value {
     } })
 }
 
+/// Whether a Service has the name of one of the cluster's pods.
+pub fn is_for_pod(name: &str, cluster: &Cluster) -> bool {
+    let rest = name.strip_prefix(&cluster.name).and_then(|rest| rest.strip_prefix('-'));
+    let numbers = rest.and_then(|rest| rest.split_once('-'));
+    numbers.is_some_and(|(rack, ordinal)| {
+        [rack, ordinal].iter().all(|number| number.parse::<u32>().is_ok())
+    })
+}
+
+pub fn balancer_name(cluster: &Cluster) -> String {
+    format!("{}-lb", cluster.name)
+}
+
 pub fn load_balancer(cluster: &Cluster) -> Option<Value> {
     let it = cluster.spec.seeds_finder_services.load_balancer.as_ref()?;
     let target = it.target_port.or(config::probe_port(&cluster.config));

@@ -1,5 +1,7 @@
 //! The spec as users write it. Core Kubernetes types stay JSON, and are passed on as they are.
 
+use std::path::{Component, Path};
+
 use kubegraft_sdk::prelude::*;
 use serde_json::Map;
 
@@ -37,6 +39,8 @@ pub struct Spec {
     pub aerospike_config: Map<String, Value>,
     /// How many pods may be evicted at once. Default: 1.
     pub max_unavailable: Option<Amount>,
+    /// While this is true, the module changes no child and deletes no pod.
+    pub paused: Option<bool>,
     #[serde(default)]
     pub storage: Storage,
     #[serde(default)]
@@ -222,6 +226,38 @@ impl Storage {
 
     pub fn policy(&self, volume: &Volume) -> Effective {
         volume.policy.over(self.mode_policy(volume.is_block()))
+    }
+
+    /// The filesystem volume that the server finds at a path, with the rest of that path.
+    pub fn volume_at<'a>(&self, path: &'a str) -> Option<(&Volume, &'a Path)> {
+        let path = Path::new(path);
+        if path.components().any(|part| part == Component::ParentDir) {
+            return None;
+        }
+        let mounts = self.volumes.iter().filter(|volume| !volume.is_block());
+        let above = mounts.filter_map(|volume| {
+            Some((volume, path.strip_prefix(&volume.aerospike.as_ref()?.path).ok()?))
+        });
+        above.min_by_key(|(_, rest)| rest.components().count())
+    }
+
+    pub fn is_persistent(&self, path: &str) -> bool {
+        self.volume_at(path).is_some_and(|(volume, _)| volume.source.persistent_volume.is_some())
+    }
+
+    /// The block volume that the server finds at a path.
+    pub fn device_at(&self, path: &str) -> Option<&Volume> {
+        let mut devices = self.volumes.iter().filter(|volume| volume.is_block());
+        devices.find(|volume| volume.aerospike.as_ref().is_some_and(|device| device.path == path))
+    }
+
+    /// Names what the server finds at a path, in words that do not depend on where it is mounted.
+    pub fn place(&self, path: &str) -> String {
+        match (self.device_at(path), self.volume_at(path)) {
+            (Some(volume), _) => format!("volume {}", volume.name),
+            (_, Some((volume, rest))) => format!("/{} of volume {}", rest.display(), volume.name),
+            (None, None) => path.to_owned(),
+        }
     }
 
     pub fn persistent(&self) -> impl Iterator<Item = (&Volume, &PersistentVolume)> {

@@ -10,8 +10,7 @@ use crate::cluster::Cluster;
 use crate::json::{items, text, without_nulls};
 use crate::live::{Live, LiveRack};
 use crate::revision::Revision;
-use crate::spec::Method;
-use crate::{AerospikeCluster, config, effective, health, image, services, step};
+use crate::{AerospikeCluster, config, effective, health, image, services};
 
 /// The phase, with the reason and message of the `Ready` condition.
 #[derive(Clone)]
@@ -23,6 +22,7 @@ pub struct State {
 
 pub const COMPLETED: &str = "Completed";
 pub const HELD: &str = "ApprovalRequired";
+pub const PUBLICATION_HELD: &str = "PublicationHeld";
 
 impl State {
     pub fn progress(reason: &'static str, message: impl Into<String>) -> Self {
@@ -153,10 +153,10 @@ fn unmanaged(cluster: &Cluster) -> Option<String> {
     let mut namespaces = cluster.racks.iter().flat_map(|rack| config::namespaces(&rack.config));
     let parts = [
         cluster.is_secure().then_some(
-            "aerospikeAccessControl is not applied: set users, roles and the admin password with asadm",
+            "the module does not apply aerospikeAccessControl: set users, roles and the admin password with asadm",
         ),
         namespaces.any(config::is_strong).then_some(
-            "the strong-consistency roster and rosterNodeBlockList are not applied: set the roster \
+            "the module does not apply the strong-consistency roster or rosterNodeBlockList: set the roster \
              with asadm",
         ),
     ];
@@ -185,32 +185,37 @@ pub fn report_failures(pass: &Pass, plan: &mut Plan, racks: &[LiveRack]) -> Opti
     first
 }
 
-/// `status.pods` with an entry for each of these running pods that has none, if that matters.
+/// `status.pods`, with every claim of a running pod listed in that pod's entry.
 ///
 /// The init container applies `initMethod` to each volume that its entry does not list. After the
-/// status was lost, as in a restore, a restart would thus erase the pod's data.
-pub fn protected(live: &Live, rack: &LiveRack, ordinals: &[u32]) -> Option<Map<String, Value>> {
-    let storage = &rack.workload.as_ref()?.rack.storage;
-    if storage.persistent().all(|(volume, _)| storage.policy(volume).init == Method::None) {
-        return None;
-    }
+/// status was lost, as in a restore, a restart or an eviction would thus erase the pod's data.
+pub fn protected(live: &Live) -> Map<String, Value> {
     let mut entries = live.entries.clone();
-    for ordinal in ordinals {
-        let Some(pod) = rack.pod(*ordinal).filter(|pod| health::is_running(pod)) else { continue };
-        let suffix = format!("-{}", pod.name());
-        let volumes = rack.claims_of(*ordinal).filter_map(|claim| {
-            Some(format!("{}@{}", claim.name().strip_suffix(&suffix)?, claim.uid()))
-        });
-        entries.entry(pod.name()).or_insert(json!({
-            "initializedVolumes": volumes.collect::<Vec<_>>(),
-            "image": step::server_image(pod).unwrap_or_default(),
-            "podIP": pod.status.as_ref().and_then(|it| it.pod_ip.as_deref()).unwrap_or_default(),
-            "podPort": config::probe_port(&live.cluster.config),
-            "isSecurityEnabled": live.completed.unwrap_or(live.cluster).is_secure(),
-            "aerospikeConfigHash": "",
-            "networkPolicyHash": "",
-            "podSpecHash": "",
-        }));
+    for rack in &live.racks {
+        for (ordinal, unlisted) in &rack.unlisted {
+            let Some(pod) = rack.pod(*ordinal).filter(|pod| health::is_running(pod)) else {
+                continue;
+            };
+            let address = pod.status.as_ref().and_then(|status| status.pod_ip.as_deref());
+            let entry = entries.entry(pod.name()).or_insert(Value::Null);
+            if !entry.is_object() {
+                *entry = json!({
+                    "image": health::server_image(pod).unwrap_or_default(),
+                    "podIP": address.unwrap_or_default(),
+                    "podPort": config::probe_port(&live.cluster.config),
+                    "isSecurityEnabled": live.completed.unwrap_or(live.cluster).is_secure(),
+                    "aerospikeConfigHash": "",
+                    "networkPolicyHash": "",
+                    "podSpecHash": "",
+                });
+            }
+            // The init container goes by the first item for a volume, so an older one must go.
+            let volume = |item: &str| item.split('@').next().map(str::to_owned);
+            let listed = items(&entry["initializedVolumes"]).iter().map(text);
+            let others = listed.filter(|old| unlisted.iter().all(|new| volume(new) != volume(old)));
+            let all: Value = others.chain(unlisted.iter().map(String::as_str)).collect();
+            entry["initializedVolumes"] = all;
+        }
     }
-    (entries != live.entries).then_some(entries)
+    entries
 }

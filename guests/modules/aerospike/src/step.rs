@@ -6,10 +6,9 @@ use std::collections::BTreeSet;
 use k8s::api::core::v1::{PersistentVolumeClaim, Pod};
 use kubegraft_sdk::prelude::*;
 
-use crate::live::{Live, LiveRack, Member, Stale};
+use crate::live::{Live, LiveRack, Member};
 use crate::record::Leaving;
-use crate::workload::{SERVER, container};
-use crate::{AerospikeCluster, approval, claims, health, image};
+use crate::{AerospikeCluster, approval, claims, gate, health, loss};
 
 pub enum Step<'a> {
     /// Gives these racks their full size.
@@ -23,8 +22,12 @@ pub enum Step<'a> {
     DeleteRack(&'a LiveRack<'a>),
     /// Deletes the pods with these ordinals, for the StatefulSet to make again.
     Restart(&'a LiveRack<'a>, Vec<u32>),
+    /// Lets the pod with this ordinal through the scheduling gate.
+    Start(&'a LiveRack<'a>, u32),
     /// The user must approve.
     Hold(String),
+    /// Growth would publish an open database on more ports.
+    HoldPublication(String),
     /// A pod has failed.
     Halt(String),
     Wait(String),
@@ -36,7 +39,7 @@ impl Step<'_> {
         match self {
             Self::Wait(_) => 3,
             Self::Halt(_) => 2,
-            Self::Hold(_) => 1,
+            Self::Hold(_) | Self::HoldPublication(_) => 1,
             _ => 0,
         }
     }
@@ -56,18 +59,27 @@ impl<'a> Chooser<'a> {
 
     pub fn next(&self) -> Step<'a> {
         let racks = &self.live.racks;
-        if let Some(rack) = racks.iter().find(|rack| !rack.is_synced()) {
+        let updated = || racks.iter().filter(|rack| !self.keeps_template(rack));
+        if let Some(rack) = updated().find(|rack| !rack.is_synced()) {
             return Step::Wait(format!("statefulSet {} is being updated", rack.name));
         }
-        let mut steps: Vec<Step> = racks.iter().filter_map(|rack| self.repair(rack)).collect();
+        let mut steps: Vec<Step> = racks.iter().flat_map(|rack| self.start_gated(rack)).collect();
+        steps.extend(updated().filter_map(|rack| self.repair(rack)));
         let leaving: Vec<Step> = racks.iter().filter_map(|rack| self.clean_up(rack)).collect();
         if leaving.is_empty() {
-            let growing: Vec<_> = racks.iter().filter(|it| may_grow(it)).map(|it| it.id).collect();
+            let mut growing = vec![];
+            for rack in racks.iter().filter(|rack| may_grow(rack)) {
+                match self.hold_growth(rack) {
+                    Some(hold) => steps.push(hold),
+                    None => growing.push(rack.id),
+                }
+            }
             steps.extend((!growing.is_empty()).then_some(Step::Grow(growing)));
-            steps.extend(racks.iter().filter_map(|rack| self.revive(rack)));
+            steps.extend(updated().filter_map(|rack| self.revive(rack)));
             steps.extend(racks.iter().filter_map(|rack| match rack.size {
                 0 if rack.replicas == 0 => Some(delete_rack(rack)),
                 size if rack.replicas > size => Some(self.shrink(rack)),
+                _ if self.keeps_template(rack) => self.hold_template(rack),
                 _ => self.restart(rack),
             }));
         }
@@ -76,25 +88,83 @@ impl<'a> Chooser<'a> {
         chosen.or_else(|| self.replace_ignored()).unwrap_or_else(|| self.settle())
     }
 
-    /// Keeps an image that wipes storage out of the StatefulSets until a first pod is approved for
-    /// it. Once it is in, any pod that is evicted comes back on it.
-    pub fn hold_wiping_image(&self) -> Option<Step<'a>> {
-        let wipes = |from: &str| image::change_wipes(from, &self.live.cluster.spec.image);
-        let lacks_it = |rack: &&LiveRack| template_image(rack).is_some_and(wipes);
-        self.live.racks.iter().filter(|rack| rack.workload.is_some()).find(lacks_it)?;
-        let holds = self.live.racks.iter().flat_map(|rack| {
-            let wiped = rack.stale().filter(|(_, it)| server_image(&it.pod).is_some_and(wipes));
-            wiped.filter_map(|(n, _)| Some(self.hold(rack, n, &self.loss(rack, n)?)))
+    /// Whether a rack keeps its template and configuration, because the wanted ones lose data and
+    /// none of its own pods is approved for that. Until then, a pod that is deleted comes back whole.
+    pub fn keeps_template(&self, rack: &LiveRack) -> bool {
+        let approved =
+            |ordinal| ordinal < rack.size && approval::covers(self.parent, rack, ordinal);
+        rack.set.is_some()
+            && rack.at_risk().next().is_some()
+            && !rack.template_loses_data()
+            && !rack.at_risk().any(approved)
+    }
+
+    /// Asks for the pod that would restart first: one that is down, or else the last.
+    fn hold_template(&self, rack: &'a LiveRack<'a>) -> Option<Step<'a>> {
+        let is_up = |ordinal: &u32| rack.pod(*ordinal).is_some_and(health::is_ready);
+        let ordinal = rack.at_risk().min_by_key(is_up)?;
+        let behind = |rack: &LiveRack, ordinal| rack.stale().any(|(other, _)| other == ordinal);
+        let elsewhere =
+            self.blocker(|other, ordinal| other.id == rack.id || behind(other, ordinal));
+        elsewhere.or_else(|| {
+            let loss = loss::of_restart(rack, ordinal).or_else(|| start_loss(rack, ordinal))?;
+            self.hold(rack, ordinal, &loss)
+        })
+    }
+
+    /// A step for each pod that waits behind the scheduling gate, and is not about to be replaced.
+    fn start_gated(&self, rack: &'a LiveRack<'a>) -> Vec<Step<'a>> {
+        let is_harmless = self.keeps_template(rack);
+        let gated = rack.members.range(..rack.size).filter(|(_, member)| {
+            gate::holds(&member.pod)
+                && !member.pod.is_deleting()
+                && (member.stale.is_none() || is_harmless)
         });
-        holds.collect::<Option<Vec<_>>>()?.into_iter().next()
+        let steps = gated.map(|(&ordinal, _)| {
+            let loss =
+                start_loss(rack, ordinal).filter(|_| !is_harmless && !rack.was_approved(ordinal));
+            let hold = loss.and_then(|loss| self.hold(rack, ordinal, &loss));
+            hold.unwrap_or(Step::Start(rack, ordinal))
+        });
+        steps.collect()
+    }
+
+    fn hold_growth(&self, rack: &LiveRack) -> Option<Step<'a>> {
+        if let Some(obstacle) = &self.live.cluster.no_new_ports
+            && rack.size > self.live.established(rack)
+        {
+            return Some(Step::HoldPublication(format!(
+                "[rack-{}] new pods would be published on their nodes, and {obstacle}",
+                rack.id
+            )));
+        }
+        let erased = loss::of_growth(self.live, rack);
+        if erased.iter().all(|ordinal| approval::covers(self.parent, rack, *ordinal)) {
+            return None;
+        }
+        let names: Vec<_> = erased.iter().map(|ordinal| approval::name(rack, *ordinal)).collect();
+        let pods: Vec<_> = erased.iter().map(|ordinal| rack.pod_name(*ordinal)).collect();
+        Some(Step::Hold(format!(
+            "[rack-{}] starting {} erases claims that already exist. To keep their data, set \
+             initMethod to none, and stay on the same side of server version 6.0. To erase them, \
+             approve it with: {}",
+            rack.id,
+            pods.join(", "),
+            approval::annotate(self.parent, approval::APPROVE, &names.join(","))
+        )))
     }
 
     /// The approvals that some pending step could use. Any other is out of date.
     pub fn approvable(&self) -> Vec<String> {
         let mut names = vec![];
         for rack in &self.live.racks {
-            let lossy = rack.stale().map(|(n, _)| n).filter(|n| self.loss(rack, *n).is_some());
-            names.extend((rack.size..rack.replicas).chain(lossy).map(|n| approval::name(rack, n)));
+            let stale = rack.stale().map(|(ordinal, _)| ordinal);
+            let ordinals = stale
+                .filter(|ordinal| loss::of_restart(rack, *ordinal).is_some())
+                .chain(rack.size..rack.replicas)
+                .chain(rack.at_risk())
+                .chain(loss::of_growth(self.live, rack));
+            names.extend(ordinals.map(|ordinal| approval::name(rack, ordinal)));
         }
         names
     }
@@ -132,13 +202,13 @@ impl<'a> Chooser<'a> {
 
     /// Ignorable pods are replaced last, since a fresh one that is down may halt the rest.
     fn replace_ignored(&self) -> Option<Step<'a>> {
-        let mut racks = self.live.racks.iter();
+        let mut racks = self.live.racks.iter().filter(|rack| !self.keeps_template(rack));
         let (rack, ordinal) = racks.find_map(|rack| Some((rack, rack.stale().next()?.0)))?;
         Some(self.blocker(|_, _| false).unwrap_or_else(|| self.replace(rack, vec![ordinal])))
     }
 
     fn replace(&self, rack: &'a LiveRack<'a>, batch: Vec<u32>) -> Step<'a> {
-        match batch.iter().find_map(|ordinal| Some((*ordinal, self.loss(rack, *ordinal)?))) {
+        match batch.iter().find_map(|ordinal| Some((*ordinal, loss::of_restart(rack, *ordinal)?))) {
             Some((ordinal, loss)) => {
                 self.hold(rack, ordinal, &loss).unwrap_or(Step::Restart(rack, vec![ordinal]))
             }
@@ -146,25 +216,13 @@ impl<'a> Chooser<'a> {
         }
     }
 
-    /// What replacing a pod would destroy.
-    fn loss(&self, rack: &LiveRack, ordinal: u32) -> Option<String> {
-        let name = rack.pod_name(ordinal);
-        let local = local_claims(rack, ordinal);
-        if !local.is_empty() {
-            return Some(format!("moving pod {name} off its node deletes {}", listed(&local)));
-        }
-        restart_wipes(self.live, rack, ordinal)
-            .then(|| format!("taking pod {name} across server version 6.0 wipes its data"))
-    }
-
     fn hold(&self, rack: &LiveRack, ordinal: u32, loss: &str) -> Option<Step<'a>> {
-        let name = approval::name(rack, ordinal);
-        (!approval::given(self.parent).contains(&name.as_str())).then(|| {
+        (!approval::covers(self.parent, rack, ordinal)).then(|| {
             Step::Hold(format!(
                 "[rack-{}] {loss}, and migrations are not checked. Once the other pods hold all \
-                 the data, approve it with: {}",
+                 the data, or it is backed up, approve it with: {}",
                 rack.id,
-                approval::command(self.parent, &name)
+                approval::annotate(self.parent, approval::APPROVE, &approval::name(rack, ordinal))
             ))
         })
     }
@@ -178,7 +236,7 @@ impl<'a> Chooser<'a> {
         let doomed: Vec<_> = rack.claims_of(ordinal).filter(|it| self.cascades(rack, it)).collect();
         let claims = doomed.iter().map(|claim| claim.uid().to_owned()).collect();
         let shrink = Step::Shrink(rack, Leaving { ordinal, claims });
-        if never_had_data(rack, ordinal) {
+        if rack.never_had_data(ordinal) {
             return shrink;
         }
         let serving = rack.pod(ordinal).is_some_and(health::is_ready);
@@ -186,7 +244,7 @@ impl<'a> Chooser<'a> {
         let mut loss =
             format!("removing pod {} drops its copy of the data", rack.pod_name(ordinal));
         if !doomed.is_empty() {
-            loss += &format!(" and deletes {}", listed(&doomed));
+            loss += &format!(" and deletes {}", loss::listed(&doomed));
         }
         self.blocker(|other, ordinal| ordinal >= other.size)
             .or_else(|| short.map(|other| Step::Wait(format!("{} must grow first", other.name))))
@@ -275,27 +333,8 @@ fn ignorable<'a>(live: &'a Live) -> BTreeSet<&'a str> {
     per_rack.collect()
 }
 
-/// Whether the pod's data is in another format than the wanted image's.
-fn restart_wipes(live: &Live, rack: &LiveRack, ordinal: u32) -> bool {
-    let noted = live.entries.get(&rack.pod_name(ordinal)).and_then(|entry| entry["image"].as_str());
-    let from = noted.or_else(|| server_image(rack.pod(ordinal)?));
-    from.is_some_and(|from| image::change_wipes(from, &live.cluster.spec.image))
-}
-
-/// Whether some pod would lose its data by coming back.
-pub fn an_eviction_wipes(live: &Live) -> bool {
-    live.racks.iter().any(|rack| match rack.workload {
-        Some(_) => rack.stale().any(|(ordinal, _)| restart_wipes(live, rack, ordinal)),
-        // A rack that is being removed keeps the image that it was last given.
-        None => rack.members.values().any(|member| {
-            let images = server_image(&member.pod).zip(template_image(rack));
-            images.is_some_and(|(from, to)| image::change_wipes(from, to))
-        }),
-    })
-}
-
-fn template_image<'a>(rack: &'a LiveRack) -> Option<&'a str> {
-    container(&rack.set.as_ref()?["spec"]["template"]["spec"], SERVER)?["image"].as_str()
+fn start_loss(rack: &LiveRack, ordinal: u32) -> Option<String> {
+    Some(format!("starting pod {} {}", rack.pod_name(ordinal), rack.loss_at_start(ordinal)?))
 }
 
 fn may_grow(rack: &LiveRack) -> bool {
@@ -311,36 +350,4 @@ fn delete_rack<'a>(rack: &'a LiveRack<'a>) -> Step<'a> {
         Some(member) => Step::Wait(format!("pod {} is stopping", member.pod.name())),
         None => Step::DeleteRack(rack),
     }
-}
-
-/// A pod that never got a node or a volume, as after growth beyond the cluster's room.
-fn never_had_data(rack: &LiveRack, ordinal: u32) -> bool {
-    let mut claims = rack.claims_of(ordinal);
-    let unbound = |claim: &PersistentVolumeClaim| {
-        claim.spec.as_ref().is_none_or(|spec| spec.volume_name.is_none())
-    };
-    match rack.pod(ordinal) {
-        Some(pod) => health::is_unplaced(pod) && claims.all(unbound),
-        None => claims.next().is_none(),
-    }
-}
-
-/// The claims that would tie a pod to the blocked node that it must leave.
-pub fn local_claims<'a>(rack: &'a LiveRack, ordinal: u32) -> Vec<&'a PersistentVolumeClaim> {
-    let blocked = rack.members.get(&ordinal).is_some_and(|it| it.stale == Some(Stale::BlockedNode));
-    let Some(workload) = rack.workload.as_ref().filter(|_| blocked) else { return vec![] };
-    let local = rack.claims_of(ordinal).filter(|claim| {
-        let class = claim.spec.as_ref().and_then(|spec| spec.storage_class_name.as_ref());
-        class.is_some_and(|class| workload.rack.storage.local_storage_classes.contains(class))
-    });
-    local.collect()
-}
-
-pub fn server_image(pod: &Pod) -> Option<&str> {
-    pod.spec.as_ref()?.containers.iter().find(|it| it.name == SERVER)?.image.as_deref()
-}
-
-fn listed(claims: &[&PersistentVolumeClaim]) -> String {
-    let names: Vec<_> = claims.iter().map(|claim| claim.name()).collect();
-    format!("its claims ({})", names.join(", "))
 }

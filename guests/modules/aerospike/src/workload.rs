@@ -6,6 +6,7 @@ use kubegraft_sdk::prelude::*;
 
 use crate::cluster::{Cluster, Rack};
 use crate::json::{items, named, some, some_map, text, without_nulls};
+use crate::layout::History;
 use crate::record::{RECORD, Record, SCALE, Scale, store};
 use crate::revision::{REVISION, Revision};
 use crate::spec::{AccessMode, Attachment, BuiltIn, PersistentVolume, Volume};
@@ -56,9 +57,20 @@ impl<'a> Workload<'a> {
         })
     }
 
-    pub fn stateful_set(&self, live: Option<&Value>, replicas: u32, scale: &Scale) -> Value {
+    pub fn stateful_set(
+        &self,
+        live: Option<&Value>,
+        replicas: u32,
+        scale: &Scale,
+        history: History,
+    ) -> Value {
         let (cluster, rack) = (self.cluster, self.rack);
-        let record = Record { template: digest(&self.template), ..Record::of(cluster, rack) };
+        let record = Record {
+            template: digest(&self.template),
+            node_ports: Some(cluster.needs_pod_services()),
+            history: Some(history),
+            ..Record::of(cluster, rack)
+        };
         // Claim templates are immutable, down to their order and annotations.
         let claims = match live {
             Some(live) => items(&live["spec"]["volumeClaimTemplates"]).to_vec(),
@@ -193,7 +205,7 @@ fn server(cluster: &Cluster) -> Value {
     let pod = &cluster.spec.pod_spec;
     let mut server = built_in(SERVER, &cluster.spec.image, &pod.aerospike_container, cluster, &[]);
     let ports = config::ports(&cluster.config).map(|(name, port)| {
-        let on_host = !pod.multi_pod_per_host && matches!(name, "info" | "service" | "tls-service");
+        let on_host = cluster.host_ports && config::is_client_port(name);
         json!({
             "name": name, "containerPort": port, "protocol": "TCP",
             "hostPort": on_host.then_some(port),

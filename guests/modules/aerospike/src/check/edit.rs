@@ -3,7 +3,7 @@
 use kubegraft_sdk::prelude::*;
 
 use crate::cluster::{Cluster, Rack, in_rack};
-use crate::config::SECTIONS;
+use crate::config::{self, SECTIONS};
 use crate::json::{items, named, text};
 use crate::live::Live;
 use crate::record::Record;
@@ -23,6 +23,7 @@ pub fn edit(live: &Live) -> Result<()> {
     for (old_id, old) in given.chain(completed) {
         for (id, new) in &wanted {
             shared(&old, new)?;
+            no_new_ports(cluster, &old, new)?;
             if *id == old_id {
                 own(&old, new).map_err(in_rack(*id))?;
             }
@@ -41,6 +42,16 @@ pub fn edit(live: &Live) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn no_new_ports(cluster: &Cluster, old: &Record, new: &Record) -> Result<()> {
+    let mut added = new.ports.keys().filter(|name| !old.ports.contains_key(*name));
+    match added.find(|name| config::is_client_port(name)).zip(cluster.no_new_ports.as_ref()) {
+        Some((name, obstacle)) => {
+            Err(invalid(format!("the new {name} port would be published on nodes, and {obstacle}")))
+        }
+        None => Ok(()),
+    }
 }
 
 fn unchanged<T: PartialEq + Serialize>(field: &str, old: &T, new: &T) -> Result<()> {
@@ -89,7 +100,7 @@ fn own(old: &Record, new: &Record) -> Result<()> {
         if let Some((other, _)) = others.find(|(_, was)| !was.stores.is_disjoint(&is.stores)) {
             return Err(invalid(format!(
                 "a device or file cannot pass from namespace {other} to {name} in one rollout; \
-                 take it out of {other} first"
+                 take it out of {other} first, and wipe it before you use it again"
             )));
         }
     }

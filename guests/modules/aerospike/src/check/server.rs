@@ -1,14 +1,12 @@
 //! Rules for the server's configuration.
 
-use std::path::{Component, Path};
-
 use kubegraft_sdk::prelude::*;
 
 use crate::cluster::{Cluster, Rack};
 use crate::config::{self, PORTS, SECTIONS, integer, namespaces, stores, strings};
 use crate::json::{items, named, repeated, text};
 use crate::render::render;
-use crate::spec::{Storage, Volume};
+use crate::spec::Storage;
 
 pub fn network(cluster: &Cluster) -> Result<()> {
     let network = &cluster.config["network"];
@@ -75,22 +73,6 @@ pub fn rack(cluster: &Cluster, rack: &Rack) -> Result<()> {
     files(cluster, rack)
 }
 
-/// The filesystem volume that the server finds at a path.
-fn volume_at<'a>(storage: &'a Storage, path: &str) -> Option<&'a Volume> {
-    let path = Path::new(path);
-    if path.components().any(|part| part == Component::ParentDir) {
-        return None;
-    }
-    let mounts = storage.volumes.iter().filter(|volume| !volume.is_block());
-    let mounts = mounts.filter_map(|volume| Some((volume, &volume.aerospike.as_ref()?.path)));
-    let above = mounts.filter(|(_, mount)| path.starts_with(mount));
-    above.max_by_key(|(_, mount)| mount.len()).map(|(volume, _)| volume)
-}
-
-fn is_persistent(storage: &Storage, path: &str) -> bool {
-    volume_at(storage, path).is_some_and(|volume| volume.source.persistent_volume.is_some())
-}
-
 fn namespace(cluster: &Cluster, storage: &Storage, namespace: &Value) -> Result<()> {
     let field = format!("aerospikeConfig.namespaces[{}]", text(&namespace["name"]));
     let (factor, strong) = (&namespace["replication-factor"], &namespace["strong-consistency"]);
@@ -124,16 +106,15 @@ fn namespace(cluster: &Cluster, storage: &Storage, namespace: &Value) -> Result<
         );
     }
     for device in stores(namespace, "devices") {
-        let here = |it: &Volume| it.aerospike.as_ref().is_some_and(|it| it.path == device);
         require!(
-            storage.volumes.iter().any(|volume| volume.is_block() && here(volume)),
+            storage.device_at(device).is_some(),
             "{field}: the device {device:?} must be the aerospike path of a Block volume"
         );
     }
     let mounts = strings(&namespace["index-type"]["mounts"]);
     for path in stores(namespace, "files").chain(mounts) {
         require!(
-            is_persistent(storage, path),
+            storage.is_persistent(path),
             "{field}: {path:?} must be on a persistent Filesystem volume"
         );
     }
@@ -145,9 +126,9 @@ fn files(cluster: &Cluster, rack: &Rack) -> Result<()> {
     let service = &rack.config["service"];
     let given = &service["work-directory"];
     require!(given.is_null() || given.is_string(), "service.work-directory must be a path");
-    let work = given.as_str().unwrap_or("/opt/aerospike");
+    let work = config::work_directory(&rack.config);
     require!(
-        policy.skip_work_dir_validate || is_persistent(storage, work),
+        policy.skip_work_dir_validate || storage.is_persistent(work),
         "the work directory {work:?} must be on a persistent Filesystem volume, unless \
          validationPolicy.skipWorkDirValidate is true"
     );
@@ -156,7 +137,7 @@ fn files(cluster: &Cluster, rack: &Rack) -> Result<()> {
     if cluster.version[0] < 5 && xdr["enable-xdr"] == true && !policy.skip_xdr_dlog_file_validate {
         let log = text(&xdr["xdr-digestlog-path"]).split_whitespace().next().unwrap_or_default();
         require!(
-            is_persistent(storage, log),
+            storage.is_persistent(log),
             "xdr.xdr-digestlog-path must be on a persistent Filesystem volume"
         );
     }
@@ -168,7 +149,7 @@ fn files(cluster: &Cluster, rack: &Rack) -> Result<()> {
     for path in fields.into_iter().chain(tls).flat_map(strings) {
         let external = path.starts_with("secrets:") || path.starts_with("vault:");
         require!(
-            external || volume_at(storage, path).is_some(),
+            external || storage.volume_at(path).is_some(),
             "aerospikeConfig names {path:?}, which is on no volume; add one to storage.volumes"
         );
     }

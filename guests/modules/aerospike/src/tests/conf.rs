@@ -157,7 +157,7 @@ fn aer_18_q8_a_config_map_is_repaired_and_otherwise_holds_still() {
 fn aer_19_layout() {
     let odd = json!({
         "security": {},
-        "service": { "empty": "", "gone": "NULL", "info-port": 0, "ticker-interval": 0, "nested": { "a": {} } },
+        "service": { "empty": "", "info-port": 0, "ticker-interval": 0, "nested": { "a": {} } },
     });
     let expected = "
 logging {
@@ -200,7 +200,9 @@ service {
     ticker-interval    0
 }
 ";
-    assert_eq!(conf(with(secure(), config(odd))), expected);
+    let mut world = World::new(with(secure(), config(odd)));
+    world.settle();
+    assert_eq!(conf_of(&world.follow_command().pass(), "db-0"), expected);
 }
 
 #[test]
@@ -303,4 +305,22 @@ fn shell_syntax_cannot_add_a_directive() {
         }
     }
     accepts(config(json!({ "service": { "pidfile": "a\\,b$" } })));
+}
+
+#[test]
+fn a_value_that_the_server_would_read_as_another_is_refused_by_field() {
+    let ignoring = |set: &str| {
+        let shipped = json!({ "name": "test", "ignore-sets": ["fine", set] });
+        config(json!({ "xdr": { "dcs": [{ "name": "d", "namespaces": [shipped] }] } }))
+    };
+    let field = "xdr.dcs[d].namespaces[test].ignore-sets";
+    for bad in ["a#b", "card no", "a\tb", "null", "NULL", "", "a\\\\b", "a\\$", "xENV_NODE_ID"] {
+        refuses(ignoring(bad), field);
+    }
+    assert_has(&conf(ignoring("nullable")), "ignore-set fine ignore-set nullable");
+    refuses(config(json!({ "service": { "user": "null" } })), "service.user is the text");
+    refuses(namespace(json!({ "enable-benchmarks-read": "yes" })), "must be true or false");
+    refuses(namespace(json!({ "sets": [{ "name": "heartbeat" }] })), "would rewrite");
+    let audit = json!({ "security": { "log": { "report-data-op-user": "0" } } });
+    assert_has(&conf(with(secure(), config(audit))), "report-data-op-user 0");
 }

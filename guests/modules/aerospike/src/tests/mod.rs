@@ -9,6 +9,8 @@ use kubegraft_sdk::testing::Run;
 use crate::json::{items, text};
 
 mod conf;
+mod data_loss;
+mod exposure;
 mod objects;
 mod removal;
 mod restarts;
@@ -46,6 +48,18 @@ fn with(mut base: Value, patch: Value) -> Value {
 
 fn memory(name: &str) -> Value {
     json!({ "name": name, "storage-engine": { "type": "memory" } })
+}
+
+/// A patch that stores the only namespace in these files of the work volume.
+fn in_files(names: &[&str]) -> Value {
+    let files: Vec<_> = names.iter().map(|name| format!("/opt/aerospike/{name}")).collect();
+    namespace(json!({ "storage-engine": { "type": "device", "files": files } }))
+}
+
+fn by_pod() -> Value {
+    json!({ "aerospikeNetworkPolicy": {
+        "access": "pod", "alternateAccess": "pod", "tlsAccess": "pod", "tlsAlternateAccess": "pod",
+    } })
 }
 
 /// A small valid spec under a merge patch.

@@ -61,8 +61,7 @@ fn aer_45_a_service_for_each_pod_while_it_is_needed() {
     world.approve_all();
     assert_eq!(world.names("Service"), ["db", "db-0-0", "db-0-1"]);
 
-    let by_pod = json!({ "access": "pod", "alternateAccess": "pod", "tlsAccess": "pod", "tlsAlternateAccess": "pod" });
-    world.edit(json!({ "aerospikeNetworkPolicy": by_pod })).pass();
+    world.edit(by_pod()).pass();
     assert_eq!(world.names("Service").len(), 3, "running pods still advertise theirs");
     world.settle();
     assert_eq!(world.names("Service"), ["db"]);
@@ -108,7 +107,7 @@ fn aer_46_the_budget_waits_for_probes() {
 fn aer_47_the_order_of_a_pass_and_its_status() {
     let mut world = World::new(with(
         shared(),
-        json!({ "size": 1, "seedsFinderServices": { "loadBalancer": {} } }),
+        with(in_files(&["a"]), json!({ "size": 1, "seedsFinderServices": { "loadBalancer": {} } })),
     ));
     assert_eq!(
         kinds(&world.pass()),
@@ -161,7 +160,10 @@ fn the_defaults_that_the_init_image_reads_are_stored_before_any_pod_starts() {
     let rack = &world.parent["spec"]["rackConfig"]["racks"][0];
     assert_eq!(rack["effectiveStorage"]["cleanupThreads"], 1);
     assert_eq!(rack["effectiveStorage"]["volumes"][0]["effectiveInitMethod"], "none");
-    assert_eq!(rack["effectiveAerospikeConfig"]["namespaces"], json!([memory("test")]));
+    assert_eq!(
+        rack["effectiveAerospikeConfig"]["namespaces"],
+        in_files(&["test.dat"])["aerospikeConfig"]["namespaces"]
+    );
     assert_eq!(world.parent["spec"]["aerospikeNetworkPolicy"]["access"], "hostInternal");
 
     let run = world.edit(json!({ "size": 4, "rackConfig": null })).pass();
@@ -190,8 +192,9 @@ fn fields_that_have_no_effect_are_named() {
     let mut world = World::running(racks(json!([{ "id": 1 }])));
     assert!(!world.pass().condition("UnsupportedFields").unwrap().is_true());
     let volume = with(work(), json!({ "cascadeDelet": false }));
-    let edit = json!({ "paused": true, "size": 4, "storage": { "volumes": [volume] } });
-    let named = "these fields have no effect: spec.paused, spec.storage.volumes[0].cascadeDelet";
+    let edit = json!({ "disablePDB": true, "size": 4, "storage": { "volumes": [volume] } });
+    let named =
+        "these fields have no effect: spec.disablePDB, spec.storage.volumes[0].cascadeDelet";
     world.edit(edit).pass();
     assert!(world.saw(&format!("NotImplemented {named}")));
     let run = world.settle();
@@ -205,7 +208,7 @@ fn fields_that_have_no_effect_are_named() {
 
 #[test]
 fn aer_54_events() {
-    let mut world = World::new(racks(json!([{ "id": 1 }, { "id": 2 }])));
+    let mut world = World::new(with(in_files(&["a"]), racks(json!([{ "id": 1 }, { "id": 2 }]))));
     world.settle();
     world.edit(json!({ "image": NEWER })).settle();
     world.edit(config(json!({ "service": { "proto-fd-max": 9 } }))).settle();

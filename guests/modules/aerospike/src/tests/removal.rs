@@ -40,7 +40,7 @@ fn aer_50_shrinking_takes_one_approved_pod_at_a_time() {
     assert_eq!(world.claims(), ["work-db-0-0", "work-db-0-1", "work-db-0-2"]);
     assert_eq!(world.parent["status"]["pods"], json!({ "db-0-0": {} }));
     assert_eq!(world.approve_all(), ["db-0-2"]);
-    assert_eq!(world.parent["metadata"]["annotations"], json!({}));
+    assert_eq!(world.parent["metadata"]["annotations"][APPROVE], Value::Null);
 }
 
 #[test]
@@ -205,7 +205,7 @@ fn aer_q2_a_restart_after_a_lost_status_does_not_erase_volumes() {
     let mut world = World::running(
         json!({ "storage": { "filesystemVolumePolicy": { "initMethod": "deleteFiles" } } }),
     );
-    let own = json!({ "initializedVolumes": ["as the pod wrote it"] });
+    let own = json!({ "initializedVolumes": [format!("work@{}", text(&world.get("PersistentVolumeClaim", "work-db-0-0")["metadata"]["uid"]))] });
     world.parent["status"] = json!({ "pods": { "db-0-0": own } });
     world.edit(json!({ "image": NEWER })).settle();
     let uid =

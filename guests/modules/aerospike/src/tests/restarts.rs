@@ -257,15 +257,15 @@ fn evictions_are_barred_while_one_would_wipe_a_pod() {
         world.get("PodDisruptionBudget", "db")["spec"]["maxUnavailable"].clone()
     };
     let mut world = World::running(old.clone());
-    world.edit(upgrade()).settle();
     assert_eq!(allowed(&mut world), 1);
+    world.edit(upgrade()).settle();
     world.approve();
     let kinds = world.pass().entries.into_iter().filter_map(|entry| match entry {
         Entry::Apply(child) => Some(text(&child.object["kind"]).to_owned()),
         _ => None,
     });
     let kinds: Vec<_> = kinds.filter(|it| it != "Service").collect();
-    assert_eq!(kinds, ["PodDisruptionBudget", "ConfigMap", "StatefulSet"]);
+    assert_eq!(kinds, ["PodDisruptionBudget", "StatefulSet", "ConfigMap"]);
     for _ in 0..2 {
         world.settle();
         assert_eq!(allowed(&mut world), 0);
@@ -273,7 +273,7 @@ fn evictions_are_barred_while_one_would_wipe_a_pod() {
     }
     assert_eq!((world.settle().result, allowed(&mut world)), (Ok(Outcome::Done), json!(1)));
 
-    // A rack that loses its share midway has the new image too.
+    // A rack that loses its share midway keeps its old image, so its pod may be evicted.
     let mut world = World::running(with(racks(json!([{ "id": 1 }, { "id": 2 }])), old.clone()));
     world.edit(upgrade()).settle();
     for _ in 0..2 {
@@ -282,8 +282,6 @@ fn evictions_are_barred_while_one_would_wipe_a_pod() {
     }
     assert_eq!(world.restarts, [["db-1-1"], ["db-1-0"]]);
     world.edit(json!({ "size": 1 })).settle();
-    assert_eq!(allowed(&mut world), 0);
-    world.approve_all();
     assert_eq!(allowed(&mut world), 1);
 
     // The bar also ends with an upgrade that is taken back, on pods that have no probe.

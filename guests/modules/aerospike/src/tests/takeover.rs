@@ -7,7 +7,7 @@ fn sidecar(more: Value) -> Value {
 }
 
 /// A running cluster with none of this module's annotations, and with the pods' own entries.
-fn inherited(patch: Value) -> World {
+pub fn inherited(patch: Value) -> World {
     let mut world = World::running(patch);
     for name in world.names("StatefulSet") {
         let bare = json!({ "annotations": null });
@@ -25,6 +25,7 @@ fn inherited(patch: Value) -> World {
     }
     world.control();
     world.control();
+    world.annotate(crate::exposure::WITHOUT_PASSWORD, Value::Null);
     assert!(!json!(world.objects.values().collect::<Vec<_>>()).to_string().contains("kubegraft"));
     world
 }
@@ -73,7 +74,7 @@ fn the_status_stands_in_for_a_missing_record() {
     assert_invalid(&inherited(json!({})).edit(port).pass(), "the fabric port");
 
     let mut world = inherited(with(cascading(), racks(json!([{ "id": 1 }, { "id": 2 }]))));
-    world.edit(racks(json!([{ "id": 1 }]))).approve_all();
+    world.edit(with(racks(json!([{ "id": 1 }])), json!({ "size": 2 }))).approve_all();
     assert!(!world.claims().contains(&"work-db-2-0".into()));
 }
 
@@ -82,7 +83,10 @@ fn with_no_record_or_status_claims_are_kept_and_volumes_cannot_change() {
     let mut world = inherited(with(cascading(), racks(json!([{ "id": 1 }, { "id": 2 }]))));
     world.parent["status"] = Value::Null;
     assert_invalid(&world.edit(volumes(&[claim("data", "/d", "Block")])).pass(), "cannot be added");
-    world.edit(volumes(&[])).edit(racks(json!([{ "id": 1 }]))).approve_all();
+    world
+        .edit(volumes(&[]))
+        .edit(with(racks(json!([{ "id": 1 }])), json!({ "size": 2 })))
+        .approve_all();
     assert!(world.claims().contains(&"work-db-2-0".into()));
 }
 

@@ -4,8 +4,8 @@ use kubegraft_sdk::Entry;
 use kubegraft_sdk::testing::Test;
 
 use super::*;
-use crate::approval::APPROVE;
-use crate::reconcile::BLOCKED;
+use crate::approval::{APPROVE, BLOCKED};
+use crate::exposure::WITHOUT_PASSWORD;
 
 pub struct World {
     pub parent: Value,
@@ -49,7 +49,14 @@ fn status(reason: Option<&str>, ready: bool) -> Value {
 }
 
 impl World {
+    /// A new cluster that may be published although it has no password.
     pub fn new(patch: Value) -> Self {
+        let mut world = Self::unannotated(patch);
+        world.annotate(WITHOUT_PASSWORD, json!("true"));
+        world
+    }
+
+    pub fn unannotated(patch: Value) -> Self {
         Self {
             parent: json!({ "metadata": { "name": "db", "namespace": "ns" }, "spec": spec(patch) }),
             settings: json!({}),
@@ -62,12 +69,17 @@ impl World {
         }
     }
 
-    /// A cluster that is up, with its history forgotten.
+    /// A cluster that is up, with its namespace in a file and its history forgotten.
     #[track_caller]
     pub fn running(patch: Value) -> Self {
-        let mut world = Self::new(patch);
+        let mut world = Self::new(in_files(&["test.dat"]));
+        world.edit(patch).settle();
+        while world.blocked().contains("confirm it with") {
+            world.follow_command().settle();
+        }
         assert_eq!(world.settle().result, Ok(Outcome::Done));
         world.events.clear();
+        world.restarts.clear();
         world
     }
 
@@ -128,6 +140,27 @@ impl World {
 
     pub fn mend(&mut self, pod: &str) {
         self.get("Pod", pod)["status"] = status(None, true);
+    }
+
+    pub fn annotate(&mut self, key: &str, value: Value) -> &mut Self {
+        merge(&mut self.parent, &json!({ "metadata": { "annotations": { key: value } } }));
+        self
+    }
+
+    /// Sets the annotation that the command at the end of the blocked message sets.
+    #[track_caller]
+    pub fn follow_command(&mut self) -> &mut Self {
+        let argument = self.blocked().rsplit_once("--overwrite ").expect("no command").1.to_owned();
+        let (key, value) = argument.split_once('=').unwrap();
+        self.annotate(key, json!(value))
+    }
+
+    pub fn is_gated(&mut self, pod: &str) -> bool {
+        !self.get("Pod", pod)["spec"]["schedulingGates"].is_null()
+    }
+
+    pub fn evictions_allowed(&mut self) -> Value {
+        self.get("PodDisruptionBudget", "db")["spec"]["maxUnavailable"].clone()
     }
 
     pub fn set_approval(&mut self, names: &str) {
@@ -198,7 +231,7 @@ impl World {
     pub fn control(&mut self) {
         for name in self.names("Pod") {
             let pod = self.get("Pod", &name).clone();
-            if pod["status"] == status(Some("ContainerCreating"), false) {
+            if pod["status"] == status(Some("ContainerCreating"), false) && !self.is_gated(&name) {
                 let lists = ["containers", "initContainers"];
                 let mut images = lists.iter().flat_map(|list| each(&pod["spec"][list], "image"));
                 match images.any(|image| self.bad_images.contains(&image)) {
