@@ -86,3 +86,30 @@ fn a_restore_over_kept_claims_waits_until_init_method_is_off() {
     edit(&t, init("none"));
     completed(&t, "db");
 }
+
+#[test]
+fn no_pod_stops_for_a_successor_that_the_quota_would_refuse() {
+    let memory = |limit: &str| {
+        let resources = json!({ "resources": { "limits": { "memory": limit } } });
+        let pod = json!({ "aerospikeContainer": resources, "aerospikeInitContainer": resources });
+        json!({ "size": 1, "podSpec": pod })
+    };
+    let (t, host) = start(memory("2Gi"));
+    t.create(json!({
+        "apiVersion": "v1", "kind": "ResourceQuota", "metadata": { "name": "ram" },
+        "spec": { "hard": { "limits.memory": "2Gi" } },
+    }));
+    t.wait_until("ResourceQuota", "ram", |quota| quota["status"]["used"]["limits.memory"] == "2Gi");
+
+    let mark = t.mark();
+    edit(&t, memory("8Gi"));
+    t.wait_event(KIND, "db", "ResourceQuota ram");
+    t.wait_condition(KIND, "db", "Ready", "False");
+    assert_eq!(deleted(&host, mark, "pods"), [""; 0]);
+
+    // The quota has no slack, but the successor fits once the old pod has gone.
+    edit(&t, memory("2Gi"));
+    edit(&t, json!({ "image": NEW }));
+    completed(&t, "db");
+    assert_eq!(server_image(&t.get("Pod", "db-1-0")), NEW);
+}

@@ -80,7 +80,7 @@ fn controller() -> Module {
         .owns::<Service>()
         .owns::<PodDisruptionBudget>()
         .owns_with::<StatefulSet>(|owns| owns.diff(diff::stateful_set))
-        .reads_with::<Pod>(|reads| labelled(reads).delete().patch())
+        .reads_with::<Pod>(|reads| labelled(reads).delete().patch().replace())
         // A StatefulSet takes any claim that has the right name, whatever its labels.
         .reads_with::<PersistentVolumeClaim>(|reads| reads.delete())
         .reads_with::<StatefulSet>(labelled)

@@ -296,6 +296,25 @@ impl LiveRack<'_> {
         self.claims.iter().filter(move |claim| claim.name().ends_with(&suffix))
     }
 
+    /// The pod that the StatefulSet controller makes for this ordinal from the live template.
+    pub fn successor(&self, ordinal: u32) -> Value {
+        let set = self.set.as_ref().map_or(&Value::Null, |set| &set["spec"]);
+        let (name, mut pod) = (self.pod_name(ordinal), set["template"].clone());
+        let claims = items(&set["volumeClaimTemplates"]).iter().map(|claim| {
+            let volume = text(&claim["metadata"]["name"]);
+            let source = json!({ "claimName": format!("{volume}-{name}") });
+            json!({ "name": volume, "persistentVolumeClaim": source })
+        });
+        let volumes = claims.chain(items(&pod["spec"]["volumes"]).iter().cloned()).collect();
+        pod["spec"]["volumes"] = volumes;
+        pod["spec"]["hostname"] = json!(name);
+        pod["spec"]["subdomain"] = set["serviceName"].clone();
+        pod["metadata"]["name"] = json!(name);
+        pod["metadata"]["labels"]["statefulset.kubernetes.io/pod-name"] = json!(name);
+        pod["metadata"]["labels"]["apps.kubernetes.io/pod-index"] = json!(ordinal.to_string());
+        pod
+    }
+
     /// The pods to replace, highest ordinal first.
     pub fn stale(&self) -> impl Iterator<Item = (u32, &Member)> {
         let members = self.members.range(..self.replicas).rev().map(|(n, member)| (*n, member));

@@ -94,6 +94,13 @@ pub fn local_claims<'a>(rack: &'a LiveRack, ordinal: u32) -> Vec<&'a PersistentV
     local.collect()
 }
 
+/// The pods that are stopping on a blocked node, and whose local claims have yet to be deleted.
+pub fn moving(rack: &LiveRack) -> impl Iterator<Item = u32> {
+    let stopping = rack.members.iter().filter(|(_, member)| member.pod.is_deleting());
+    let ordinals = stopping.map(|(ordinal, _)| *ordinal);
+    ordinals.filter(|ordinal| local_claims(rack, *ordinal).iter().any(|claim| !claim.is_deleting()))
+}
+
 pub fn listed(claims: &[&PersistentVolumeClaim]) -> String {
     let names: Vec<_> = claims.iter().map(|claim| claim.name()).collect();
     format!("its claims ({})", names.join(", "))

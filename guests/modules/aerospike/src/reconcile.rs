@@ -64,7 +64,8 @@ fn run(parent: &AerospikeCluster, pass: &Pass, plan: &mut Plan) -> Result<Outcom
     status.warn_of_unread(&state, &cluster, plan);
     let complete = matches!(step, Step::Complete);
     if let Some(opening) = failed.as_ref().or((!complete).then_some(&state)) {
-        plan.checkpoint(status.showing(opening, Some(&cluster)));
+        let opening = status.showing(opening, Some(&cluster));
+        status.checkpoint(opening, plan);
     }
     children(parent, &live, &chooser, &step, pass, plan)?;
     show_blocked(parent, &step, &state, plan);
@@ -73,7 +74,7 @@ fn run(parent: &AerospikeCluster, pass: &Pass, plan: &mut Plan) -> Result<Outcom
         if complete {
             status.complete(&mut closing, &live, plan);
         }
-        plan.checkpoint(closing);
+        status.checkpoint(closing, plan);
     }
     Ok(if state.phase == COMPLETED { Outcome::Done } else { Outcome::Waiting(state.message) })
 }
@@ -214,6 +215,12 @@ fn children(
             plan.event("RackCreated", format!("[rack-{}] Created {}", rack.id, rack.name));
         }
     }
+    for rack in &live.racks {
+        for ordinal in loss::moving(rack).filter(|ordinal| approval::covers(parent, rack, *ordinal))
+        {
+            delete_local_claims(rack, ordinal, plan);
+        }
+    }
     take(parent, live, step, pass, plan)?;
 
     if eviction_loss.is_none() {
@@ -281,6 +288,12 @@ fn pod_services(live: &Live, step: &Step, plan: &mut Plan) -> BTreeSet<String> {
     pods
 }
 
+fn delete_local_claims(rack: &LiveRack, ordinal: u32, plan: &mut Plan) {
+    for claim in loss::local_claims(rack, ordinal).iter().filter(|claim| !claim.is_deleting()) {
+        plan.delete(claim.target());
+    }
+}
+
 /// Plans the deletions and events of a step. Its scaling is part of the StatefulSet.
 fn take(
     parent: &AerospikeCluster,
@@ -318,12 +331,9 @@ fn take(
         Step::Restart(rack, ordinals) => {
             for ordinal in ordinals {
                 let member = &rack.members[ordinal];
-                for claim in
-                    loss::local_claims(rack, *ordinal).iter().filter(|it| !it.is_deleting())
-                {
-                    plan.delete(claim.target());
-                }
-                plan.delete(member.pod.target());
+                // The pod goes first, so that its claims stay if its successor would be refused.
+                plan.delete(member.pod.target()).replaced_by(rack.successor(*ordinal));
+                delete_local_claims(rack, *ordinal, plan);
                 let reason = match member.stale {
                     Some(Stale::Image) => "PodImageUpdate",
                     _ => "RackRollingRestart",

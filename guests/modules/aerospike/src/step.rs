@@ -163,6 +163,7 @@ impl<'a> Chooser<'a> {
                 .filter(|ordinal| loss::of_restart(rack, *ordinal).is_some())
                 .chain(rack.size..rack.replicas)
                 .chain(rack.at_risk())
+                .chain(loss::moving(rack))
                 .chain(loss::of_growth(self.live, rack));
             names.extend(ordinals.map(|ordinal| approval::name(rack, ordinal)));
         }

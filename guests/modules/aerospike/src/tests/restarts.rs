@@ -235,9 +235,16 @@ fn aer_51_a_pod_leaves_a_blocked_node_and_its_local_claims_only_on_approval() {
     assert!(world.blocked().contains("deletes its claims (data-db-0-1)"), "{}", world.blocked());
     assert_eq!(world.restarts.len(), 1);
     world.approve();
-    let run = world.pass();
-    assert_eq!(run.deleted::<PersistentVolumeClaim>(), ["data-db-0-1"]);
-    assert_eq!(run.deleted::<Pod>(), ["db-0-1"]);
+    let run = world.test().reconcile();
+    let deleted = run.entries.iter().filter_map(|entry| match entry {
+        Entry::Delete(deletion) => Some(deletion.target.name.as_str()),
+        _ => None,
+    });
+    assert_eq!(deleted.collect::<Vec<_>>(), ["db-0-1", "data-db-0-1"]);
+
+    // The host stopped between the two deletions.
+    world.get("Pod", "db-0-1")["metadata"]["deletionTimestamp"] = json!("2026-01-01T00:00:00Z");
+    assert_eq!(world.pass().deleted::<PersistentVolumeClaim>(), ["data-db-0-1"]);
 }
 
 #[test]
@@ -374,4 +381,21 @@ fn aer_52_ignorable_pods() {
         world.edit(racks(json!([{ "id": 1 }]))).approve_all(),
         ["db-2-2", "db-2-1", "db-2-0"]
     );
+}
+
+#[test]
+fn a_pod_is_deleted_only_for_the_successor_that_the_template_makes() {
+    let mut world = World::running(json!({}));
+    world.edit(upgrade()).pass();
+    let entries = world.pass().entries;
+    let successor = entries.iter().find_map(|entry| match entry {
+        Entry::Delete(deletion) => deletion.replacement.as_ref(),
+        _ => None,
+    });
+    let successor = successor.unwrap();
+    assert_eq!(successor["metadata"]["name"], "db-0-2");
+    assert_eq!(successor["spec"]["containers"][0]["image"], NEWER);
+    let volumes = &successor["spec"]["volumes"];
+    assert_eq!(each(volumes, "name"), ["work", "confdir", "initconfigs"]);
+    assert_eq!(volumes[0]["persistentVolumeClaim"]["claimName"], "work-db-0-2");
 }
