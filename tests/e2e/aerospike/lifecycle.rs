@@ -13,7 +13,7 @@ fn seven_pods_spread_over_three_racks_and_then_nothing_is_written() {
     let pods = t.list("Pod");
     let placed = pods
         .iter()
-        .map(|it| format!("{} {}", name_of(it), it["spec"]["nodeName"].as_str().unwrap()));
+        .map(|pod| format!("{} {}", name_of(pod), pod["spec"]["nodeName"].as_str().unwrap()));
     assert_eq!(
         placed.collect::<Vec<_>>(),
         [
@@ -49,7 +49,7 @@ fn an_upgrade_never_has_two_pods_down_even_across_a_crash() {
 
     let order = ["db-1-1", "db-1-0", "db-2-0"];
     for (done, pod) in order.into_iter().enumerate() {
-        t.wait_until("Pod", pod, |it| it["spec"]["containers"][0]["image"] == NEW);
+        t.wait_until("Pod", pod, |pod| pod["spec"]["containers"][0]["image"] == NEW);
         if done == 1 {
             host.kill();
             host.start();
@@ -57,7 +57,7 @@ fn an_upgrade_never_has_two_pods_down_even_across_a_crash() {
         host.poke(KIND, "db");
         assert_eq!(deleted(&host, mark, "pods"), order[..=done]);
         let mut down = t.list("Pod");
-        down.retain(|it| condition(it, "Ready")["status"] != "True");
+        down.retain(|pod| condition(pod, "Ready")["status"] != "True");
         assert_eq!(names(&down), [pod]);
         t.pod_named(pod, Fate::Ready);
     }
@@ -76,9 +76,9 @@ fn no_pod_can_be_evicted_onto_an_image_that_wipes_it() {
         t.kubectl(&["create", "--raw", &path, "-f", &t.file("eviction.json", body.to_string())])
     };
     let wait_budget = |allowed: u8| {
-        t.wait_until("PodDisruptionBudget", "db", |it| {
-            let status = &it["status"];
-            status["observedGeneration"] == it["metadata"]["generation"]
+        t.wait_until("PodDisruptionBudget", "db", |budget| {
+            let status = &budget["status"];
+            status["observedGeneration"] == budget["metadata"]["generation"]
                 && [&status["currentHealthy"], &status["disruptionsAllowed"]] == [3, allowed]
         })
     };
@@ -187,8 +187,8 @@ fn a_foreign_mount_survives_edits_and_a_removed_one_goes() {
         ]),
     );
     let mounts = |pod: &Value| each(&pod["containers"][0]["volumeMounts"], "name");
-    t.wait_until("StatefulSet", "db-1", |it| {
-        mounts(pod_of(it)) == ["confdir", "license", "logs", "work"]
+    t.wait_until("StatefulSet", "db-1", |set| {
+        mounts(pod_of(set)) == ["confdir", "license", "logs", "work"]
     });
 
     let work = &example("aerospike")["spec"]["storage"]["volumes"][0];
@@ -228,14 +228,15 @@ fn an_invalid_or_refused_edit_changes_no_child() {
     ] {
         edit(&t, patch);
         assert_eq!(t.wait_event(KIND, "db", saying)["type"], "Warning");
-        let says =
-            |it: &Value| condition(it, "Ready")["message"].as_str().unwrap().contains(saying);
+        let says = |cluster: &Value| {
+            condition(cluster, "Ready")["message"].as_str().unwrap().contains(saying)
+        };
         assert_eq!(t.wait_until(KIND, "db", says)["status"]["phase"], "Error");
-        t.edit(KIND, "db", |it| it["spec"] = good.clone());
+        t.edit(KIND, "db", |cluster| cluster["spec"] = good.clone());
         completed(&t, "db");
     }
     let mut writes = host.writes_since(mark);
-    writes.retain(|it| it.resource != "events" && !it.resource.ends_with("/status"));
+    writes.retain(|call| call.resource != "events" && !call.resource.ends_with("/status"));
     assert_eq!(writes, []);
 }
 
@@ -248,7 +249,7 @@ fn a_refused_stateful_set_is_an_error_that_clears() {
     let tolerations = json!([{ "key": "a", "operator": "Sometimes" }]);
     t.apply(cluster(json!({ "size": 1, "podSpec": { "tolerations": tolerations } })));
     t.wait_event(KIND, "db", "[rack-1] cannot create StatefulSet db-1");
-    t.wait_until(KIND, "db", |it| it["status"]["phase"] == "Error");
+    t.wait_until(KIND, "db", |cluster| cluster["status"]["phase"] == "Error");
     edit(&t, json!({ "podSpec": { "tolerations": null } }));
     completed(&t, "db");
     assert_eq!(deleted(&host, Mark::default(), "statefulsets"), [""; 0]);
@@ -262,8 +263,10 @@ fn taking_over_restarts_no_pod_and_finishes_what_the_original_left() {
     // The same cluster again, as the original operator would have written it.
     let kinds = ["Service", "ConfigMap", "PodDisruptionBudget", "StatefulSet"];
     let parent = t.get(KIND, "db");
-    let mut children: Vec<_> =
-        kinds.iter().flat_map(|kind| t.list(kind).into_iter().map(move |it| (*kind, it))).collect();
+    let mut children: Vec<_> = kinds
+        .iter()
+        .flat_map(|kind| t.list(kind).into_iter().map(move |child| (*kind, child)))
+        .collect();
     children.retain(|(_, child)| child["metadata"]["ownerReferences"][0]["uid"] == uid_of(&parent));
     let original = t.as_manager("manager");
     for (kind, child) in &children {
@@ -285,7 +288,7 @@ fn taking_over_restarts_no_pod_and_finishes_what_the_original_left() {
         original.create(child);
     }
     for (set, pods) in [("db-1", 2), ("db-2", 1)] {
-        t.wait_until("StatefulSet", set, |it| it["status"]["readyReplicas"] == pods);
+        t.wait_until("StatefulSet", set, |set| set["status"]["readyReplicas"] == pods);
     }
     let racks = [&parent["spec"]["rackConfig"]["racks"][0]];
     edit(&t, json!({ "size": 2, "rackConfig": { "racks": racks }, "seedsFinderServices": null }));

@@ -46,7 +46,7 @@ fn is_completed(cluster: &Value) -> bool {
 
 fn is_rolled_out(cluster: &Value) -> bool {
     let (spec, status) = (&cluster["spec"], &cluster["status"]);
-    let ids = |it: &Value| Some(each(it["rackConfig"].get("racks")?, "id"));
+    let ids = |spec: &Value| Some(each(spec["rackConfig"].get("racks")?, "id"));
     ["size", "image"].iter().all(|key| spec[key] == status[key]) && ids(spec) == ids(status)
 }
 
@@ -62,7 +62,8 @@ fn blocked(cluster: &Value) -> &str {
 /// Waits until the removal of this pod is held, and returns the command that approves it.
 #[track_caller]
 fn held(kube: &Kube, pod: &str) -> String {
-    let cluster = kube.wait_until(KIND, "db", |it| blocked(it).contains(&format!("={pod}@")));
+    let cluster =
+        kube.wait_until(KIND, "db", |cluster| blocked(cluster).contains(&format!("={pod}@")));
     blocked(&cluster).split_once("kubectl ").unwrap().1.to_owned()
 }
 
@@ -84,7 +85,7 @@ fn uids(kube: &Kube, kind: &str) -> Vec<String> {
 fn deleted(host: &Host, mark: Mark, resource: &str) -> Vec<String> {
     let calls = host.writes_since(mark).into_iter();
     let deletes =
-        calls.filter(|it| it.verb == "delete" && it.resource == resource && it.code < 300);
+        calls.filter(|call| call.verb == "delete" && call.resource == resource && call.code < 300);
     deletes.map(|call| call.name).collect()
 }
 

@@ -86,7 +86,7 @@ fn the_samples_settle_and_edits_work_under_the_original_crd() {
 
     edit(&t, json!({ "size": 0 }));
     t.wait_event(KIND, "db", "size must be at least 1");
-    t.wait_until(KIND, "db", |it| it["status"]["phase"] == "Error");
+    t.wait_until(KIND, "db", |cluster| cluster["status"]["phase"] == "Error");
     let mark = t.mark();
     (0..3).for_each(|_| host.poke(KIND, "db"));
     assert_eq!(host.writes_since(mark), []);

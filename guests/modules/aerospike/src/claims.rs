@@ -7,7 +7,7 @@ use kubegraft_sdk::prelude::*;
 use crate::cluster::{self, Cluster, rack_of};
 use crate::live::Live;
 use crate::record::Record;
-use crate::spec::Storage;
+use crate::spec::{Storage, Volume};
 use crate::workload::VOLUME_ANNOTATION;
 use crate::{AerospikeCluster, check, live, status};
 
@@ -30,10 +30,10 @@ fn under(storage: &Storage, claim: &PersistentVolumeClaim, cluster: &str) -> boo
     };
     // The original let users overwrite the annotation, so the claim's own name counts first.
     let owner = claim.name().rsplitn(3, '-').nth(2);
-    let own = owner.and_then(|it| it.strip_suffix(cluster)?.strip_suffix('-'));
+    let own = owner.and_then(|owner| owner.strip_suffix(cluster)?.strip_suffix('-'));
     let find = |name: &str| {
         let at =
-            |it: &&crate::spec::Volume| it.aerospike.as_ref().is_some_and(|it| it.path == name);
+            |volume: &&Volume| volume.aerospike.as_ref().is_some_and(|mount| mount.path == name);
         storage.volumes.iter().find(|volume| volume.name == name || at(volume))
     };
     let mode = claim.spec.as_ref().and_then(|spec| spec.volume_mode.as_deref());
@@ -69,7 +69,8 @@ pub fn finalize(parent: &AerospikeCluster, pass: &Pass, plan: &mut Plan) -> Resu
     let doomed = claims.iter().filter(|claim| {
         let Some(id) = rack_of(*claim).filter(|_| !claim.is_deleting()) else { return false };
         let record = Record::find(sets.get(&id), completed.as_ref(), id);
-        let accepted = record.as_ref().is_some_and(|it| under(&it.storage, claim, &cluster.name));
+        let accepted =
+            record.as_ref().is_some_and(|record| under(&record.storage, claim, &cluster.name));
         cascades(claim, &cluster, record.as_ref()) && (valid || accepted)
     });
     let doomed: Vec<_> = doomed.collect();

@@ -188,7 +188,10 @@ impl Cluster {
     /// The user's sidecars, then the user's init containers.
     pub fn extra_containers(&self) -> impl Iterator<Item = Value> {
         let pod = &self.spec.pod_spec;
-        pod.sidecars.iter().chain(&pod.init_containers).map(|it| without_nulls(&json!(it)))
+        pod.sidecars
+            .iter()
+            .chain(&pod.init_containers)
+            .map(|container| without_nulls(&json!(container)))
     }
 }
 
@@ -240,7 +243,7 @@ fn scheduling(spec: &Spec, rack: &RackSpec) -> Scheduling {
 }
 
 fn networks(spec: &Spec, namespace: &str) -> [Network; 6] {
-    let it = &spec.aerospike_network_policy;
+    let policy = &spec.aerospike_network_policy;
     let (internal, external) = (Some(Access::HostInternal), Some(Access::HostExternal));
     let network = |key, access, names_key, names: &[String]| Network {
         key,
@@ -251,34 +254,39 @@ fn networks(spec: &Spec, namespace: &str) -> [Network; 6] {
     [
         network(
             "access",
-            it.access.or(internal),
+            policy.access.or(internal),
             "customAccessNetworkNames",
-            &it.custom_access_network_names,
+            &policy.custom_access_network_names,
         ),
         network(
             "alternateAccess",
-            it.alternate_access.or(external),
+            policy.alternate_access.or(external),
             "customAlternateAccessNetworkNames",
-            &it.custom_alternate_access_network_names,
+            &policy.custom_alternate_access_network_names,
         ),
         network(
             "tlsAccess",
-            it.tls_access.or(internal),
+            policy.tls_access.or(internal),
             "customTLSAccessNetworkNames",
-            &it.custom_tls_access_network_names,
+            &policy.custom_tls_access_network_names,
         ),
         network(
             "tlsAlternateAccess",
-            it.tls_alternate_access.or(external),
+            policy.tls_alternate_access.or(external),
             "customTLSAlternateAccessNetworkNames",
-            &it.custom_tls_alternate_access_network_names,
+            &policy.custom_tls_alternate_access_network_names,
         ),
-        network("fabric", it.fabric, "customFabricNetworkNames", &it.custom_fabric_network_names),
+        network(
+            "fabric",
+            policy.fabric,
+            "customFabricNetworkNames",
+            &policy.custom_fabric_network_names,
+        ),
         network(
             "tlsFabric",
-            it.tls_fabric,
+            policy.tls_fabric,
             "customTLSFabricNetworkNames",
-            &it.custom_tls_fabric_network_names,
+            &policy.custom_tls_fabric_network_names,
         ),
     ]
 }

@@ -23,7 +23,9 @@ pub const PORTS: [(&str, &str, &str); 7] = [
 
 /// A whole number, however it is spelt.
 pub fn integer(value: &Value) -> Option<i64> {
-    value.as_i64().or_else(|| value.as_f64().filter(|it| it.fract() == 0.0).map(|it| it as i64))
+    value.as_i64().or_else(|| {
+        value.as_f64().filter(|number| number.fract() == 0.0).map(|number| number as i64)
+    })
 }
 
 fn port(value: &Value) -> Option<u16> {
@@ -162,7 +164,10 @@ fn check_shape(config: &Value) -> Result<()> {
         return Err(invalid("aerospikeConfig.namespaces must list at least one namespace"));
     }
     for key in ["namespaces", "logging"] {
-        if !config[key].as_array().is_some_and(|it| it.iter().all(|it| it["name"].is_string())) {
+        if !config[key]
+            .as_array()
+            .is_some_and(|list| list.iter().all(|item| item["name"].is_string()))
+        {
             return Err(invalid(format!(
                 "aerospikeConfig.{key} must be a list of maps with names"
             )));
@@ -201,7 +206,7 @@ fn advertise(service: &mut Value, spec: &Spec) -> Result<()> {
 
 fn force(section: &mut Value, path: &str, key: &str, value: Value) -> Result<()> {
     let given = &section[key];
-    let same = *given == value || integer(given).is_some_and(|it| value == it);
+    let same = *given == value || integer(given).is_some_and(|number| value == number);
     if !given.is_null() && !same {
         return Err(invalid(format!(
             "aerospikeConfig.{path}.{key} is always {value}, not {given}; remove it"

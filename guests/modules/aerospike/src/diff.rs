@@ -53,9 +53,10 @@ pub struct Ours<'a> {
 
 impl<'a> Ours<'a> {
     pub fn new(set: &'a Value, wanted: &'a Value, old: &'a Record) -> Self {
-        let claims = items(&set["spec"]["volumeClaimTemplates"]).iter().map(|it| &it["metadata"]);
+        let claims =
+            items(&set["spec"]["volumeClaimTemplates"]).iter().map(|claim| &claim["metadata"]);
         let volumes = items(&wanted["spec"]["volumes"]).iter().chain(claims);
-        let volumes: BTreeSet<_> = volumes.map(|it| text(&it["name"])).collect();
+        let volumes: BTreeSet<_> = volumes.map(|volume| text(&volume["name"])).collect();
         let had = old.storage.volumes.iter().map(|volume| volume.name.as_str());
         Self {
             live: &set["spec"]["template"],
@@ -73,12 +74,16 @@ impl<'a> Ours<'a> {
             let wanted = named(&self.wanted["spec"][list], &container["name"]);
             let attachments = ATTACHMENTS.iter().all(|(list, path)| {
                 let all = items(&container[list]);
-                let listed = |it: &Value| {
-                    let same = |own: &Value| own["name"] == it["name"] && own[path] == it[path];
+                let listed = |attachment: &Value| {
+                    let same = |own: &Value| {
+                        own["name"] == attachment["name"] && own[path] == attachment[path]
+                    };
                     wanted.is_some_and(|wanted| items(&wanted[list]).iter().any(same))
                 };
-                all.iter().all(|it| listed(it) || self.is_foreign(it, wanted.is_some()))
-                    && (wanted.is_none() || all.is_sorted_by_key(|it| text(&it[path])))
+                all.iter().all(|attachment| {
+                    listed(attachment) || self.is_foreign(attachment, wanted.is_some())
+                }) && (wanted.is_none()
+                    || all.is_sorted_by_key(|attachment| text(&attachment[path])))
             });
             let ports = items(&container["ports"]).iter().all(|port| {
                 let own = wanted.and_then(|wanted| named(&wanted["ports"], &port["name"]));
@@ -87,8 +92,10 @@ impl<'a> Ours<'a> {
             });
             attachments && ports && (wanted.is_some() || !self.is_retired(container))
         };
-        CONTAINERS.iter().all(|list| items(&spec[list]).iter().all(|it| tidy(list, it)))
-            && items(&spec["volumes"]).iter().all(|it| self.is_foreign(it, false))
+        CONTAINERS
+            .iter()
+            .all(|list| items(&spec[list]).iter().all(|container| tidy(list, container)))
+            && items(&spec["volumes"]).iter().all(|volume| self.is_foreign(volume, false))
     }
 
     fn is_retired(&self, container: &Value) -> bool {
@@ -120,7 +127,7 @@ impl<'a> Ours<'a> {
             }
             template["spec"][list] = all.into();
         }
-        let foreign = items(&live["volumes"]).iter().filter(|it| self.is_foreign(it, true));
+        let foreign = items(&live["volumes"]).iter().filter(|volume| self.is_foreign(volume, true));
         template["spec"]["volumes"] =
             items(&wanted["volumes"]).iter().chain(foreign).cloned().collect();
         without_nulls(&template)
@@ -130,8 +137,9 @@ impl<'a> Ours<'a> {
         let mut container = base.clone();
         for (list, path) in ATTACHMENTS {
             let own = wanted.map_or(&[][..], |wanted| items(&wanted[list]));
-            let foreign = items(&live[list]).iter().filter(|it| {
-                self.is_foreign(it, wanted.is_some()) && own.iter().all(|own| own[path] != it[path])
+            let foreign = items(&live[list]).iter().filter(|attachment| {
+                self.is_foreign(attachment, wanted.is_some())
+                    && own.iter().all(|own| own[path] != attachment[path])
             });
             container[list] = some(&own.iter().chain(foreign).collect::<Vec<_>>());
         }

@@ -39,7 +39,9 @@ pub fn racks(cluster: &Cluster, spec: &Value) -> Value {
 }
 
 pub fn network_policy(cluster: &Cluster) -> Value {
-    Value::Object(cluster.policy_fields().into_iter().map(|(key, it)| (key.into(), it)).collect())
+    Value::Object(
+        cluster.policy_fields().into_iter().map(|(key, value)| (key.into(), value)).collect(),
+    )
 }
 
 /// A merge patch of the spec that stores what the init image would otherwise lack.
@@ -59,10 +61,16 @@ pub fn missing(cluster: &Cluster, spec: &Value) -> Option<Value> {
 
 /// Leaves out what the original's webhook spells differently, so that the two never fight.
 fn read_by_init(racks: &Value) -> Vec<Value> {
-    let volume = |it: &Value| {
+    let volume = |volume: &Value| {
         let (mode, path) =
-            (&it["source"]["persistentVolume"]["volumeMode"], &it["aerospike"]["path"]);
-        json!([it["name"], mode, path, it["effectiveInitMethod"], it["effectiveWipeMethod"]])
+            (&volume["source"]["persistentVolume"]["volumeMode"], &volume["aerospike"]["path"]);
+        json!([
+            volume["name"],
+            mode,
+            path,
+            volume["effectiveInitMethod"],
+            volume["effectiveWipeMethod"]
+        ])
     };
     let racks = items(racks).iter().map(|rack| {
         let storage = &rack["effectiveStorage"];

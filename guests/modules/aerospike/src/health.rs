@@ -13,18 +13,22 @@ fn phase(pod: &Pod) -> Option<&str> {
 }
 
 fn condition<'a>(pod: &'a Pod, type_: &str) -> Option<&'a PodCondition> {
-    pod.status.as_ref()?.conditions.as_ref()?.iter().find(|it| it.type_ == type_)
+    pod.status.as_ref()?.conditions.as_ref()?.iter().find(|condition| condition.type_ == type_)
 }
 
 fn containers(pod: &Pod) -> &[ContainerStatus] {
-    pod.status.as_ref().and_then(|it| it.container_statuses.as_deref()).unwrap_or_default()
+    pod.status.as_ref().and_then(|status| status.container_statuses.as_deref()).unwrap_or_default()
 }
 
 /// Each waiting container with its reason.
 fn waiting(pod: &Pod) -> impl Iterator<Item = (&str, &str)> {
-    let inits = pod.status.iter().flat_map(|it| it.init_container_statuses.iter().flatten());
-    inits.chain(containers(pod)).filter_map(|it| {
-        Some((it.name.as_str(), it.state.as_ref()?.waiting.as_ref()?.reason.as_deref()?))
+    let inits =
+        pod.status.iter().flat_map(|status| status.init_container_statuses.iter().flatten());
+    inits.chain(containers(pod)).filter_map(|container| {
+        Some((
+            container.name.as_str(),
+            container.state.as_ref()?.waiting.as_ref()?.reason.as_deref()?,
+        ))
     })
 }
 
@@ -33,7 +37,7 @@ pub fn is_running(pod: &Pod) -> bool {
 }
 
 pub fn is_ready(pod: &Pod) -> bool {
-    let ready = condition(pod, "Ready").map(|it| it.status == "True");
+    let ready = condition(pod, "Ready").map(|ready| ready.status == "True");
     !pod.is_deleting()
         && is_running(pod)
         && containers(pod).iter().all(|container| container.ready)
@@ -45,7 +49,7 @@ pub fn is_lost(pod: &Pod) -> bool {
     is_running(pod)
         && !containers(pod).is_empty()
         && containers(pod).iter().all(|container| container.ready)
-        && condition(pod, "Ready").is_some_and(|it| it.status != "True")
+        && condition(pod, "Ready").is_some_and(|ready| ready.status != "True")
 }
 
 pub fn node(pod: &Pod) -> Option<&str> {
@@ -63,15 +67,16 @@ pub fn is_unplaced(pod: &Pod) -> bool {
 }
 
 pub fn is_unschedulable(pod: &Pod) -> bool {
-    let reason = condition(pod, "PodScheduled").and_then(|it| it.reason.as_deref());
+    let reason = condition(pod, "PodScheduled").and_then(|scheduled| scheduled.reason.as_deref());
     phase(pod) == Some("Pending") && matches!(reason, Some("Unschedulable" | "SchedulerError"))
 }
 
 /// The scheduler calls such a pod unschedulable, but every new pod passes through this state.
 pub fn awaits_claims(pod: &Pod) -> bool {
-    let message = condition(pod, "PodScheduled").and_then(|it| it.message.as_deref());
+    let message = condition(pod, "PodScheduled").and_then(|scheduled| scheduled.message.as_deref());
     is_unschedulable(pod)
-        && message.is_some_and(|it| it.to_ascii_lowercase().contains("persistentvolumeclaim"))
+        && message
+            .is_some_and(|message| message.to_ascii_lowercase().contains("persistentvolumeclaim"))
 }
 
 pub fn has_image_failure(pod: &Pod) -> bool {

@@ -101,7 +101,8 @@ impl<'a> Live<'a> {
             };
             let scale = set.as_ref().and_then(|set| load(set, SCALE));
             let workload = rack.map(|rack| Workload::new(cluster, rack, settings)).transpose()?;
-            let previous = completed.and_then(|it| Revision::of(it, it.rack(id)?).ok());
+            let previous =
+                completed.and_then(|completed| Revision::of(completed, completed.rack(id)?).ok());
             let members = own.into_iter().map(|(ordinal, pod)| {
                 let stale = workload.as_ref().and_then(|workload| {
                     staleness(
@@ -124,7 +125,11 @@ impl<'a> Live<'a> {
                 scale: scale.unwrap_or(Scale { members: replicas, leaving: None }),
                 set,
                 replicas,
-                claims: claims.iter().filter(|it| rack_of(*it) == Some(id)).cloned().collect(),
+                claims: claims
+                    .iter()
+                    .filter(|claim| rack_of(*claim) == Some(id))
+                    .cloned()
+                    .collect(),
                 given: None,
                 wanted: None,
                 stored: BTreeMap::new(),
@@ -136,12 +141,14 @@ impl<'a> Live<'a> {
         }
         racks.sort_by_key(|rack| (rack.size == 0, rack.replicas > rack.size));
 
-        let planned = racks.iter().flat_map(|rack| (0..rack.size).map(|it| rack.pod_name(it)));
+        let planned =
+            racks.iter().flat_map(|rack| (0..rack.size).map(|ordinal| rack.pod_name(ordinal)));
         let names = planned.chain(pods.iter().map(|pod| pod.name().to_owned()));
         let peers = names.map(|pod| format!("{pod}.{}.{}", cluster.name, cluster.namespace));
         let servers = pods.iter().flat_map(|pod| &pod.spec).flat_map(|spec| &spec.containers);
-        let all_have_probes =
-            servers.filter(|it| it.name == SERVER).all(|it| it.readiness_probe.is_some());
+        let all_have_probes = servers
+            .filter(|container| container.name == SERVER)
+            .all(|container| container.readiness_probe.is_some());
         Ok(Self { cluster, completed, entries, peers: peers.collect(), racks, all_have_probes })
     }
 
@@ -334,7 +341,8 @@ impl LiveRack<'_> {
     pub fn is_synced(&self) -> bool {
         let Some(set) = self.set.as_ref().filter(|_| !self.is_deleting()) else { return false };
         let observed = set["status"]["observedGeneration"].as_i64();
-        let seen = observed.is_none_or(|it| Some(it) >= set["metadata"]["generation"].as_i64());
+        let seen = observed
+            .is_none_or(|observed| Some(observed) >= set["metadata"]["generation"].as_i64());
         let Some(workload) = &self.workload else { return seen };
         seen && set["spec"]["template"]["metadata"]["annotations"][REVISION] == workload.revision.id
             && self.record.as_ref().is_some_and(|record| {
@@ -358,7 +366,7 @@ fn staleness(
         // recomputed; for the rest, the pod runs what the status says was rolled out.
         None => {
             let noted =
-                |key: &str| entry.map(|entry| text(&entry[key])).filter(|it| !it.is_empty());
+                |key: &str| entry.map(|entry| text(&entry[key])).filter(|hash| !hash.is_empty());
             let was = completed.unwrap_or(wanted);
             noted("aerospikeConfigHash").unwrap_or(&was.conf_hash) != wanted.conf_hash
                 || noted("networkPolicyHash").unwrap_or(&was.network_hash) != wanted.network_hash
@@ -369,27 +377,33 @@ fn staleness(
 
     // A pod from the latest template would come back the same, whatever a webhook made of it.
     let latest = set.and_then(|set| set["status"]["updateRevision"].as_str());
-    let from_latest = pod.label("controller-revision-hash").zip(latest).map(|(own, it)| own == it);
+    let from_latest =
+        pod.label("controller-revision-hash").zip(latest).map(|(own, latest)| own == latest);
     if !outdated && from_latest == Some(true) {
         return None;
     }
     let spec = json!(pod.spec);
     let other_image = |name: &str| {
-        let image = |spec| container(spec, name).map(|it| image::canonical(text(&it["image"])));
+        let image =
+            |spec| container(spec, name).map(|found| image::canonical(text(&found["image"])));
         image(&spec).zip(image(&workload.template["spec"])).is_some_and(|(is, should)| is != should)
     };
     let containers = pod
         .spec
         .iter()
         .flat_map(|spec| spec.containers.iter().chain(spec.init_containers.iter().flatten()));
-    let probe = container(&spec, SERVER).map(|it| &it["readinessProbe"]["tcpSocket"]["port"]);
-    let other_probe =
-        probe.is_some_and(|it| !it.is_null() && *it != json!(config::probe_port(&cluster.config)));
+    let probe =
+        container(&spec, SERVER).map(|server| &server["readinessProbe"]["tcpSocket"]["port"]);
+    let other_probe = probe
+        .is_some_and(|port| !port.is_null() && *port != json!(config::probe_port(&cluster.config)));
     let blocked = &cluster.spec.k8s_node_block_list;
 
     if blocked.iter().any(|node| Some(node.as_str()) == health::node(pod)) {
         Some(Stale::BlockedNode)
-    } else if containers.filter(|it| it.name != INIT).any(|it| other_image(&it.name)) {
+    } else if containers
+        .filter(|container| container.name != INIT)
+        .any(|container| other_image(&container.name))
+    {
         Some(Stale::Image)
     } else {
         // A change that restarts no healthy pod, such as another init image, may mend a failed one.

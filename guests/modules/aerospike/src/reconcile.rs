@@ -133,7 +133,7 @@ fn amend_parent(
     let mut patch = defaults.map_or(Value::Null, |defaults| json!({ "spec": defaults }));
     let (given, pending) = (approval::given(parent), chooser.approvable());
     let useful: Vec<_> =
-        given.iter().copied().filter(|it| pending.iter().any(|p| p == it)).collect();
+        given.iter().copied().filter(|name| pending.iter().any(|due| due == name)).collect();
     if useful != given {
         let rest = (!useful.is_empty()).then(|| useful.join(","));
         patch["metadata"]["annotations"][APPROVE] = json!(rest);
@@ -147,8 +147,12 @@ fn amend_parent(
 fn scaled(rack: &LiveRack, step: &Step) -> (u32, Scale) {
     let (replicas, leaving) = match step {
         Step::Grow(ids) if ids.contains(&rack.id) => (rack.size, None),
-        Step::Shrink(it, leaving) if it.id == rack.id => (leaving.ordinal, Some(leaving.clone())),
-        Step::CleanUp(it, ..) | Step::Forget(it) if it.id == rack.id => (rack.replicas, None),
+        Step::Shrink(chosen, leaving) if chosen.id == rack.id => {
+            (leaving.ordinal, Some(leaving.clone()))
+        }
+        Step::CleanUp(chosen, ..) | Step::Forget(chosen) if chosen.id == rack.id => {
+            (rack.replicas, None)
+        }
         _ => (rack.replicas, rack.scale.leaving.clone()),
     };
     (replicas, Scale { members: replicas.max(rack.scale.members.min(rack.size)), leaving })
@@ -231,7 +235,7 @@ fn children(
         Some(service) => _ = plan.child::<Service>(&balancer, service),
         None => delete_owned::<Service>(parent, &balancer, pass, plan)?,
     }
-    for service in pass.children::<Service>()?.iter().filter(|it| !it.is_deleting()) {
+    for service in pass.children::<Service>()?.iter().filter(|service| !service.is_deleting()) {
         if services::is_for_pod(service.name(), cluster) && !pod_services.contains(service.name()) {
             plan.delete(service.target());
         }
@@ -260,7 +264,7 @@ fn delete_owned<K: Object + DeserializeOwned>(
     plan: &mut Plan,
 ) -> Result<()> {
     let mut all = pass.children::<K>()?.into_iter().chain(inherit::owned::<K>(parent, pass)?);
-    if let Some(object) = all.find(|it| it.name() == name) {
+    if let Some(object) = all.find(|object| object.name() == name) {
         plan.delete(object.target());
     }
     Ok(())

@@ -76,23 +76,30 @@ impl Record {
             let name = rack.config["network"][section]["tls-name"].as_str()?;
             Some((section.to_string(), name.to_owned()))
         });
-        let namespaces = config::namespaces(&rack.config).iter().map(|it| {
-            let stores = config::stores(it, "devices").chain(config::stores(it, "files"));
-            let namespace = Namespace {
-                factor: config::replication_factor(it),
-                strong: config::is_strong(it),
+        let namespaces = config::namespaces(&rack.config).iter().map(|namespace| {
+            let stores =
+                config::stores(namespace, "devices").chain(config::stores(namespace, "files"));
+            let recorded = Namespace {
+                factor: config::replication_factor(namespace),
+                strong: config::is_strong(namespace),
                 stores: stores.map(Into::into).collect(),
-                engine: it["storage-engine"]["type"].as_str().map(Into::into),
-                filesize: it["storage-engine"]["filesize"].clone(),
+                engine: namespace["storage-engine"]["type"].as_str().map(Into::into),
+                filesize: namespace["storage-engine"]["filesize"].clone(),
             };
-            (text(&it["name"]).to_owned(), namespace)
+            (text(&namespace["name"]).to_owned(), recorded)
         });
         Self {
             template: String::new(),
-            containers: cluster.extra_containers().map(|it| text(&it["name"]).into()).collect(),
+            containers: cluster
+                .extra_containers()
+                .map(|container| text(&container["name"]).into())
+                .collect(),
             storage: rack.storage.clone(),
             inherits_storage: rack.spec.storage.is_none(),
-            placement: rack.placement().map(|(field, _, it)| (field.into(), it.into())).collect(),
+            placement: rack
+                .placement()
+                .map(|(field, _, value)| (field.into(), value.into()))
+                .collect(),
             multi_pod_per_host: cluster.spec.pod_spec.multi_pod_per_host,
             secure: cluster.is_secure(),
             fabric: custom.map(|network| (network.key.into(), network.names.clone())).collect(),

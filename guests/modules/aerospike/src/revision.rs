@@ -27,7 +27,8 @@ impl Revision {
     pub fn of(cluster: &Cluster, rack: &Rack) -> Result<Self> {
         let conf = render(&cluster.served_config(rack))?;
         // In the original's field order, so that the pods it started still match.
-        let fields = cluster.policy_fields().into_iter().map(|(key, it)| format!("\"{key}\":{it}"));
+        let fields =
+            cluster.policy_fields().into_iter().map(|(key, value)| format!("\"{key}\":{value}"));
         let policy = format!("{{{}}}", fields.collect::<Vec<_>>().join(","));
 
         let mut pod = cluster.spec.pod_spec.clone();
@@ -36,12 +37,12 @@ impl Revision {
         pod.node_selector.clone_from(&rack.scheduling.node_selector);
         pod.aerospike_init_container.image_registry = None;
 
-        let volumes = rack.storage.volumes.iter().map(|it| {
+        let volumes = rack.storage.volumes.iter().map(|volume| {
             let shape = json!({
-                "source": it.source, "aerospike": it.aerospike,
-                "sidecars": it.sidecars, "initContainers": it.init_containers,
+                "source": volume.source, "aerospike": volume.aerospike,
+                "sidecars": volume.sidecars, "initContainers": volume.init_containers,
             });
-            (&it.name, shape)
+            (&volume.name, shape)
         });
         let volumes: BTreeMap<_, _> = volumes.collect();
 
@@ -64,14 +65,15 @@ pub fn canonical(value: &Value) -> Value {
 }
 
 fn field(key: &str, value: &Value) -> Value {
-    let amount =
-        |it: &Value| quantity::nanos(it).map_or_else(|| it.clone(), |it| json!(it.to_string()));
+    let amount = |amount: &Value| {
+        quantity::nanos(amount).map_or_else(|| amount.clone(), |nanos| json!(nanos.to_string()))
+    };
     match (key, value) {
         ("labels" | "annotations" | "nodeSelector" | "matchLabels", Value::Object(map)) => {
             if map.is_empty() { Value::Null } else { value.clone() }
         }
         ("limits" | "requests", Value::Object(map)) if !map.is_empty() => {
-            Value::Object(map.iter().map(|(name, it)| (name.clone(), amount(it))).collect())
+            Value::Object(map.iter().map(|(name, value)| (name.clone(), amount(value))).collect())
         }
         (_, Value::Object(map)) => {
             let fields = map.iter().map(|(key, value)| (key.clone(), field(key, value)));

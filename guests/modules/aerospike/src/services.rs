@@ -51,17 +51,17 @@ pub fn balancer_name(cluster: &Cluster) -> String {
 }
 
 pub fn load_balancer(cluster: &Cluster) -> Option<Value> {
-    let it = cluster.spec.seeds_finder_services.load_balancer.as_ref()?;
-    let target = it.target_port.or(config::probe_port(&cluster.config));
+    let balancer = cluster.spec.seeds_finder_services.load_balancer.as_ref()?;
+    let target = balancer.target_port.or(config::probe_port(&cluster.config));
     Some(json!({
-        "metadata": { "labels": cluster.labels(), "annotations": some_map(&it.annotations) },
+        "metadata": { "labels": cluster.labels(), "annotations": some_map(&balancer.annotations) },
         "spec": {
             "type": "LoadBalancer",
             "selector": cluster.labels(),
-            "loadBalancerSourceRanges": some(&it.load_balancer_source_ranges),
-            "externalTrafficPolicy": it.external_traffic_policy,
+            "loadBalancerSourceRanges": some(&balancer.load_balancer_source_ranges),
+            "externalTrafficPolicy": balancer.external_traffic_policy,
             "ports": [{
-                "name": it.port_name, "port": it.port.or(target), "targetPort": target,
+                "name": balancer.port_name, "port": balancer.port.or(target), "targetPort": target,
                 "protocol": "TCP",
             }],
         },

@@ -261,7 +261,9 @@ impl Storage {
     }
 
     pub fn persistent(&self) -> impl Iterator<Item = (&Volume, &PersistentVolume)> {
-        self.volumes.iter().filter_map(|it| Some((it, it.source.persistent_volume.as_ref()?)))
+        self.volumes
+            .iter()
+            .filter_map(|volume| Some((volume, volume.source.persistent_volume.as_ref()?)))
     }
 }
 
@@ -293,7 +295,10 @@ pub struct Volume {
 
 impl Volume {
     pub fn is_block(&self) -> bool {
-        self.source.persistent_volume.as_ref().is_some_and(|it| it.volume_mode == Mode::Block)
+        self.source
+            .persistent_volume
+            .as_ref()
+            .is_some_and(|source| source.volume_mode == Mode::Block)
     }
 }
 

@@ -63,9 +63,9 @@ impl<'a> Status<'a> {
         let mut status = json!({ "phase": state.phase });
         if self.phase != state.phase || !items(&self.stored["conditions"]).is_empty() {
             let explained = |type_, holds, reason: &str, message: &str| {
-                let mut it = Condition::new(type_, holds).reason(reason).message(message);
-                it.observed_generation = self.parent.metadata.generation;
-                it
+                let mut condition = Condition::new(type_, holds).reason(reason).message(message);
+                condition.observed_generation = self.parent.metadata.generation;
+                condition
             };
             let flag = |type_, reason, message: Option<&str>| match message {
                 Some(message) => explained(type_, true, reason, message),
@@ -155,7 +155,7 @@ fn announce(live: &Live, rack: &LiveRack, plan: &mut Plan) {
     let image = &live.cluster.spec.image;
     if image::canonical(&old.spec.image) != image::canonical(image) {
         plan.event("PodImageUpdated", format!("[rack-{id}] All pods run {image}"));
-    } else if Revision::of(old, before).is_ok_and(|it| it.id != now.revision.id) {
+    } else if Revision::of(old, before).is_ok_and(|revision| revision.id != now.revision.id) {
         plan.event("RackRollingRestarted", format!("[rack-{id}] Restarted all pods"));
     }
 }
@@ -180,12 +180,15 @@ fn unmanaged(cluster: &Cluster) -> Option<String> {
 pub fn report_failures(pass: &Pass, plan: &mut Plan, racks: &[LiveRack]) -> Option<State> {
     let mut first = None;
     for failure in pass.failures() {
-        let rack = racks.iter().find(|it| failure.kind == "StatefulSet" && it.name == failure.name);
+        let rack =
+            racks.iter().find(|rack| failure.kind == "StatefulSet" && rack.name == failure.name);
         let reason = match (failure.verb.as_str(), rack) {
             ("delete", _) => "DeleteFailed",
             ("create", _) if failure.kind == "Service" => "ServiceCreateFailed",
-            (_, Some(it)) if it.is_synced() && it.replicas < it.size => "RackScaleUpFailed",
-            (_, Some(it)) if it.is_synced() && it.replicas > it.size => "RackScaleDownFailed",
+            (_, Some(rack)) if rack.is_synced() && rack.replicas < rack.size => "RackScaleUpFailed",
+            (_, Some(rack)) if rack.is_synced() && rack.replicas > rack.size => {
+                "RackScaleDownFailed"
+            }
             _ => "UpdateFailed",
         };
         let prefix = rack.map(|rack| format!("[rack-{}] ", rack.id)).unwrap_or_default();

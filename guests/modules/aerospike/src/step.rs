@@ -234,7 +234,8 @@ impl<'a> Chooser<'a> {
 
     fn shrink(&self, rack: &'a LiveRack<'a>) -> Step<'a> {
         let ordinal = rack.replicas - 1;
-        let doomed: Vec<_> = rack.claims_of(ordinal).filter(|it| self.cascades(rack, it)).collect();
+        let doomed: Vec<_> =
+            rack.claims_of(ordinal).filter(|claim| self.cascades(rack, claim)).collect();
         let claims = doomed.iter().map(|claim| claim.uid().to_owned()).collect();
         let shrink = Step::Shrink(rack, Leaving { ordinal, claims });
         if rack.never_had_data(ordinal) {
@@ -327,7 +328,8 @@ fn ignorable<'a>(live: &'a Live) -> BTreeSet<&'a str> {
         None => proven && (health::is_lost(pod) || health::failure(pod).is_some()),
     };
     let per_rack = wanted().flat_map(|rack| {
-        let mut pods: Vec<&Pod> = rack.members.values().filter(broken).map(|it| &it.pod).collect();
+        let mut pods: Vec<&Pod> =
+            rack.members.values().filter(broken).map(|member| &member.pod).collect();
         pods.sort_by_key(|pod| !health::is_unschedulable(pod));
         pods.into_iter().take(most.of(rack.size)).map(Object::name)
     });
@@ -343,7 +345,9 @@ fn may_grow(rack: &LiveRack) -> bool {
     !new.is_empty()
         && (rack.stale().next().is_none() || rack.lacks_members())
         && !rack.members.values().any(|member| health::has_image_failure(&member.pod))
-        && new.all(|it| rack.pod(it).is_none() && !rack.claims_of(it).any(Object::is_deleting))
+        && new.all(|ordinal| {
+            rack.pod(ordinal).is_none() && !rack.claims_of(ordinal).any(Object::is_deleting)
+        })
 }
 
 fn delete_rack<'a>(rack: &'a LiveRack<'a>) -> Step<'a> {

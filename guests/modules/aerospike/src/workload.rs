@@ -74,9 +74,11 @@ impl<'a> Workload<'a> {
         // Claim templates are immutable, down to their order and annotations.
         let claims = match live {
             Some(live) => items(&live["spec"]["volumeClaimTemplates"]).to_vec(),
-            None => {
-                rack.storage.persistent().map(|it| claim_template(cluster, it.0, it.1)).collect()
-            }
+            None => rack
+                .storage
+                .persistent()
+                .map(|(volume, source)| claim_template(cluster, volume, source))
+                .collect(),
         };
         let labels = cluster.rack_labels(rack.id);
         without_nulls(&json!({
@@ -144,7 +146,8 @@ fn template(cluster: &Cluster, rack: &Rack, revision: &Revision, settings: &Sett
         json!({ "name": CONF_VOLUME, "emptyDir": {} }),
         json!({ "name": INIT_VOLUME, "configMap": { "name": rack.name } }),
     ];
-    let plain = rack.storage.volumes.iter().filter(|it| it.source.persistent_volume.is_none());
+    let plain =
+        rack.storage.volumes.iter().filter(|volume| volume.source.persistent_volume.is_none());
     let plain = plain.map(|volume| {
         let mut source = json!(volume.source);
         source["name"] = json!(volume.name);
@@ -222,7 +225,8 @@ fn server(cluster: &Cluster) -> Value {
 
 fn init(cluster: &Cluster, rack: &Rack, settings: &Settings) -> Value {
     let own = &cluster.spec.pod_spec.aerospike_init_container;
-    let registry = own.image_registry.as_deref().map(str::trim).filter(|it| !it.is_empty());
+    let registry =
+        own.image_registry.as_deref().map(str::trim).filter(|registry| !registry.is_empty());
     let registry = registry.unwrap_or(&settings.init_registry).trim_end_matches('/');
     let image = format!("{registry}/{}", settings.init_image);
     let env = [("SERVICE", cluster.name.as_str()), ("CONFIG_MAP_NAME", &rack.name)];
@@ -261,7 +265,7 @@ fn attach(container: &mut Value, volume: &Volume) {
         INIT => Some(&for_init),
         name => {
             let mut all = volume.sidecars.iter().chain(&volume.init_containers);
-            all.find(|it| it.container_name.as_deref() == Some(name))
+            all.find(|attachment| attachment.container_name.as_deref() == Some(name))
         }
     };
     let Some(attachment) = attachment else { return };

@@ -14,12 +14,13 @@ use crate::workload::{SERVER, claim_template};
 /// some pods may still run.
 pub fn edit(live: &Live) -> Result<()> {
     let cluster = live.cluster;
-    let wanted: Vec<_> = cluster.racks.iter().map(|it| (it.id, Record::of(cluster, it))).collect();
+    let wanted: Vec<_> =
+        cluster.racks.iter().map(|rack| (rack.id, Record::of(cluster, rack))).collect();
     let given = live.racks.iter().filter_map(|rack| Some((rack.id, rack.record.clone()?)));
     let completed = live
         .racks
         .iter()
-        .filter_map(|it| Some((it.id, Record::find(None, live.completed, it.id)?)));
+        .filter_map(|rack| Some((rack.id, Record::find(None, live.completed, rack.id)?)));
     for (old_id, old) in given.chain(completed) {
         for (id, new) in &wanted {
             shared(&old, new)?;

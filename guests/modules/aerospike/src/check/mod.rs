@@ -80,8 +80,9 @@ fn racks(cluster: &Cluster) -> Result<()> {
         delay => delay.clone(),
     };
     let strong = |config: &Value| -> std::collections::BTreeSet<String> {
-        let strong = namespaces(config).iter().filter(|it| crate::config::is_strong(it));
-        strong.map(|it| text(&it["name"]).to_owned()).collect()
+        let strong =
+            namespaces(config).iter().filter(|namespace| crate::config::is_strong(namespace));
+        strong.map(|namespace| text(&namespace["name"]).to_owned()).collect()
     };
     let first = &cluster.racks[0].config;
     for rack in &cluster.racks {
@@ -136,7 +137,7 @@ fn disruption(cluster: &Cluster) -> Result<()> {
         );
     }
     // A disruption budget rounds a percentage up.
-    let given = spec.max_unavailable.as_ref().and_then(|it| it.hundredths_of(cluster.size));
+    let given = spec.max_unavailable.as_ref().and_then(|amount| amount.hundredths_of(cluster.size));
     let unavailable = given.map_or(1, |hundredths| hundredths.div_ceil(100));
     let copies = all_namespaces(cluster).map(replication_factor).filter(|factor| *factor > 1);
     let limit = copies.map(i64::unsigned_abs).fold(cluster.size.into(), u64::min);

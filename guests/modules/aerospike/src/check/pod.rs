@@ -115,7 +115,9 @@ fn networks(cluster: &Cluster) -> Result<()> {
             network.key
         );
     }
-    for network in cluster.networks.iter().filter(|it| it.access == Some(Access::CustomInterface)) {
+    for network in
+        cluster.networks.iter().filter(|network| network.access == Some(Access::CustomInterface))
+    {
         let field = format!("aerospikeNetworkPolicy.{} is customInterface", network.key);
         require!(!network.names.is_empty(), "{field}, so {} is required", network.names_key);
         require!(!pod.host_network, "{field}, which rules out podSpec.hostNetwork");

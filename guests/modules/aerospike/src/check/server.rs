@@ -59,15 +59,16 @@ pub fn network(cluster: &Cluster) -> Result<()> {
 pub fn rack(cluster: &Cluster, rack: &Rack) -> Result<()> {
     render(&rack.config)?;
     let all = namespaces(&rack.config);
-    if let Some(name) = repeated(all.iter().map(|it| text(&it["name"]))) {
+    if let Some(name) = repeated(all.iter().map(|namespace| text(&namespace["name"]))) {
         return Err(invalid(format!("aerospikeConfig.namespaces has {name} twice")));
     }
     for each in all {
         namespace(cluster, &rack.storage, each)?;
     }
-    if let Some(path) =
-        repeated(all.iter().flat_map(|it| stores(it, "devices").chain(stores(it, "files"))))
-    {
+    if let Some(path) = repeated(
+        all.iter()
+            .flat_map(|namespace| stores(namespace, "devices").chain(stores(namespace, "files"))),
+    ) {
         return Err(invalid(format!("aerospikeConfig.namespaces uses {path:?} twice")));
     }
     files(cluster, rack)
@@ -143,8 +144,8 @@ fn files(cluster: &Cluster, rack: &Rack) -> Result<()> {
     }
 
     let tls = items(&rack.config["network"]["tls"]).iter();
-    let tls =
-        tls.flat_map(|it| ["cert-file", "key-file", "ca-file", "ca-path"].map(|key| &it[key]));
+    let tls = tls
+        .flat_map(|entry| ["cert-file", "key-file", "ca-file", "ca-path"].map(|key| &entry[key]));
     let fields = [given, &service["feature-key-file"], &service["feature-key-files"]];
     for path in fields.into_iter().chain(tls).flat_map(strings) {
         let external = path.starts_with("secrets:") || path.starts_with("vault:");

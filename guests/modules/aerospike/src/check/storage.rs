@@ -24,7 +24,8 @@ pub fn check(cluster: &Cluster, storage: &Storage) -> Result<()> {
         let field = format!("storage.volumes[{}]", volume.name);
         source(&field, storage, volume)?;
 
-        let mut attached: Vec<_> = volume.aerospike.iter().map(|it| (SERVER, &it.path)).collect();
+        let mut attached: Vec<_> =
+            volume.aerospike.iter().map(|mount| (SERVER, &mount.path)).collect();
         for (list, attachments, declared) in [
             ("sidecars", &volume.sidecars, &pod.sidecars),
             ("initContainers", &volume.init_containers, &pod.init_containers),
@@ -32,7 +33,9 @@ pub fn check(cluster: &Cluster, storage: &Storage) -> Result<()> {
             for attachment in attachments {
                 let name = attachment.container_name.as_deref().unwrap_or_default();
                 require!(
-                    declared.iter().any(|it| it.get("name").is_some_and(|it| it == name)),
+                    declared
+                        .iter()
+                        .any(|container| container.get("name").is_some_and(|own| own == name)),
                     "{field}.{list} names {name:?}, which is not in podSpec.{list}"
                 );
                 attached.push((name, &attachment.path));

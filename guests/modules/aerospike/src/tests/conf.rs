@@ -12,11 +12,11 @@ fn assert_has(conf: &str, part: &str) {
 }
 
 #[test]
-fn aer_11_pods_are_shared_out_in_list_order() {
+fn pods_are_shared_out_in_list_order() {
     let three = || racks(json!([{ "id": 3 }, { "id": 1 }, { "id": 2 }]));
     let mut world = World::running(with(three(), json!({ "size": 7 })));
-    let sizes =
-        ["db-3", "db-1", "db-2"].map(|it| world.get("StatefulSet", it)["spec"]["replicas"].clone());
+    let sizes = ["db-3", "db-1", "db-2"]
+        .map(|name| world.get("StatefulSet", name)["spec"]["replicas"].clone());
     assert_eq!(sizes, [3, 2, 2]);
 
     let mut world = World::running(three());
@@ -25,7 +25,7 @@ fn aer_11_pods_are_shared_out_in_list_order() {
 }
 
 #[test]
-fn aer_12_forced_values() {
+fn values_that_the_operator_sets_cannot_be_overridden() {
     let both = conf(tls());
     assert_has(&both, "service { cluster-name db node-id ENV_NODE_ID }");
     assert_has(&both, "heartbeat { mode mesh");
@@ -46,7 +46,7 @@ fn aer_12_forced_values() {
 }
 
 #[test]
-fn aer_13_log_sink_client_authentication_and_rack_id() {
+fn log_sink_client_authentication_and_rack_id_get_defaults() {
     let logs = |sink| conf(config(json!({ "logging": [sink] })));
     assert_has(
         &logs(json!({ "name": "/l" })),
@@ -69,7 +69,7 @@ fn aer_13_log_sink_client_authentication_and_rack_id() {
 }
 
 #[test]
-fn aer_14_a_rack_replaces_storage_and_merges_configuration() {
+fn a_rack_replaces_storage_and_merges_configuration() {
     let on_file = json!({
         "default-ttl": 5,
         "storage-engine": { "type": "device", "files": ["/opt/aerospike/a"], "filesize": 9 },
@@ -92,11 +92,14 @@ fn aer_14_a_rack_replaces_storage_and_merges_configuration() {
     );
     assert_has(&conf_of(&run, "db-2"), "storage-engine device { device /d }");
     let claims = items(&run.applied::<StatefulSet>("db-2")["spec"]["volumeClaimTemplates"]);
-    assert_eq!(claims.iter().map(|it| &it["metadata"]["name"]).collect::<Vec<_>>(), ["own", "d"]);
+    assert_eq!(
+        claims.iter().map(|claim| &claim["metadata"]["name"]).collect::<Vec<_>>(),
+        ["own", "d"]
+    );
 }
 
 #[test]
-fn aer_15_names_labels_and_owners() {
+fn children_carry_the_labels_of_their_cluster_and_rack() {
     let run = first(racks(json!([{ "id": 2 }])));
     let cluster = json!({ "app": "aerospike-cluster", "aerospike.com/cr": "db" });
     assert_eq!(run.applied::<ConfigMap>("db-2")["metadata"]["labels"], cluster);
@@ -106,7 +109,7 @@ fn aer_15_names_labels_and_owners() {
 }
 
 #[test]
-fn aer_16_the_config_map_holds_what_the_init_image_reads() {
+fn the_config_map_holds_what_the_init_image_reads() {
     assert_eq!(hash("abc"), "8eb208f7e05d987a9b044a8e98c6b087f15a0bfc");
     let run = first(json!({}));
     let data = &run.applied::<ConfigMap>("db-0")["data"];
@@ -133,7 +136,7 @@ fn aer_16_the_config_map_holds_what_the_init_image_reads() {
 }
 
 #[test]
-fn aer_17_peers_are_the_existing_and_the_planned_pods() {
+fn peers_are_the_existing_and_the_planned_pods() {
     let mut world = World::running(json!({ "size": 2 }));
     let run = world.edit(racks(json!([{ "id": 2 }, { "id": 1 }]))).pass();
     let peers = "db-0-0.db.ns\ndb-0-1.db.ns\ndb-1-0.db.ns\ndb-2-0.db.ns";
@@ -141,7 +144,7 @@ fn aer_17_peers_are_the_existing_and_the_planned_pods() {
 }
 
 #[test]
-fn aer_18_q8_a_config_map_is_repaired_and_otherwise_holds_still() {
+fn a_config_map_is_repaired_and_otherwise_holds_still() {
     let mut world = World::running(json!({}));
     let settled = world.remove("ConfigMap", "db-0");
     world.pass();
@@ -154,7 +157,7 @@ fn aer_18_q8_a_config_map_is_repaired_and_otherwise_holds_still() {
 }
 
 #[test]
-fn aer_19_layout() {
+fn the_configuration_keeps_its_exact_layout() {
     let odd = json!({
         "security": {},
         "service": { "empty": "", "info-port": 0, "ticker-interval": 0, "nested": { "a": {} } },
@@ -216,7 +219,7 @@ fn numbers_are_exact_and_plain() {
 }
 
 #[test]
-fn aer_20_lists() {
+fn a_list_becomes_one_directive_for_each_item() {
     let dc = json!({ "name": "d", "node-address-ports": ["b:3000", "a:3000:t"], "namespaces": [{ "name": "test" }] });
     let engine = json!({ "type": "device", "devices": ["/a:/b"] });
     let sets = json!([{ "name": "z", "enable-index": true }, { "name": "a" }]);
@@ -237,7 +240,7 @@ fn aer_20_lists() {
 }
 
 #[test]
-fn aer_21_typed_sections_and_logging() {
+fn typed_sections_and_log_sinks_have_their_own_syntax() {
     let types = json!({ "index-type": { "type": "flash", "mounts": ["/opt/aerospike"] }, "sindex-type": { "type": "shmem" } });
     assert_has(
         &conf(namespace(types)),

@@ -1,4 +1,4 @@
-//! Each numbered behaviour of the original, and each quirk that is left behind.
+//! The module's passes, run natively against a cluster in memory.
 
 use k8s::api::apps::v1::StatefulSet;
 use k8s::api::core::v1::{ConfigMap, PersistentVolumeClaim, Pod, Service};

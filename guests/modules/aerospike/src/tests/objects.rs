@@ -8,11 +8,11 @@ fn shared() -> Value {
 
 fn kinds(run: &Run) -> Vec<String> {
     let kinds = run.entries.iter().map(|entry| match entry {
-        Entry::Apply(it) => {
-            format!("{} {}", text(&it.object["kind"]), text(&it.object["metadata"]["name"]))
+        Entry::Apply(child) => {
+            format!("{} {}", text(&child.object["kind"]), text(&child.object["metadata"]["name"]))
         }
         Entry::Checkpoint(status) => text(&status["phase"]).into(),
-        Entry::Patch(it) => format!("patch {}", it.target.kind),
+        Entry::Patch(patch) => format!("patch {}", patch.target.kind),
         other => panic!("{other:?}"),
     });
     kinds.collect()
@@ -23,7 +23,7 @@ fn failure(verb: &str, kind: &str, name: &str) -> Value {
 }
 
 #[test]
-fn aer_44_the_headless_service() {
+fn the_headless_service_names_pods_before_they_are_ready() {
     let run = first(tls());
     let service = run.applied::<Service>("db");
     assert_eq!(
@@ -43,7 +43,7 @@ fn aer_44_the_headless_service() {
 }
 
 #[test]
-fn aer_45_a_service_for_each_pod_while_it_is_needed() {
+fn a_service_for_each_pod_while_it_is_needed() {
     assert_eq!(World::running(json!({})).names("Service"), ["db"]);
     let mut world = World::running(shared());
     let service = world.get("Service", "db-0-2");
@@ -68,8 +68,8 @@ fn aer_45_a_service_for_each_pod_while_it_is_needed() {
 }
 
 #[test]
-fn aer_46_q11_load_balancer() {
-    let balancer = |it| json!({ "seedsFinderServices": { "loadBalancer": it } });
+fn the_load_balancer_follows_the_spec_and_goes_with_it() {
+    let balancer = |fields| json!({ "seedsFinderServices": { "loadBalancer": fields } });
     let mut world = World::running(with(tls(), balancer(json!({}))));
     let spec = &world.get("Service", "db-lb")["spec"];
     assert_eq!(spec["ports"], json!([{ "port": 4333, "targetPort": 4333, "protocol": "TCP" }]));
@@ -92,7 +92,7 @@ fn aer_46_q11_load_balancer() {
 }
 
 #[test]
-fn aer_46_the_budget_waits_for_probes() {
+fn the_budget_waits_for_probes() {
     let mut world = World::running(json!({}));
     let budget = world.get("PodDisruptionBudget", "db");
     assert_eq!(
@@ -104,7 +104,7 @@ fn aer_46_the_budget_waits_for_probes() {
 }
 
 #[test]
-fn aer_47_the_order_of_a_pass_and_its_status() {
+fn a_pass_stores_its_phase_first_and_the_completed_spec_last() {
     let mut world = World::new(with(
         shared(),
         with(in_files(&["a"]), json!({ "size": 1, "seedsFinderServices": { "loadBalancer": {} } })),
@@ -129,9 +129,9 @@ fn aer_47_the_order_of_a_pass_and_its_status() {
     let run = world.settle();
     assert_eq!(kinds(&run).last().unwrap(), "Completed");
     assert_eq!(
-        run.entries
-            .last()
-            .map(|it| matches!(it, Entry::Checkpoint(it) if it.get("pods").is_none())),
+        run.entries.last().map(
+            |entry| matches!(entry, Entry::Checkpoint(status) if status.get("pods").is_none())
+        ),
         Some(true)
     );
     assert_eq!([&run.status["size"], &run.status["image"]], [&json!(1), &json!(IMAGE)]);
@@ -170,7 +170,7 @@ fn the_defaults_that_the_init_image_reads_are_stored_before_any_pod_starts() {
 
     let run = world.edit(json!({ "size": 4, "rackConfig": null })).pass();
     assert!(
-        matches!(&run.entries[0], Entry::Patch(it) if it.patch["spec"]["rackConfig"]["racks"][0]["id"] == 0)
+        matches!(&run.entries[0], Entry::Patch(patch) if patch.patch["spec"]["rackConfig"]["racks"][0]["id"] == 0)
     );
     assert_eq!(run.applied::<StatefulSet>("db-0")["spec"]["replicas"], 3);
 
@@ -185,7 +185,7 @@ fn what_needs_the_database_is_named() {
     let mut world = World::new(secure());
     let unmanaged = world.settle().condition("Unmanaged").unwrap();
     assert!(unmanaged.is_true() && unmanaged.message.unwrap().contains("admin password"));
-    assert_eq!(world.events.iter().filter(|it| it.starts_with("NeedsDatabase")).count(), 1);
+    assert_eq!(world.events.iter().filter(|event| event.starts_with("NeedsDatabase")).count(), 1);
     assert!(!World::running(json!({})).pass().condition("Unmanaged").unwrap().is_true());
 }
 
@@ -209,7 +209,7 @@ fn fields_that_have_no_effect_are_named() {
 }
 
 #[test]
-fn aer_54_events() {
+fn each_step_sends_an_event() {
     let mut world = World::new(with(in_files(&["a"]), racks(json!([{ "id": 1 }, { "id": 2 }]))));
     world.settle();
     world.edit(json!({ "image": NEWER })).settle();
@@ -235,7 +235,7 @@ fn aer_54_events() {
 }
 
 #[test]
-fn aer_54_q8_a_failed_write_is_a_warning_and_is_tried_again() {
+fn a_failed_write_is_a_warning_and_is_tried_again() {
     for (size, failure, reason) in [
         (3, failure("create", "Service", "db"), "ServiceCreateFailed"),
         (3, failure("delete", "Pod", "db-0-0"), "DeleteFailed"),
@@ -248,9 +248,13 @@ fn aer_54_q8_a_failed_write_is_a_warning_and_is_tried_again() {
             .test()
             .failure(failure)
             .reconcile();
-        assert!(run.events.iter().any(|it| it.warning && it.reason == reason), "{:?}", run.events);
+        assert!(
+            run.events.iter().any(|event| event.warning && event.reason == reason),
+            "{:?}",
+            run.events
+        );
         let kinds = kinds(&run);
-        let at = |kind: &str| kinds.iter().position(|it| it == kind).unwrap();
+        let at = |kind: &str| kinds.iter().position(|planned| planned == kind).unwrap();
         assert!(at("Error") < at("StatefulSet db-0"));
         assert_eq!(kinds.last().unwrap(), if size == 3 { "Completed" } else { "InProgress" });
     }

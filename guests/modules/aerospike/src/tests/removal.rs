@@ -21,7 +21,7 @@ fn mixed() -> World {
 }
 
 #[test]
-fn aer_50_shrinking_takes_one_approved_pod_at_a_time() {
+fn shrinking_takes_one_approved_pod_at_a_time() {
     let mut world = World::running(with(cascading(), size(4)));
     world.parent["status"]["pods"] = json!({ "db-0-0": {}, "db-0-3": {} });
     let held = world.edit(size(2)).settle().condition("RemovalHeld").unwrap();
@@ -44,7 +44,7 @@ fn aer_50_shrinking_takes_one_approved_pod_at_a_time() {
 }
 
 #[test]
-fn aer_50_claims_stay_without_cascade_delete_and_are_not_deleted_later() {
+fn claims_stay_without_cascade_delete_and_are_not_deleted_later() {
     let mut world = World::running(json!({}));
     world.edit(size(2)).approve_all();
     world.edit(cascading()).settle();
@@ -52,7 +52,7 @@ fn aer_50_claims_stay_without_cascade_delete_and_are_not_deleted_later() {
 }
 
 #[test]
-fn aer_50_a_removed_rack_empties_before_it_goes_under_its_own_policy() {
+fn a_removed_rack_empties_before_it_goes_under_its_own_policy() {
     let mut world = mixed();
     world.edit(racks(json!([{ "id": 1 }]))).settle();
     assert_eq!(world.names("Pod").len(), 5, "rack 1 grows first");
@@ -105,7 +105,7 @@ fn an_old_approval_never_covers_a_later_removal() {
 }
 
 #[test]
-fn aer_q12_an_approved_pod_stays_while_another_is_down() {
+fn an_approved_pod_stays_while_another_is_down() {
     let mut world = World::running(size(4));
     world.edit(size(2)).settle();
     let uid = text(&world.get("Pod", "db-0-2")["metadata"]["uid"])[..8].to_owned();
@@ -133,7 +133,7 @@ fn a_pod_that_never_had_a_node_or_a_volume_goes_without_approval() {
 }
 
 #[test]
-fn aer_q6_a_missing_pod_is_waited_for_or_held() {
+fn a_missing_pod_is_waited_for_or_held() {
     let mut world = World::running(json!({}));
     world.remove("Pod", "db-0-2");
     world.edit(size(2)).pass();
@@ -158,7 +158,7 @@ fn scaling_or_deleting_the_stateful_set_by_hand_costs_no_claim_or_pod() {
 }
 
 #[test]
-fn aer_53_deletion_takes_only_the_claims_that_cascade() {
+fn deletion_takes_only_the_claims_that_cascade() {
     let kept = with(claim("kept", "/k", "Filesystem"), json!({ "cascadeDelete": false }));
     let mut world = World::running(with(with(cascading(), size(1)), volumes(&[kept])));
     let template = world.get("PersistentVolumeClaim", "work-db-0-0").clone();
@@ -189,7 +189,7 @@ fn an_invalid_spec_cannot_doom_a_claim_or_block_deletion() {
 }
 
 #[test]
-fn aer_q2_a_lost_status_deletes_nothing() {
+fn a_lost_status_deletes_nothing() {
     let mut world = World::running(cascading());
     world.parent["status"] = Value::Null;
     for pod in world.names("Pod") {
@@ -201,7 +201,7 @@ fn aer_q2_a_lost_status_deletes_nothing() {
 }
 
 #[test]
-fn aer_q2_a_restart_after_a_lost_status_does_not_erase_volumes() {
+fn a_restart_after_a_lost_status_does_not_erase_volumes() {
     let mut world = World::running(
         json!({ "storage": { "filesystemVolumePolicy": { "initMethod": "deleteFiles" } } }),
     );
@@ -216,7 +216,7 @@ fn aer_q2_a_restart_after_a_lost_status_does_not_erase_volumes() {
 }
 
 #[test]
-fn aer_q3_a_claim_is_judged_by_its_rack_and_kept_when_unsure() {
+fn a_claim_is_judged_by_its_rack_and_kept_when_unsure() {
     let mut world = mixed();
     world.get("PersistentVolumeClaim", "work-db-2-0")["metadata"]["labels"]["extra"] = json!("x");
     assert_eq!(doomed(&world), ["work-db-1-0", "work-db-3-0"]);

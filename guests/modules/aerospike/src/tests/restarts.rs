@@ -17,7 +17,7 @@ fn waiting(run: Run) -> String {
 }
 
 #[test]
-fn aer_39_q5_equal_images_and_a_new_init_image_restart_nothing() {
+fn equal_images_and_a_new_init_image_restart_nothing() {
     assert_eq!(image::canonical("docker.io/host:5000/a"), image::canonical("host:5000/a:latest"));
     assert_ne!(image::canonical("a:1"), image::canonical("a:1@sha256:ab"));
     let sidecar = |image| json!({ "podSpec": { "sidecars": [{ "name": "s", "image": image }] } });
@@ -43,7 +43,7 @@ fn what_a_webhook_does_to_a_pod_never_restarts_it() {
 }
 
 #[test]
-fn aer_40_a_probe_on_another_port_is_stale_and_none_is_not() {
+fn a_probe_on_another_port_is_stale_and_none_is_not() {
     let mut world = World::running(json!({}));
     for (pod, probe) in [("db-0-0", json!({ "tcpSocket": { "port": 9 } })), ("db-0-1", Value::Null)]
     {
@@ -56,7 +56,7 @@ fn aer_40_a_probe_on_another_port_is_stale_and_none_is_not() {
 }
 
 #[test]
-fn aer_41_ready_and_failed() {
+fn a_pod_is_ready_or_failed_by_its_status() {
     let pod = |patch| {
         let ready = json!({ "metadata": {}, "status": { "phase": "Running", "containerStatuses": [{ "ready": true }] } });
         serde_json::from_value::<Pod>(with(ready, patch)).unwrap()
@@ -103,7 +103,7 @@ fn aer_41_ready_and_failed() {
 }
 
 #[test]
-fn aer_42_q1_waiting_is_a_state_that_names_the_pod() {
+fn waiting_is_a_state_that_names_the_pod() {
     let mut world = World::running(json!({}));
     world.get("StatefulSet", "db-0")["status"]["replicas"] = json!(2);
     assert_eq!(waiting(world.pass()), "statefulSet db-0 status is not updated");
@@ -126,7 +126,7 @@ fn aer_42_q1_waiting_is_a_state_that_names_the_pod() {
 }
 
 #[test]
-fn aer_43_every_rack_is_awaited_and_one_that_is_only_in_status_is_skipped() {
+fn every_rack_is_awaited_and_one_that_is_only_in_status_is_skipped() {
     let mut world = World::running(two_racks(json!({})));
     world.unready("db-2-2");
     assert!(waiting(world.pass()).contains("db-2-2"));
@@ -136,7 +136,7 @@ fn aer_43_every_rack_is_awaited_and_one_that_is_only_in_status_is_skipped() {
 }
 
 #[test]
-fn aer_48_the_order_of_work() {
+fn repairs_come_before_growth_and_removals_come_last() {
     let mut world = World::new(json!({}));
     assert_eq!(world.pass().applied::<StatefulSet>("db-0")["spec"]["replicas"], 0);
 
@@ -145,9 +145,10 @@ fn aer_48_the_order_of_work() {
     world.fail("db-1-0", "CrashLoopBackOff");
     world.edit(ids([2, 1, 4])).edit(upgrade()).approve_all();
     let starts = ["PodImageUpdate ", "RackScaleUp ", "RackScaleDown "];
-    let work = world.events.iter().filter(|it| starts.iter().any(|start| it.starts_with(start)));
+    let work =
+        world.events.iter().filter(|event| starts.iter().any(|start| event.starts_with(start)));
     assert_eq!(
-        work.map(|it| it.split_once(' ').unwrap().1).collect::<Vec<_>>(),
+        work.map(|event| event.split_once(' ').unwrap().1).collect::<Vec<_>>(),
         [
             "[rack-1] Restarting pod db-1-0",
             "[rack-4] Scaling from 0 to 1 pods",
@@ -160,7 +161,7 @@ fn aer_48_the_order_of_work() {
 }
 
 #[test]
-fn aer_49_growth_is_one_step_unless_something_is_in_the_way() {
+fn growth_is_one_step_unless_something_is_in_the_way() {
     let replicas =
         |world: &mut World| world.pass().applied::<StatefulSet>("db-0")["spec"]["replicas"].clone();
     let mut world = World::running(json!({}));
@@ -181,7 +182,7 @@ fn aer_49_growth_is_one_step_unless_something_is_in_the_way() {
 }
 
 #[test]
-fn aer_51_q12_pods_restart_one_at_a_time_from_the_top() {
+fn pods_restart_one_at_a_time_from_the_top() {
     for change in [
         upgrade(),
         config(json!({ "service": { "proto-fd-max": 9 } })),
@@ -195,7 +196,8 @@ fn aer_51_q12_pods_restart_one_at_a_time_from_the_top() {
             world.control();
             let pods = world.names("Pod").into_iter();
             assert!(
-                pods.filter(|it| world.get("Pod", it)["status"]["phase"] != "Running").count() <= 1
+                pods.filter(|pod| world.get("Pod", pod)["status"]["phase"] != "Running").count()
+                    <= 1
             );
         }
         assert_eq!(world.restarts, [["db-0-2"], ["db-0-1"], ["db-0-0"]]);
@@ -206,7 +208,7 @@ fn aer_51_q12_pods_restart_one_at_a_time_from_the_top() {
 }
 
 #[test]
-fn aer_51_batches_stay_within_a_rack_and_round_down() {
+fn batches_stay_within_a_rack_and_round_down() {
     for (batch, sizes) in
         [(json!(2), vec![2, 1, 2, 1]), (json!("100%"), vec![3, 3]), (json!("10%"), vec![1; 6])]
     {
@@ -221,7 +223,7 @@ fn aer_51_batches_stay_within_a_rack_and_round_down() {
 }
 
 #[test]
-fn aer_51_a_pod_leaves_a_blocked_node_and_its_local_claims_only_on_approval() {
+fn a_pod_leaves_a_blocked_node_and_its_local_claims_only_on_approval() {
     let local = json!({ "source": { "persistentVolume": { "storageClass": "local" } } });
     let mut world = World::running(volumes(&[with(claim("data", "/d", "Block"), local)]));
     let block = |world: &mut World, pod| {
@@ -271,7 +273,7 @@ fn evictions_are_barred_while_one_would_wipe_a_pod() {
         Entry::Apply(child) => Some(text(&child.object["kind"]).to_owned()),
         _ => None,
     });
-    let kinds: Vec<_> = kinds.filter(|it| it != "Service").collect();
+    let kinds: Vec<_> = kinds.filter(|kind| kind != "Service").collect();
     assert_eq!(kinds, ["PodDisruptionBudget", "StatefulSet", "ConfigMap"]);
     for _ in 0..2 {
         world.settle();
@@ -358,7 +360,7 @@ fn no_pod_stops_before_the_controller_has_the_template_or_while_one_is_missing()
 }
 
 #[test]
-fn aer_52_ignorable_pods() {
+fn ignorable_pods_stop_no_work_and_restart_last() {
     let unschedulable = json!({ "phase": "Pending", "conditions": [{ "type": "PodScheduled", "reason": "Unschedulable" }] });
     let mut world = World::running(two_racks(json!({ "maxIgnorablePods": "50%" })));
     world.fail("db-2-0", "CrashLoopBackOff");

@@ -91,7 +91,7 @@ fn with_no_record_or_status_claims_are_kept_and_volumes_cannot_change() {
 }
 
 #[test]
-fn aer_43_stateful_sets_are_found_by_their_labels_and_adopted_first() {
+fn stateful_sets_are_found_by_their_labels_and_adopted_first() {
     let mut world = inherited(racks(json!([{ "id": 1 }, { "id": 2 }])));
     world.parent["metadata"]["uid"] = json!("ours");
     let set = world.remove("StatefulSet", "db-2");

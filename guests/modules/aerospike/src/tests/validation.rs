@@ -14,7 +14,7 @@ fn refuses_edit(start: Value, edit: Value, saying: &str) {
 }
 
 #[test]
-fn aer_1_size_and_image() {
+fn a_bad_size_or_image_is_refused() {
     refuses(json!({ "size": null }), "missing field `size`");
     refuses(json!({ "size": 0 }), "at least 1");
     refuses(json!({ "size": 257 }), "at most 256");
@@ -29,7 +29,7 @@ fn aer_1_size_and_image() {
 }
 
 #[test]
-fn aer_2_max_unavailable_is_below_size_and_replication() {
+fn max_unavailable_is_below_size_and_replication() {
     refuses(json!({ "maxUnavailable": 2 }), "keep it below 2");
     let three = namespace(json!({ "replication-factor": 3 }));
     accepts(with(three.clone(), json!({ "maxUnavailable": 2 })));
@@ -39,7 +39,7 @@ fn aer_2_max_unavailable_is_below_size_and_replication() {
 }
 
 #[test]
-fn aer_3_rack_ids_and_overrides() {
+fn bad_rack_ids_and_overrides_are_refused() {
     assert!(first(json!({})).child::<StatefulSet>("db-0").is_some());
     refuses(racks(json!([{ "id": 1 }, { "id": 1 }])), "id 1 twice");
     refuses(racks(json!([{ "id": 1_000_001 }])), "between 0 and 1000000");
@@ -56,7 +56,7 @@ fn aer_3_rack_ids_and_overrides() {
 }
 
 #[test]
-fn aer_4_batch_size_and_ignorable_pods() {
+fn a_batch_size_needs_copies_in_other_racks() {
     let batch = |patch| {
         let base = json!({
             "racks": [{ "id": 1 }, { "id": 2 }], "namespaces": ["test"], "rollingUpdateBatchSize": "50%",
@@ -79,7 +79,7 @@ fn aer_4_batch_size_and_ignorable_pods() {
 }
 
 #[test]
-fn aer_5_pod_spec() {
+fn a_bad_pod_spec_is_refused() {
     let plain = pod(json!({}));
     assert_eq!(plain["dnsPolicy"], "ClusterFirst");
     assert_eq!(plain["securityContext"], json!({ "fsGroup": 0 }));
@@ -104,7 +104,7 @@ fn aer_5_pod_spec() {
 }
 
 #[test]
-fn aer_6_volumes() {
+fn a_bad_volume_is_refused() {
     let bad = |patch, saying| refuses(volumes(&[with(scratch("v", "/v"), patch)]), saying);
     bad(json!({ "name": "V_1" }), "not a DNS label");
     bad(json!({ "name": "confdir" }), "reserved or repeated");
@@ -120,13 +120,17 @@ fn aer_6_volumes() {
 }
 
 #[test]
-fn aer_7_volume_policies() {
+fn volume_policies_are_inherited_and_must_fit_the_mode() {
     let own =
         with(claim("b", "/b", "Block"), json!({ "initMethod": "dd", "cascadeDelete": false }));
     let policy = json!({ "storage": { "blockVolumePolicy": { "cascadeDelete": true } } });
     let world = World::running(with(volumes(&[claim("a", "/a", "Block"), own]), policy));
-    let effective = items(&world.parent["status"]["storage"]["volumes"]).iter().map(|it| {
-        json!([it["effectiveInitMethod"], it["effectiveWipeMethod"], it["effectiveCascadeDelete"]])
+    let effective = items(&world.parent["status"]["storage"]["volumes"]).iter().map(|volume| {
+        json!([
+            volume["effectiveInitMethod"],
+            volume["effectiveWipeMethod"],
+            volume["effectiveCascadeDelete"]
+        ])
     });
     let expected =
         json!([["none", "deleteFiles", false], ["none", "dd", true], ["dd", "dd", false]]);
@@ -142,7 +146,7 @@ fn aer_7_volume_policies() {
 }
 
 #[test]
-fn aer_8_network_policy() {
+fn the_network_policy_gets_defaults_and_is_checked() {
     let policy = |policy| json!({ "aerospikeNetworkPolicy": policy });
     let world = World::running(policy(json!({ "tlsAccess": "configuredIP" })));
     let expected = json!({
@@ -160,7 +164,7 @@ fn aer_8_network_policy() {
 }
 
 #[test]
-fn aer_9_server_configuration() {
+fn a_bad_server_configuration_is_refused() {
     for section in ["service", "heartbeat", "fabric"] {
         refuses(config(json!({ "network": { section: null } })), "is required");
     }
@@ -201,7 +205,7 @@ fn aer_9_server_configuration() {
 }
 
 #[test]
-fn aer_10_edits_that_are_refused() {
+fn edits_that_a_running_cluster_cannot_follow_are_refused() {
     let none = || json!({});
     let data = || volumes(&[claim("data", "/d", "Block")]);
     let source = |patch| json!({ "storage": { "volumes": [with(work(), json!({ "source": { "persistentVolume": patch } }))] } });
@@ -274,7 +278,7 @@ fn repeated_keys_in_a_sidecar_are_merged_or_named() {
 }
 
 #[test]
-fn aer_q6_a_value_of_the_wrong_type_never_crashes() {
+fn a_value_of_the_wrong_type_never_crashes() {
     refuses(config(json!({ "network": { "service": { "port": null } } })), "needs port");
     refuses(config(json!({ "network": { "service": { "port": "3000" } } })), "a port number");
     refuses(config(json!({ "network": { "service": { "port": 3001 } } })), "port 3001 twice");
@@ -314,7 +318,7 @@ fn aer_q6_a_value_of_the_wrong_type_never_crashes() {
 }
 
 #[test]
-fn aer_q10_negatives_are_refused_and_percentages_resolved() {
+fn negatives_are_refused_and_percentages_resolved() {
     refuses(json!({ "size": -1 }), "at least 1");
     refuses(racks(json!([{ "id": -1 }])), "between 0 and 1000000");
     accepts(json!({ "maxUnavailable": "33%" }));

@@ -30,7 +30,7 @@ fn updated(world: &mut World) -> Value {
 }
 
 #[test]
-fn aer_22_the_stateful_set() {
+fn the_stateful_set_replaces_no_pod_by_itself() {
     let run = first(json!({}));
     let set = run.applied::<StatefulSet>("db-0");
     let spec = &set["spec"];
@@ -44,7 +44,7 @@ fn aer_22_the_stateful_set() {
 }
 
 #[test]
-fn aer_23_images() {
+fn the_init_image_follows_the_settings_and_the_spec() {
     let plain = pod(json!({}));
     let (server, init) = (&plain["containers"][0], &plain["initContainers"][0]);
     assert_eq!([&server["name"], &server["image"]], ["aerospike-server", IMAGE]);
@@ -67,7 +67,7 @@ fn aer_23_images() {
 }
 
 #[test]
-fn aer_24_environment() {
+fn built_in_containers_get_the_variables_that_the_images_read() {
     let pod = pod(tls());
     let (server, init) = (&pod["containers"][0]["env"], &pod["initContainers"][0]["env"]);
     let shared = [
@@ -87,7 +87,7 @@ fn aer_24_environment() {
 }
 
 #[test]
-fn aer_25_ports() {
+fn client_ports_are_on_the_node_unless_pods_share_it() {
     let more = config(json!({ "network": {
         "info": { "port": 3003 },
         "fabric": { "tls-name": "t", "tls-port": 3011 },
@@ -100,7 +100,9 @@ fn aer_25_ports() {
         ));
         let ports = items(&pod["containers"][0]["ports"]).iter();
         ports
-            .map(|it| format!("{} {} {}", text(&it["name"]), it["containerPort"], it["hostPort"]))
+            .map(|port| {
+                format!("{} {} {}", text(&port["name"]), port["containerPort"], port["hostPort"])
+            })
             .collect::<Vec<_>>()
     };
     assert_eq!(
@@ -123,7 +125,7 @@ fn aer_25_ports() {
 }
 
 #[test]
-fn aer_26_readiness_probe() {
+fn the_readiness_probe_dials_the_service_port() {
     for (patch, port) in [(json!({}), 3000), (tls(), 4333)] {
         let probe =
             json!({ "tcpSocket": { "port": port }, "initialDelaySeconds": 2, "periodSeconds": 5 });
@@ -132,7 +134,7 @@ fn aer_26_readiness_probe() {
 }
 
 #[test]
-fn aer_27_built_in_volumes() {
+fn every_pod_has_the_configuration_volumes() {
     let pod = pod(json!({ "storage": null, "validationPolicy": { "skipWorkDirValidate": true } }));
     let volumes = json!([{ "name": "confdir", "emptyDir": {} }, { "name": "initconfigs", "configMap": { "name": "db-0" } }]);
     assert_eq!(pod["volumes"], volumes);
@@ -143,7 +145,7 @@ fn aer_27_built_in_volumes() {
 }
 
 #[test]
-fn aer_28_q11_claim_templates() {
+fn persistent_volumes_become_claim_templates() {
     let selector = json!({ "matchLabels": { "disk": "fast" } });
     let metadata =
         json!({ "labels": { "a": "b" }, "annotations": { "c": "d", "storage-volume": "mine" } });
@@ -180,7 +182,7 @@ fn aer_28_q11_claim_templates() {
 }
 
 #[test]
-fn aer_29_attachments() {
+fn volumes_are_attached_to_the_containers_that_name_them() {
     let to = |name, path| json!([{ "containerName": name, "path": path }]);
     let block = with(claim("data", "/d", "Block"), json!({ "sidecars": to("s", "/sd") }));
     let other =
@@ -201,7 +203,7 @@ fn aer_29_attachments() {
 }
 
 #[test]
-fn aer_30_attachments_are_sorted_by_path() {
+fn attachments_are_sorted_by_path() {
     let pod = pod(volumes(&[
         scratch("a", "/opt/aerospike/a"),
         scratch("b", "/opt"),
@@ -213,7 +215,7 @@ fn aer_30_attachments_are_sorted_by_path() {
 }
 
 #[test]
-fn aer_31_q9_scheduling_is_the_racks_or_else_the_clusters() {
+fn scheduling_is_the_racks_or_else_the_clusters() {
     let mut world = World::running(json!({
         "size": 1,
         "podSpec": { "multiPodPerHost": true, "affinity": { "podAffinity": {} }, "nodeSelector": { "a": "cluster" }, "tolerations": [{ "key": "t" }] },
@@ -231,7 +233,7 @@ fn aer_31_q9_scheduling_is_the_racks_or_else_the_clusters() {
 }
 
 #[test]
-fn aer_32_one_pod_per_host() {
+fn pods_avoid_each_other_unless_they_may_share_a_node() {
     let own = json!({ "topologyKey": "zone" });
     let terms = |shared| {
         let affinity = json!({ "podAntiAffinity": { REQUIRED: [own] } });
@@ -243,7 +245,7 @@ fn aer_32_one_pod_per_host() {
 }
 
 #[test]
-fn aer_33_node_requirements() {
+fn placement_and_blocked_nodes_become_node_affinity() {
     let terms = |affinity| {
         let run = first(json!({
             "k8sNodeBlockList": ["x", "y"],
@@ -270,7 +272,7 @@ fn aer_33_node_requirements() {
 }
 
 #[test]
-fn aer_34_pod_settings_are_copied() {
+fn pod_settings_are_copied() {
     let copied = json!({
         "hostNetwork": true, "dnsPolicy": "None", "dnsConfig": { "nameservers": ["192.0.2.1"] },
         "securityContext": { "fsGroup": 7 }, "imagePullSecrets": [{ "name": "s" }],
@@ -289,7 +291,7 @@ fn aer_34_pod_settings_are_copied() {
 }
 
 #[test]
-fn aer_35_containers_are_matched_by_name() {
+fn containers_are_matched_by_name() {
     let mut world = World::running(
         json!({ "podSpec": { "sidecars": [sidecar("a"), sidecar("b")], "initContainers": [sidecar("i")] } }),
     );
@@ -307,7 +309,7 @@ fn aer_35_containers_are_matched_by_name() {
 }
 
 #[test]
-fn aer_36_built_in_containers_take_resources_and_security() {
+fn built_in_containers_take_resources_and_security() {
     let own = |cpu| json!({ "resources": { "limits": { "cpu": cpu } }, "securityContext": { "privileged": true } });
     let set = pod(
         json!({ "podSpec": { "aerospikeContainer": own("2"), "aerospikeInitContainer": own("1") } }),
@@ -322,7 +324,7 @@ fn aer_36_built_in_containers_take_resources_and_security() {
 }
 
 #[test]
-fn aer_37_q7_the_whole_template_is_built_each_pass() {
+fn the_whole_template_is_built_each_pass() {
     let mut world = World::running(json!({}));
     world.edit(tls()).settle();
     let edited = world.get("StatefulSet", "db-0").clone();
@@ -333,7 +335,7 @@ fn aer_37_q7_the_whole_template_is_built_each_pass() {
 }
 
 #[test]
-fn aer_q7_replicas_are_written_against_the_version_read() {
+fn replicas_are_written_against_the_version_read() {
     let mut world = World::running(json!({}));
     let live = world.get("StatefulSet", "db-0");
     live["metadata"]["resourceVersion"] = json!("41");
@@ -345,7 +347,7 @@ fn aer_q7_replicas_are_written_against_the_version_read() {
 }
 
 #[test]
-fn aer_38_foreign_attachments_stay_and_removed_ones_go() {
+fn foreign_attachments_stay_and_removed_ones_go() {
     let mut world = World::running(volumes(&[scratch("old", "/old")]));
     let pod = pod_of(world.get("StatefulSet", "db-0"));
     for name in ["logs", "disk"] {
@@ -381,7 +383,7 @@ fn a_port_that_someone_renumbered_is_put_back() {
 }
 
 #[test]
-fn aer_q4_mount_options_are_applied() {
+fn mount_options_are_applied() {
     let options =
         json!({ "readOnly": true, "subPath": "s", "mountPropagation": "HostToContainer" });
     let attached = json!({

@@ -127,7 +127,7 @@ impl World {
     }
 
     pub fn saw(&self, event: &str) -> bool {
-        self.events.iter().any(|it| it.starts_with(event))
+        self.events.iter().any(|seen| seen.starts_with(event))
     }
 
     pub fn unready(&mut self, pod: &str) {
@@ -191,7 +191,8 @@ impl World {
         if self.prunes {
             merge(&mut self.parent["status"], &json!({ "conditions": null }));
         }
-        self.events.extend(run.events.iter().map(|it| format!("{} {}", it.reason, it.message)));
+        self.events
+            .extend(run.events.iter().map(|event| format!("{} {}", event.reason, event.message)));
         let deleted: Vec<String> = run.deleted::<Pod>().into_iter().map(Into::into).collect();
         self.restarts.extend((!deleted.is_empty()).then_some(deleted));
         for entry in &run.entries {
@@ -204,11 +205,15 @@ impl World {
                     }
                     self.insert(new);
                 }
-                Entry::Delete(it) => _ = self.remove(it.target.kind, &it.target.name),
-                Entry::Patch(it) if it.target.kind == "AerospikeCluster" => {
-                    merge(&mut self.parent, &it.patch);
+                Entry::Delete(deletion) => {
+                    _ = self.remove(deletion.target.kind, &deletion.target.name)
                 }
-                Entry::Patch(it) => merge(self.get(it.target.kind, &it.target.name), &it.patch),
+                Entry::Patch(patch) if patch.target.kind == "AerospikeCluster" => {
+                    merge(&mut self.parent, &patch.patch);
+                }
+                Entry::Patch(patch) => {
+                    merge(self.get(patch.target.kind, &patch.target.name), &patch.patch)
+                }
                 _ => {}
             }
         }
