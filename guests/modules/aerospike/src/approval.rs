@@ -3,8 +3,8 @@
 use k8s::api::core::v1::Pod;
 use kubegraft_sdk::prelude::*;
 
-use crate::AerospikeCluster;
 use crate::live::LiveRack;
+use crate::parent::AerospikeCluster;
 
 /// Says on the parent what the user must act on. Events expire, and the original CRD has no
 /// conditions.

@@ -4,8 +4,10 @@ use kubegraft_sdk::prelude::*;
 
 use crate::image::{self, Version};
 use crate::json::without_nulls;
-use crate::spec::{Access, RackSpec, Scheduling, Spec, Storage};
-use crate::{AerospikeCluster, config, unread};
+use crate::parent::AerospikeCluster;
+use crate::spec::{Access, RackSpec, Scheduling, Spec};
+use crate::storage::Storage;
+use crate::{config, unread};
 
 pub const APP_LABEL: &str = "app";
 pub const APP: &str = "aerospike-cluster";

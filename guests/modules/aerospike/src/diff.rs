@@ -8,10 +8,10 @@ use std::collections::BTreeSet;
 
 use kubegraft_sdk::prelude::*;
 
-use crate::AerospikeCluster;
 use crate::cluster::{Cluster, RACK_LABEL};
 use crate::config::PORTS;
 use crate::json::{items, named, some, text, without_nulls};
+use crate::parent::AerospikeCluster;
 use crate::record::{RECORD, Record, load};
 use crate::workload::{ATTACHMENTS, CONTAINERS, SERVER, sort_attachments};
 

@@ -7,7 +7,7 @@ use kubegraft_sdk::prelude::*;
 
 use crate::cluster::Cluster;
 use crate::json::{items, without_nulls};
-use crate::spec::{Effective, Storage};
+use crate::storage::{Effective, Storage};
 
 pub fn storage(storage: &Storage) -> Value {
     let add = |to: &mut Value, policy: Effective| {

@@ -8,9 +8,10 @@ use kubegraft_sdk::prelude::*;
 
 use crate::cluster::Cluster;
 use crate::json::items;
+use crate::parent::AerospikeCluster;
 use crate::record::{RECORD, Record, load};
 use crate::workload::{SERVER, container};
-use crate::{AerospikeCluster, approval, config, inherit, live, manual, services};
+use crate::{approval, config, inherit, live, manual, services};
 
 pub const WITHOUT_PASSWORD: &str = "kubegraft.dev/publish-without-password";
 

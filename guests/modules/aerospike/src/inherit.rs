@@ -6,7 +6,8 @@ use k8s::api::apps::v1::StatefulSet;
 use kubegraft_sdk::prelude::*;
 use serde::de::DeserializeOwned;
 
-use crate::{AerospikeCluster, cluster, manual};
+use crate::parent::AerospikeCluster;
+use crate::{cluster, manual};
 
 /// The objects that have the cluster's labels and name it as their owner, children or not.
 pub fn owned<K: Object + DeserializeOwned>(

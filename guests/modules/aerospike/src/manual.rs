@@ -9,8 +9,9 @@ use kubegraft_sdk::prelude::*;
 
 use crate::cluster::Cluster;
 use crate::json::text;
+use crate::parent::AerospikeCluster;
 use crate::revision::canonical;
-use crate::{AerospikeCluster, approval, config};
+use crate::{approval, config};
 
 pub const ACCESS: &str = "kubegraft.dev/access-applied";
 pub const ROSTER: &str = "kubegraft.dev/roster-applied";

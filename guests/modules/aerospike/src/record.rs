@@ -12,7 +12,8 @@ use crate::cluster::{Cluster, Rack};
 use crate::config::{self, SECTIONS};
 use crate::json::{text, without_nulls};
 use crate::layout::{History, Layout, Stores};
-use crate::spec::{Access, Storage};
+use crate::spec::Access;
+use crate::storage::Storage;
 
 pub const RECORD: &str = "kubegraft.dev/aerospike-rack";
 pub const SCALE: &str = "kubegraft.dev/aerospike-scale";

@@ -4,13 +4,13 @@
 //! writing such a field on each pass would never settle.
 
 use kubegraft_sdk::prelude::*;
-use serde_json::Map;
 
 use crate::cluster::Cluster;
 use crate::json::{items, text, without_nulls};
 use crate::live::{Live, LiveRack};
+use crate::parent::AerospikeCluster;
 use crate::revision::Revision;
-use crate::{AerospikeCluster, config, effective, health, image, services};
+use crate::{config, effective, image, services};
 
 /// The phase, with the reason and message of the `Ready` condition.
 #[derive(Clone)]
@@ -174,63 +174,4 @@ fn unmanaged(cluster: &Cluster) -> Option<String> {
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();
     (!parts.is_empty()).then(|| parts.join("; "))
-}
-
-/// Sends a warning for each write that failed in the last pass, and returns the state to show.
-pub fn report_failures(pass: &Pass, plan: &mut Plan, racks: &[LiveRack]) -> Option<State> {
-    let mut first = None;
-    for failure in pass.failures() {
-        let rack =
-            racks.iter().find(|rack| failure.kind == "StatefulSet" && rack.name == failure.name);
-        let reason = match (failure.verb.as_str(), rack) {
-            ("delete", _) => "DeleteFailed",
-            ("create", _) if failure.kind == "Service" => "ServiceCreateFailed",
-            (_, Some(rack)) if rack.is_synced() && rack.replicas < rack.size => "RackScaleUpFailed",
-            (_, Some(rack)) if rack.is_synced() && rack.replicas > rack.size => {
-                "RackScaleDownFailed"
-            }
-            _ => "UpdateFailed",
-        };
-        let prefix = rack.map(|rack| format!("[rack-{}] ", rack.id)).unwrap_or_default();
-        let (verb, kind, name) = (&failure.verb, &failure.kind, &failure.name);
-        let message = format!("{prefix}cannot {verb} {kind} {name}: {}", failure.message);
-        plan.warn(reason, &message);
-        first.get_or_insert(State::error(reason, message));
-    }
-    first
-}
-
-/// `status.pods`, with every claim of a running pod listed in that pod's entry.
-///
-/// The init container applies `initMethod` to each volume that its entry does not list. After the
-/// status was lost, as in a restore, a restart or an eviction would thus erase the pod's data.
-pub fn protected(live: &Live) -> Map<String, Value> {
-    let mut entries = live.entries.clone();
-    for rack in &live.racks {
-        for (ordinal, unlisted) in &rack.unlisted {
-            let Some(pod) = rack.pod(*ordinal).filter(|pod| health::is_running(pod)) else {
-                continue;
-            };
-            let address = pod.status.as_ref().and_then(|status| status.pod_ip.as_deref());
-            let entry = entries.entry(pod.name()).or_insert(Value::Null);
-            if !entry.is_object() {
-                *entry = json!({
-                    "image": health::server_image(pod).unwrap_or_default(),
-                    "podIP": address.unwrap_or_default(),
-                    "podPort": config::probe_port(&live.cluster.config),
-                    "isSecurityEnabled": live.completed.unwrap_or(live.cluster).is_secure(),
-                    "aerospikeConfigHash": "",
-                    "networkPolicyHash": "",
-                    "podSpecHash": "",
-                });
-            }
-            // The init container goes by the first item for a volume, so an older one must go.
-            let volume = |item: &str| item.split('@').next().map(str::to_owned);
-            let listed = items(&entry["initializedVolumes"]).iter().map(text);
-            let others = listed.filter(|old| unlisted.iter().all(|new| volume(new) != volume(old)));
-            let all: Value = others.chain(unlisted.iter().map(String::as_str)).collect();
-            entry["initializedVolumes"] = all;
-        }
-    }
-    entries
 }

@@ -7,8 +7,9 @@ use k8s::api::core::v1::{PersistentVolumeClaim, Pod};
 use kubegraft_sdk::prelude::*;
 
 use crate::live::{Live, LiveRack, Member};
+use crate::parent::AerospikeCluster;
 use crate::record::Leaving;
-use crate::{AerospikeCluster, approval, claims, gate, health, loss};
+use crate::{approval, claims, gate, health, loss};
 
 pub enum Step<'a> {
     /// Gives these racks their full size.

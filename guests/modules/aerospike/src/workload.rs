@@ -5,12 +5,14 @@ use std::collections::BTreeSet;
 use kubegraft_sdk::prelude::*;
 
 use crate::cluster::{Cluster, Rack};
+use crate::config;
 use crate::json::{items, named, some, some_map, text, without_nulls};
 use crate::layout::History;
 use crate::record::{RECORD, Record, SCALE, Scale, store};
 use crate::revision::{REVISION, Revision};
-use crate::spec::{AccessMode, Attachment, BuiltIn, PersistentVolume, Volume};
-use crate::{Settings, config};
+use crate::settings::Settings;
+use crate::spec::BuiltIn;
+use crate::storage::{AccessMode, Attachment, PersistentVolume, Volume};
 
 pub const SERVER: &str = "aerospike-server";
 pub const INIT: &str = "aerospike-init";

@@ -2,14 +2,8 @@
 
 use kubegraft_sdk::prelude::*;
 
-/// Makes the spec invalid unless the condition holds.
-macro_rules! require {
-    ($holds:expr, $($message:tt)+) => {
-        if !$holds {
-            return Err(invalid(format!($($message)+)));
-        }
-    };
-}
+#[macro_use]
+mod rules;
 
 mod edit;
 mod pod;
@@ -17,6 +11,7 @@ mod server;
 mod storage;
 
 pub use edit::edit;
+use rules::is_dns_label;
 
 use crate::cluster::{Cluster, in_rack};
 use crate::config::{namespaces, replication_factor};
@@ -35,13 +30,6 @@ pub fn spec(cluster: &Cluster) -> Result<()> {
     }
     disruption(cluster)?;
     batches(cluster)
-}
-
-fn is_dns_label(name: &str) -> bool {
-    (1..=63).contains(&name.len())
-        && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
-        && !name.starts_with('-')
-        && !name.ends_with('-')
 }
 
 fn basics(cluster: &Cluster) -> Result<()> {

@@ -4,7 +4,7 @@ use k8s::api::core::v1::{Affinity, Container, PodDNSConfig, PodSecurityContext, 
 use kubegraft_sdk::prelude::*;
 use serde::de::DeserializeOwned;
 
-use super::is_dns_label;
+use super::rules::is_dns_label;
 use crate::cluster::{APP_LABEL, CLUSTER_LABEL, Cluster, RACK_LABEL, in_rack, qualified};
 use crate::json::{items, repeated, text, without_nulls};
 use crate::quantity::nanos;

@@ -6,7 +6,7 @@ use crate::cluster::{Cluster, Rack};
 use crate::config::{self, PORTS, SECTIONS, integer, namespaces, stores, strings};
 use crate::json::{items, named, repeated, text};
 use crate::render::render;
-use crate::spec::Storage;
+use crate::storage::Storage;
 
 pub fn network(cluster: &Cluster) -> Result<()> {
     let network = &cluster.config["network"];

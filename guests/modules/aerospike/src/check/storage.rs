@@ -4,12 +4,12 @@ use k8s::api::core::v1::Volume as PodVolume;
 use k8s::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kubegraft_sdk::prelude::*;
 
-use super::is_dns_label;
 use super::pod::fits;
+use super::rules::is_dns_label;
 use crate::cluster::Cluster;
 use crate::json::repeated;
 use crate::quantity::nanos;
-use crate::spec::{Method, Storage, Volume};
+use crate::storage::{Method, Storage, Volume};
 use crate::workload::{CONF_DIR, CONF_VOLUME, INIT_DIR, INIT_VOLUME, SERVER};
 
 pub fn check(cluster: &Cluster, storage: &Storage) -> Result<()> {
