@@ -30,7 +30,6 @@ mod live;
 mod loss;
 mod manual;
 mod parent;
-mod quantity;
 mod reconcile;
 mod record;
 mod render;

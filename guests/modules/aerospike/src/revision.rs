@@ -2,12 +2,13 @@
 //! stay the same from one version of this module to the next.
 
 use kubegraft_sdk::prelude::*;
+use kubegraft_sdk::quantity::Quantity;
 use ripemd::{Digest, Ripemd160};
 
 use crate::cluster::{Cluster, Rack};
+use crate::image;
 use crate::json::text;
 use crate::render::render;
-use crate::{image, quantity};
 
 /// The annotation that tells which revision a pod was made from.
 pub const REVISION: &str = "kubegraft.dev/aerospike-revision";
@@ -66,7 +67,8 @@ pub fn canonical(value: &Value) -> Value {
 
 fn field(key: &str, value: &Value) -> Value {
     let amount = |amount: &Value| {
-        quantity::nanos(amount).map_or_else(|| amount.clone(), |nanos| json!(nanos.to_string()))
+        Quantity::from_json(amount)
+            .map_or_else(|| amount.clone(), |quantity| json!(quantity.nanos().to_string()))
     };
     match (key, value) {
         ("labels" | "annotations" | "nodeSelector" | "matchLabels", Value::Object(map)) => {

@@ -2,12 +2,12 @@
 
 use k8s::api::core::v1::{Affinity, Container, PodDNSConfig, PodSecurityContext, Toleration};
 use kubegraft_sdk::prelude::*;
+use kubegraft_sdk::quantity::Quantity;
 use serde::de::DeserializeOwned;
 
 use super::rules::is_dns_label;
 use crate::cluster::{APP_LABEL, CLUSTER_LABEL, Cluster, RACK_LABEL, in_rack, qualified};
 use crate::json::{items, repeated, text, without_nulls};
-use crate::quantity::nanos;
 use crate::spec::Access;
 use crate::workload::{INIT, SERVER};
 
@@ -94,9 +94,14 @@ fn containers(cluster: &Cluster) -> Result<()> {
 fn resources(field: &str, resources: &Value) -> Result<()> {
     for list in ["requests", "limits"] {
         for (name, amount) in resources[list].as_object().into_iter().flatten() {
-            require!(nanos(amount).is_some(), "{field}: {amount} for {name:?} is not a quantity");
+            let quantity = Quantity::from_json(amount);
             require!(
-                nanos(&resources["limits"][name]).is_none_or(|limit| Some(limit) >= nanos(amount)),
+                quantity >= Some(Quantity::ZERO),
+                "{field}: {amount} for {name:?} is not a quantity from 0 up"
+            );
+            require!(
+                Quantity::from_json(&resources["limits"][name])
+                    .is_none_or(|limit| Some(limit) >= quantity),
                 "{field}: the limit for {name:?} is below its request"
             );
         }

@@ -3,12 +3,12 @@
 use k8s::api::core::v1::Volume as PodVolume;
 use k8s::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kubegraft_sdk::prelude::*;
+use kubegraft_sdk::quantity::Quantity;
 
 use super::pod::fits;
 use super::rules::is_dns_label;
 use crate::cluster::Cluster;
 use crate::json::repeated;
-use crate::quantity::nanos;
 use crate::storage::{Method, Storage, Volume};
 use crate::workload::{CONF_DIR, CONF_VOLUME, INIT_DIR, INIT_VOLUME, SERVER};
 
@@ -68,7 +68,10 @@ fn source(field: &str, storage: &Storage, volume: &Volume) -> Result<()> {
     let Some(persistent) = &source.persistent_volume else {
         return fits::<PodVolume>(field, source);
     };
-    require!(nanos(&persistent.size) > Some(0), "{field}: size must be a quantity such as 5Gi");
+    require!(
+        Quantity::from_json(&persistent.size) > Some(Quantity::ZERO),
+        "{field}: size must be a quantity such as 5Gi"
+    );
     fits::<Option<LabelSelector>>(field, &persistent.selector)?;
     let policy = storage.policy(volume);
     let (erase, names): (&[Method], _) = match volume.is_block() {

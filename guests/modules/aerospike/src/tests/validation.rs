@@ -101,6 +101,8 @@ fn a_bad_pod_spec_is_refused() {
     accepts(resources("1536Mi"));
     refuses(resources("1535Mi"), "below its request");
     refuses(resources("lots"), "not a quantity");
+    let negative = json!({ "resources": { "requests": { "memory": "-1Gi" } } });
+    refuses(pod_spec(json!({ "aerospikeContainer": negative })), "not a quantity");
 }
 
 #[test]
