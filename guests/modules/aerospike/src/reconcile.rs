@@ -58,8 +58,7 @@ fn run(parent: &AerospikeCluster, pass: &Pass, plan: &mut Plan) -> Result<Outcom
     status.warn_of_unread(&state, &cluster, plan);
     let complete = matches!(step, Step::Complete);
     if let Some(opening) = failed.as_ref().or((!complete).then_some(&state)) {
-        let opening = status.showing(opening, Some(&cluster));
-        status.checkpoint(opening, plan);
+        plan.checkpoint(status.showing(opening, Some(&cluster)));
     }
     children::plan(parent, &live, &chooser, &step, pass, plan)?;
     show_blocked(parent, &step, &state, plan);
@@ -68,7 +67,7 @@ fn run(parent: &AerospikeCluster, pass: &Pass, plan: &mut Plan) -> Result<Outcom
         if complete {
             status.complete(&mut closing, &live, plan);
         }
-        status.checkpoint(closing, plan);
+        plan.checkpoint(closing);
     }
     Ok(if state.phase == COMPLETED { Outcome::Done } else { Outcome::Waiting(state.message) })
 }

@@ -92,18 +92,6 @@ impl<'a> Status<'a> {
         status
     }
 
-    /// Plans a checkpoint. One that the CRD does not store whole would fail, so conditions that
-    /// are only on offer go with the final status.
-    pub fn checkpoint(&self, mut status: Value, plan: &mut Plan) {
-        if items(&self.stored["conditions"]).is_empty()
-            && let Some(conditions) =
-                status.as_object_mut().and_then(|map| map.remove("conditions"))
-        {
-            plan.status(json!({ "conditions": conditions }));
-        }
-        plan.checkpoint(status);
-    }
-
     /// Adds the spec that is now fully rolled out, and announces what that finished.
     pub fn complete(&self, status: &mut Value, live: &Live, plan: &mut Plan) {
         let (cluster, spec) = (live.cluster, &self.parent.spec);
