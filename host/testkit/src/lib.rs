@@ -1,29 +1,20 @@
-//! Runs a module with no cluster, through the host's own [`Pass`](kubegraft_core::pass::Pass).
+//! What it takes to test a module without the cluster that it will run in.
 //!
 //! | For | See |
 //! |---|---|
 //! | Reading a user's files | [`files`] |
-//! | A module and some objects: passes until nothing changes | [`World`] |
 //! | The scenario format, to read or to write | [`scenario`] |
 //! | Running a scenario with its checks | [`Runner`] |
-//! | A pass from a cluster, run again | [`Recording`] |
+//! | Running a module on some objects until nothing changes | [`World`] |
+//! | Running a pass from a cluster again | [`Recording`] |
+//! | A real control plane on this machine | [`local`] |
 
-mod actions;
-mod checks;
-mod difference;
-mod expect;
 pub mod files;
 pub mod local;
 #[cfg(test)]
 mod plan_checks;
-mod ready;
 mod recording;
-mod render;
-mod runner;
 pub mod scenario;
-mod world;
-mod yaml;
 
 pub use recording::{Recording, Summary};
-pub use runner::Runner;
-pub use world::{Trace, World};
+pub use scenario::{Runner, Trace, World};

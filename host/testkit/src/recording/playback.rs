@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Question, RecordedRead};
+use super::format::{Question, RecordedRead};
 use kubegraft_core::model::{Key, Kind, Object, OwnedKind, ReadError, ReadKind, Reader, Selector};
 use kubegraft_core::pass::Answer;
 

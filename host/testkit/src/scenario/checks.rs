@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::actions::spell;
 use super::difference::{Versions, content};
 use super::world::MAX_ROUNDS;
-use super::{Trace, World};
+use super::world::{Trace, World};
 use kubegraft_core::fake::store::State;
 use kubegraft_core::model::{Object, ObjectId};
 use kubegraft_core::pass::{Memory, Next, PassResult, Read, Report};

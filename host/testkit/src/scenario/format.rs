@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::files::{self, Document};
+use crate::files::{self, Document};
 
 pub const VERSION: u64 = 1;
 

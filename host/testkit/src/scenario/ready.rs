@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::World;
-use super::files::Document;
+use super::world::World;
+use crate::files::Document;
 use kubegraft_core::model::json::text;
 use kubegraft_core::model::json::{items, timestamp};
 use kubegraft_core::model::{Kind, ObjectId};

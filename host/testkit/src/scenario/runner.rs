@@ -6,10 +6,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 
-use super::files::{self, Document};
-use super::scenario::{Check, Names, Scenario, Step};
+use super::format::{Check, Names, Scenario, Step};
 use super::world::Refusal;
-use super::{Trace, World, checks, expect};
+use super::world::{Trace, World};
+use super::{checks, expect};
+use crate::files::{self, Document};
 use kubegraft_core::fake::Server;
 use kubegraft_core::fake::store::State;
 use kubegraft_core::model::json::items;

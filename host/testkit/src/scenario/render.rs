@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::{Trace, World, checks};
+use super::checks;
+use super::world::{Trace, World};
 use kubegraft_core::pass::PassResult;
 
 impl World {

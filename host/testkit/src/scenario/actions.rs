@@ -6,8 +6,8 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 
-use super::World;
-use super::files::Document;
+use super::world::World;
+use crate::files::Document;
 use kubegraft_core::fake::api_server;
 use kubegraft_core::fake::catalog::{self, Conform};
 use kubegraft_core::fake::store::{USER, namespace};
@@ -123,7 +123,7 @@ impl World {
         }
     }
 
-    /// Stores objects from [`files`](super::files), in any order, with their status. One that
+    /// Stores objects from [`files`](crate::files), in any order, with their status. One that
     /// exists is applied over. A CRD defines its kind, in place of the module's own.
     pub fn add(&self, documents: Vec<Document>) -> Result<()> {
         let is_crd = |it: &Document| it.value["kind"] == "CustomResourceDefinition";

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use similar::TextDiff;
 
 use super::actions::spell;
-use super::files::{Document, to_yaml};
-use super::{Trace, World};
+use super::world::{Trace, World};
+use crate::files::{Document, to_yaml};
 use kubegraft_core::model::json::{items, same, text};
 use kubegraft_core::model::{Outcome, text as words};
 use kubegraft_core::pass::PassResult;
