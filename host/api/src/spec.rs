@@ -149,23 +149,19 @@ impl Step {
     }
 }
 
-/// Validation rules for the spec. Applying a file that lacks a field removes it, and for these
-/// fields that would start a module, move it or hasten its rollouts with no one having said so.
-fn keep_safety_options() -> Value {
+/// CEL rules for the spec. Applying a file that lacks a field removes the field. For these two, that
+/// would start a module or move it to other hosts, though no one has asked for it.
+///
+/// The rollout's fields have no such rule, because it would refuse a plain revert in git.
+fn spec_validations() -> Value {
     let rules = [
-        ("mode", "!= 'Active'", "write `mode: Active` (--mode Active)"),
-        ("className", "!= 'default'", "write `className: default` (--class default)"),
-        ("rollout.steps", ".size() > 0", "write `steps: []` (--step none)"),
-        ("rollout.soakSeconds", "> 60", "write `soakSeconds: 60` (--soak 60)"),
+        ("mode", "Active", "write `mode: Active` (--mode Active)"),
+        ("className", "default", "write `className: default` (--class default)"),
     ];
-    let rules = rules.map(|(field, matters, reset)| {
-        let has = |spec: &str| match field.split_once('.') {
-            Some((outer, _)) => format!("has({spec}.{outer}) && has({spec}.{field})"),
-            None => format!("has({spec}.{field})"),
-        };
-        let (had, has) = (has("oldSelf"), has("self"));
+    let rules = rules.map(|(field, default, reset)| {
+        let was_set = format!("has(oldSelf.{field}) && oldSelf.{field} != '{default}'");
         json!({
-            "rule": format!("!({had} && oldSelf.{field} {matters}) || {has}"),
+            "rule": format!("!({was_set}) || has(self.{field})"),
             "message": format!("this would drop {field}; give it again or, to reset it, {reset}"),
         })
     });
@@ -192,7 +188,7 @@ impl PolicyModule {
         if let Some(mode) = properties["spec"]["properties"]["mode"].as_object_mut() {
             mode.remove("default");
         }
-        properties["spec"]["x-kubernetes-validations"] = keep_safety_options();
+        properties["spec"]["x-kubernetes-validations"] = spec_validations();
         // The name becomes a label's value and a ServiceAccount's name.
         let name = json!({ "type": "string", "pattern": DNS_LABEL });
         properties["metadata"] = json!({ "type": "object", "properties": { "name": name } });
