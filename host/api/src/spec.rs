@@ -1,17 +1,16 @@
 //! What a cluster's operator chooses for a module.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use kube::{CustomResource, CustomResourceExt};
+use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::{Pin, PolicyModuleStatus, Revision, Source};
-use kubegraft_core::model::{Adopt, Context, Limits, Manifest, Selector, settings, text};
-
-const DNS_LABEL: &str = "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$";
+use crate::schema::{DNS_LABEL, any_object, is_default};
+use crate::source::Source;
+use crate::status::PolicyModuleStatus;
+use crate::step::Step;
 
 /// The code and settings of one controller in this cluster.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, CustomResource)]
@@ -56,14 +55,6 @@ pub struct PolicyModuleSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(regex(pattern = DNS_LABEL))]
     pub class_name: Option<String>,
-}
-
-pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
-pub(super) fn any_object(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-    schemars::json_schema!({ "type": "object", "x-kubernetes-preserve-unknown-fields": true })
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -125,123 +116,8 @@ pub struct RolloutSpec {
     pub approved: Option<String>,
 }
 
-/// A share of the parents, those that match a selector, or, with both, a share of those that match.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Step {
-    /// The percentage, rounded up to whole parents. They are chosen by a hash of their UIDs.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(range(min = 1, max = 100))]
-    pub percent: Option<u32>,
-    /// A label selector, such as tier=staging.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub selector: Option<String>,
-}
-
 impl RolloutSpec {
     pub fn soak(&self) -> Duration {
         Duration::from_secs(self.soak_seconds.unwrap_or(60).into())
-    }
-}
-
-impl Step {
-    pub fn labels(&self) -> Result<Selector, String> {
-        self.selector.as_deref().unwrap_or_default().parse()
-    }
-}
-
-/// CEL rules for the spec. Applying a file that lacks a field removes the field. For these two, that
-/// would start a module or move it to other hosts, though no one has asked for it.
-///
-/// The rollout's fields have no such rule, because it would refuse a plain revert in git.
-fn spec_validations() -> Value {
-    let rules = [
-        ("mode", "Active", "write `mode: Active` (--mode Active)"),
-        ("className", "default", "write `className: default` (--class default)"),
-    ];
-    let rules = rules.map(|(field, default, reset)| {
-        let was_set = format!("has(oldSelf.{field}) && oldSelf.{field} != '{default}'");
-        json!({
-            "rule": format!("!({was_set}) || has(self.{field})"),
-            "message": format!("this would drop {field}; give it again or, to reset it, {reset}"),
-        })
-    });
-    json!(rules)
-}
-
-impl PolicyModule {
-    /// The CustomResourceDefinition.
-    pub fn definition() -> Value {
-        let mut crd = json!(Self::crd());
-        let version = &mut crd["spec"]["versions"][0];
-        let ready = |field| format!(r#".status.conditions[?(@.type=="Ready")].{field}"#);
-        version["additionalPrinterColumns"] = json!([
-            { "name": "Ready", "type": "string", "jsonPath": ready("status") },
-            { "name": "State", "type": "string", "jsonPath": ready("reason") },
-            { "name": "Revision", "type": "string", "jsonPath": ".status.activeRevision" },
-            { "name": "Failing", "type": "integer", "jsonPath": ".status.failing" },
-            { "name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp" },
-            { "name": "Class", "type": "string", "jsonPath": ".spec.className", "priority": 1 },
-            { "name": "Message", "type": "string", "jsonPath": ready("message"), "priority": 1 },
-        ]);
-        let properties = &mut version["schema"]["openAPIV3Schema"]["properties"];
-        // A default would hide from the rules that an update has left the mode out.
-        if let Some(mode) = properties["spec"]["properties"]["mode"].as_object_mut() {
-            mode.remove("default");
-        }
-        properties["spec"]["x-kubernetes-validations"] = spec_validations();
-        // The name becomes a label's value and a ServiceAccount's name.
-        let name = json!({ "type": "string", "pattern": DNS_LABEL });
-        properties["metadata"] = json!({ "type": "object", "properties": { "name": name } });
-        // Without a status, kstatus would take a module that no host has seen for a healthy one.
-        let waiting = super::waiting_for_host(jiff::Timestamp::UNIX_EPOCH);
-        properties["status"]["default"] =
-            json!({ "observedGeneration": -1, "conditions": [waiting] });
-        crd
-    }
-
-    /// The revision that the spec asks for.
-    pub fn revision(&self) -> Revision {
-        self.revision_with(self.status.as_ref().map_or(&[], |status| &status.pins))
-    }
-
-    /// The same, for one who knows newer pins. It has no digest while its source needs a pin.
-    pub fn revision_with(&self, pins: &[Pin]) -> Revision {
-        Revision::new(self.spec.source.pinned(pins), self.spec.settings.clone())
-    }
-
-    /// Refuses code for another kind of parent than the one that this module has served.
-    pub fn check_parent_kind(&self, manifest: &Manifest) -> Result<(), String> {
-        let new = manifest.parent.kind.qualified();
-        let served = self.status.as_ref().and_then(|status| status.parent_kind.as_ref());
-        served.filter(|old| **old != new).map_or(Ok(()), |old| {
-            Err(format!(
-                "the new code has parent kind {new}, and module {} has {old}; load it under another name",
-                self.name()
-            ))
-        })
-    }
-
-    /// This module's configuration around some revision's manifest and settings.
-    pub fn context(
-        &self,
-        manifest: &Arc<Manifest>,
-        settings: &Map<String, Value>,
-    ) -> Result<Context, String> {
-        let (spec, default) = (&self.spec, Limits::default());
-        if let Some(namespace) = spec.namespaces.iter().find(|it| !text::is_dns_label(it)) {
-            return Err(format!("{namespace:?} is not a namespace's name"));
-        }
-        let time = spec.limits.pass_millis.map(|millis| Duration::from_millis(millis.into()));
-        Ok(Context {
-            module: self.name().into(),
-            settings: settings::resolve(manifest, settings)?.to_string().into(),
-            namespaces: spec.namespaces.clone(),
-            adopt: Adopt { unowned: spec.adopt.unowned, managers: spec.adopt.managers.clone() },
-            limits: Limits {
-                time: time.unwrap_or(default.time),
-                memory: spec.limits.memory_mib.map_or(default.memory, |mib| (mib as usize) << 20),
-            },
-            ..Context::new(manifest.clone())
-        })
     }
 }

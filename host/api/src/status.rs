@@ -4,14 +4,15 @@ use std::fmt;
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use kubegraft_core::model::json::sha256;
+use kubegraft_core::model::{Handover, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::spec::{any_object, is_default};
-use super::{Pin, Source, Step};
-use kubegraft_core::model::json::sha256;
-use kubegraft_core::model::{Handover, text};
+use crate::schema::{any_object, is_default};
+use crate::source::{Pin, Source};
+use crate::step::Step;
 
 /// What the host reports of the module.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,0 +1,105 @@
+//! The names that belong to a PolicyModule, and what the host derives from one.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use kubegraft_core::model::{
+    Adopt, Context, Kind, Limits, Manifest, Object, ObjectId, settings, text,
+};
+use serde_json::{Map, Value};
+
+use crate::source::Pin;
+use crate::spec::PolicyModule;
+use crate::status::{PolicyModuleStatus, Revision};
+
+/// Holds a PolicyModule until the host has taken the module's finalizers off its parents.
+pub const RELEASE_FINALIZER: &str = "kubegraft.dev/release-parents";
+/// An annotation. A new value makes the host try a revision again that it had rolled back.
+pub const RETRY_ANNOTATION: &str = "kubegraft.dev/retry";
+/// An annotation that names a revision. If that one has served before, it skips the rollout's steps.
+pub const ROLLBACK_ANNOTATION: &str = "kubegraft.dev/rollback-to";
+/// The class of a PolicyModule that names none, and of a host started without `--class`.
+pub const DEFAULT_CLASS: &str = "default";
+
+pub fn kind() -> Arc<Kind> {
+    Kind::cluster("kubegraft.dev/v1alpha1", "PolicyModule", "policymodules")
+}
+
+pub fn id(name: &str) -> ObjectId {
+    ObjectId::new(&kind(), "", name)
+}
+
+impl PolicyModule {
+    pub fn read(object: &Object) -> Result<Self, String> {
+        let mut json = serde_json::Deserializer::from_str(object.json());
+        serde_path_to_error::deserialize(&mut json).map_err(|why| why.to_string())
+    }
+
+    pub fn name(&self) -> &str {
+        self.metadata.name.as_deref().unwrap_or_default()
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.metadata.annotations.as_ref()?.get(key).map(String::as_str)
+    }
+
+    /// The ServiceAccount that the module acts as.
+    pub fn account(&self) -> &str {
+        self.spec.service_account_name.as_deref().unwrap_or(self.name())
+    }
+
+    pub fn class(&self) -> &str {
+        self.spec.class_name.as_deref().unwrap_or(DEFAULT_CLASS)
+    }
+
+    /// The status, if it describes the current spec.
+    pub fn current_status(&self) -> Option<&PolicyModuleStatus> {
+        self.status.as_ref().filter(|status| status.observed_generation == self.metadata.generation)
+    }
+
+    /// The revision that the spec asks for.
+    pub fn revision(&self) -> Revision {
+        self.revision_with(self.status.as_ref().map_or(&[], |status| &status.pins))
+    }
+
+    /// The same, for one who knows newer pins. It has no digest while its source needs a pin.
+    pub fn revision_with(&self, pins: &[Pin]) -> Revision {
+        Revision::new(self.spec.source.pinned(pins), self.spec.settings.clone())
+    }
+
+    /// Refuses code for another kind of parent than the one that this module has served.
+    pub fn check_parent_kind(&self, manifest: &Manifest) -> Result<(), String> {
+        let new = manifest.parent.kind.qualified();
+        let served = self.status.as_ref().and_then(|status| status.parent_kind.as_ref());
+        served.filter(|old| **old != new).map_or(Ok(()), |old| {
+            Err(format!(
+                "the new code has parent kind {new}, and module {} has {old}; load it under another name",
+                self.name()
+            ))
+        })
+    }
+
+    /// This module's configuration around some revision's manifest and settings.
+    pub fn context(
+        &self,
+        manifest: &Arc<Manifest>,
+        settings: &Map<String, Value>,
+    ) -> Result<Context, String> {
+        let (spec, default) = (&self.spec, Limits::default());
+        if let Some(namespace) = spec.namespaces.iter().find(|it| !text::is_dns_label(it)) {
+            return Err(format!("{namespace:?} is not a namespace's name"));
+        }
+        let time = spec.limits.pass_millis.map(|millis| Duration::from_millis(millis.into()));
+        Ok(Context {
+            module: self.name().into(),
+            settings: settings::resolve(manifest, settings)?.to_string().into(),
+            namespaces: spec.namespaces.clone(),
+            adopt: Adopt { unowned: spec.adopt.unowned, managers: spec.adopt.managers.clone() },
+            limits: Limits {
+                time: time.unwrap_or(default.time),
+                memory: spec.limits.memory_mib.map_or(default.memory, |mib| (mib as usize) << 20),
+            },
+            ..Context::new(manifest.clone())
+        })
+    }
+}
