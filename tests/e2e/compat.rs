@@ -7,8 +7,8 @@ use std::process::Command;
 use kubegraft_core::model::json::sha256;
 use kubegraft_testkit::local::tools;
 
-use crate::authoring::Folder;
 use crate::rig::*;
+use crate::support::folder::Folder;
 
 /// Each PolicyModule, which serves the namespace of the same name, with its number of parents.
 const MODULES: [(&str, usize); 4] =

@@ -1,4 +1,4 @@
-//! `crds/` holds what `make crds` would write.
+//! `crds/` holds what `make crds` would write, and the API server serves it well.
 
 use std::collections::BTreeMap;
 
@@ -38,4 +38,28 @@ fn the_api_server_accepts_them() {
     for crd in ["policymodules.kubegraft.dev", "apps.examples.kubegraft.dev"] {
         assert!(output.contains(crd), "{output}");
     }
+}
+
+#[test]
+fn kubectl_explains_each_field() {
+    fn assert_described(path: &str, schema: &Value) {
+        for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+            assert!(
+                field["description"].as_str().is_some_and(|it| !it.is_empty()),
+                "{path}.{name}"
+            );
+            assert_described(&format!("{path}.{name}"), field.get("items").unwrap_or(field));
+        }
+    }
+    let t = Rig::shared();
+    t.install();
+    // kubectl explain reads this document, which is published a moment after the CRD.
+    let published = wait_for("the kind's OpenAPI document", || {
+        t.api().request("GET", "/openapi/v3/apis/kubegraft.dev/v1alpha1", None)
+    });
+    let schema = &published["components"]["schemas"]["dev.kubegraft.v1alpha1.PolicyModule"];
+    assert!(schema["properties"]["spec"].is_object());
+    assert_described("policymodule", schema);
+    let explained = t.kubectl(&["explain", "policymodule.spec.rollout.soakSeconds"]).ok();
+    assert!(explained.contains("How long each step is watched"), "{explained}");
 }

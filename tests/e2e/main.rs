@@ -3,33 +3,25 @@
 
 #[path = "../rig/mod.rs"]
 mod rig;
+mod support;
 
-mod aerospike;
-mod app;
-mod arango;
 mod authoring;
-mod bad_modules;
-mod build;
-mod canary;
 mod cli;
-mod cli_polish;
 mod compat;
+mod control_plane;
 mod crds;
 mod demo;
-mod discovery;
+mod docs;
+mod fault_proxy;
 mod faults;
 mod field;
-mod gitops;
-mod ha;
-mod harness;
 mod helm;
-mod local;
-mod local_storage;
+mod leader_election;
+mod modules;
 mod observability;
-mod oci;
 mod packaging;
-mod python;
+mod registry;
 mod replacement;
-mod replay;
+mod rollout;
+mod sandbox;
 mod secrets;
-mod swap;

@@ -2,8 +2,8 @@
 
 use std::fs::File;
 
-use crate::authoring::Folder;
 use crate::rig::*;
+use crate::support::folder::Folder;
 
 fn works_outside_the_checkout(origin: &str) {
     let (t, bin) = (Rig::bare(), tempfile::tempdir().unwrap());

@@ -13,7 +13,11 @@ use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use super::{Call, Mark, Scope, audit, cli, next_number, wait, wait_for};
+use super::audit::{self, Call, Mark};
+use super::cli;
+use super::metrics::Metrics;
+use super::scope::{Scope, next_number};
+use super::wait::{self, wait_for};
 
 /// A host, which is killed when dropped. It stays the same `Host` over restarts.
 pub struct Host {
@@ -258,31 +262,5 @@ impl Host {
 impl Drop for Host {
     fn drop(&mut self) {
         self.kill();
-    }
-}
-
-/// One scrape of `/metrics`.
-pub struct Metrics {
-    pub text: String,
-}
-
-impl Metrics {
-    /// The sum of a metric's samples that have all these labels. With no such sample, it is 0.
-    pub fn sum(&self, name: &str, labels: &[(&str, &str)]) -> f64 {
-        let fits = |line: &&str| {
-            line.strip_prefix(name).is_some_and(|rest| rest.starts_with(['{', ' ']))
-                && labels.iter().all(|(key, value)| {
-                    ['{', ','].iter().any(|lead| line.contains(&format!("{lead}{key}=\"{value}\"")))
-                })
-        };
-        let values = self.text.lines().filter(fits).map(|line| line.rsplit(' ').next().unwrap());
-        values.map(|value| value.parse::<f64>().unwrap()).sum()
-    }
-
-    fn passes(&self) -> HashMap<String, u64> {
-        let name = "controller_runtime_reconcile_total";
-        let series = self.text.lines().filter(|line| line.starts_with(name));
-        let modules = series.filter_map(|line| line.split('"').nth(1));
-        modules.map(|it| (it.to_owned(), self.sum(name, &[("controller", it)]) as u64)).collect()
     }
 }

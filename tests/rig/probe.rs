@@ -8,7 +8,12 @@
 //! t.load_file("probe", &finalizing, &["--yes"]).ok();
 //! ```
 
-use super::{Kube, Output, Rig, Value, json, module, repo};
+use serde_json::{Value, json};
+
+use super::cli::Output;
+use super::environment::Rig;
+use super::files::{module, repo};
+use super::kube::Kube;
 
 /// The room for the manifest in the module's file.
 const ROOM: usize = 16384;

@@ -1,6 +1,12 @@
 //! Steps that the tests of several modules share.
 
-use super::{Host, Rig, Value, json, name_of, wait_for, yaml_file};
+use serde_json::{Value, json};
+
+use super::environment::Rig;
+use super::files::yaml_file;
+use super::host::Host;
+use super::kube::name_of;
+use super::wait::wait_for;
 
 impl Rig {
     /// Asserts that the host writes nothing over ten no-op edits of a parent and a restart.

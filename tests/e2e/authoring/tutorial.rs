@@ -7,8 +7,8 @@ use std::process::{Child, Stdio};
 use kubegraft_testkit::local::Api;
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::Folder;
 use crate::rig::*;
+use crate::support::folder::Folder;
 
 const SOURCE: &str = "web-site/src/lib.rs";
 

@@ -1,7 +1,7 @@
 //! A module has the rights that its serving manifest needs, and no more.
 
-use crate::oci::state;
 use crate::rig::*;
+use crate::support::revisions::state;
 
 fn may(t: &Rig, verb: &str, resource: &str, namespace: &str) -> bool {
     let user = format!("--as=system:serviceaccount:kubegraft-modules:{}", t.name("probe"));

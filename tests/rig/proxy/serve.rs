@@ -12,14 +12,31 @@ use hyper::body::{Frame, Incoming};
 use hyper_util::rt::TokioIo;
 use kube::client::Body;
 use kubegraft_testkit::local::runtime;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::{broadcast, mpsc};
+use tokio_util::sync::CancellationToken;
 
-use super::{Fault, Interruption, Match, Request, Rule, State};
+use super::rule::{Fault, Match, Request, Rule};
 
 type Response = http::Response<UnsyncBoxBody<Bytes, anyhow::Error>>;
 
-impl State {
+#[derive(Clone, Copy)]
+pub enum Interruption {
+    Cut,
+    Expire,
+    Replay,
+}
+
+pub struct Server {
+    pub upstream: kube::Client,
+    pub rules: Mutex<Vec<Arc<Rule>>>,
+    pub requests: Mutex<Vec<Request>>,
+    pub interruptions: broadcast::Sender<(Match, Interruption)>,
+    pub closed: CancellationToken,
+}
+
+impl Server {
     /// Runs a task until it ends or the proxy is dropped.
     pub fn spawn<T: Send + 'static>(
         &self,
@@ -31,10 +48,10 @@ impl State {
     pub async fn accept(self: Arc<Self>, listener: tokio::net::TcpListener) {
         while let Ok((stream, _)) = listener.accept().await {
             let _ = stream.set_nodelay(true);
-            let state = self.clone();
+            let this = self.clone();
             // Each request is a task of its own, so that it goes on when the host hangs up.
             let service = hyper::service::service_fn(move |request| {
-                let answer = state.spawn(state.clone().answer(request));
+                let answer = this.spawn(this.clone().answer(request));
                 async { answer.await?.ok_or_else(|| anyhow!("the proxy has stopped"))? }
             });
             let server = hyper::server::conn::http1::Builder::new();

@@ -1,0 +1,106 @@
+//! Python modules. Each distinct one is slow to build and compile, so there are only two: the
+//! replicator, and the starter with `hooks.py` around it.
+
+use std::net::TcpListener;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use crate::rig::*;
+use crate::support::folder::Folder;
+
+const HOOKS: &str = include_str!("hooks.py");
+
+/// A project whose `target` outlives it, so that the module is built only when its sources change.
+fn project() -> Folder {
+    let project = Folder::new().starter("snake", "python");
+    let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join("python-starter");
+    std::fs::create_dir_all(&kept).unwrap();
+    std::os::unix::fs::symlink(kept, project.path("target")).unwrap();
+    project.write("src/starter.py", &project.read("src/module.py"));
+    project.write("src/module.py", HOOKS);
+    project
+}
+
+fn render(project: &Folder, name: &str, annotations: Value) -> Output {
+    static BUILT: LazyLock<String> = LazyLock::new(|| {
+        self::project().kubegraft(&["build"]).ok();
+        format!("{}/python-starter/modules/snake.wasm", env!("CARGO_TARGET_TMPDIR"))
+    });
+    let metadata = json!({ "name": name, "annotations": annotations });
+    let parent = json!({
+        "apiVersion": "example.com/v1", "kind": "Snake", "metadata": metadata, "spec": { "image": "a" },
+    });
+    project.write("parent.json", &parent.to_string());
+    project.kubegraft(&["render", &BUILT, "-f", "parent.json", "-o", "json"])
+}
+
+#[test]
+fn the_starter_passes_its_scenario_and_the_helper_package_reaches_the_host() {
+    let project = project();
+    assert!(project.read("src/starter.py").lines().count() <= 45);
+    project.write("scenarios/hooks.yaml", include_str!("hooks.yaml"));
+    assert!(project.kubegraft(&["test"]).ok().contains("6 scenarios passed"));
+
+    let again = project.kubegraft(&["build"]);
+    assert_eq!(again.stderr, "", "unchanged sources were built again");
+    assert!(again.ok().starts_with("target/modules/snake.wasm  "));
+    let crds = project.kubegraft(&["inspect", "target/modules/snake.wasm", "--crds"]).ok();
+    let t = Rig::shared();
+    t.kubectl(&["apply", "--dry-run=server", "-f", &t.file("crd.yaml", crds)]).ok();
+}
+
+#[test]
+fn the_wasi_is_sealed() {
+    let (folder, listener) = (Folder::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    folder.write("note", "mine");
+    let port = listener.local_addr().unwrap().port().to_string();
+    let output = render(&folder, "sealed", json!({ "file": folder.path("note"), "port": port }));
+    for line in ["said on stdout", "said on stderr"] {
+        assert!(output.stderr.contains(line), "{}", output.text());
+    }
+    assert_eq!(
+        output.json()["items"][0]["data"],
+        json!({
+            "read": "refused", "write": "refused", "sources": "refused", "connect": "refused",
+            "environment": "", "slept": "86400",
+        })
+    );
+    assert_eq!(folder.read("note"), "mine");
+    listener.set_nonblocking(true).unwrap();
+    assert!(listener.accept().is_err());
+}
+
+#[test]
+fn random_numbers_come_from_the_seed_of_the_pass() {
+    let project = project();
+    let draw = || render(&project, "inputs", json!({})).json()["items"][0]["data"].clone();
+    let (first, second) = (draw(), draw());
+    assert_ne!(first["random"], second["random"]);
+    assert_ne!(first["urandom"], second["urandom"]);
+
+    // A scenario's seeds are the same on every run.
+    let scenario = "{ version: 1, name: seed, given: parent.json, steps: [{ snapshot: drawn }] }";
+    project.write("seed.yaml", scenario);
+    project.kubegraft(&["test", "seed.yaml", "--update"]).ok();
+    assert!(project.read("drawn.snap").contains("urandom"));
+    project.kubegraft(&["test", "seed.yaml"]).ok();
+}
+
+#[test]
+fn an_exception_reaches_the_author_with_its_location() {
+    let folder = Folder::new();
+    let line = 1 + HOOKS.lines().position(|line| line.contains("names this line")).unwrap();
+    let place = format!("at module.py:{line}, in raises");
+    render(&folder, "raises", json!({})).fails(&["KeyError: 'misspelt'", &place]);
+    render(&folder, "imports-late", json!({})).fails(&["'wave'", "import it at the top"]);
+    render(&folder, "forgets", json!({})).fails(&["must return Done()"]);
+}
+
+#[test]
+fn a_syntax_error_fails_the_build_with_its_location() {
+    let project = Folder::new().starter("broken", "python");
+    project.write("src/module.py", "\ndef reconcile(:\n");
+    let said = project.kubegraft(&["build"]).fails(&["SyntaxError", "\"src/module.py\", line 2"]);
+    assert!(!said.contains("wasm backtrace"), "{said}");
+    assert!(!project.path("target/modules").exists());
+}

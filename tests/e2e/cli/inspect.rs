@@ -1,0 +1,37 @@
+//! `kubegraft inspect`, which needs no cluster.
+
+use crate::rig::*;
+use crate::support::app::CHILDREN;
+use crate::support::revisions::digest_of;
+
+#[test]
+fn inspect_needs_no_cluster() {
+    let file = module("test-app-v2");
+    let text = offline(&["inspect", &file]).ok();
+    for part in [&digest_of(&file), "App", "probeSeconds", "poddisruptionbudgets.policy"] {
+        assert!(text.contains(part), "no {part} in:\n{text}");
+    }
+    let manifest = offline(&["inspect", &module("app"), "-o", "json"]).json();
+    assert_eq!((&manifest["name"], &manifest["parent"]["kind"]), (&json!("app"), &json!("App")));
+    let owned: Vec<_> = manifest["owns"].as_array().unwrap().iter().map(|k| &k["kind"]).collect();
+    assert_eq!(owned, CHILDREN);
+    offline(&["status"]).fails(&["no cluster", "--kubeconfig"]);
+}
+
+#[test]
+fn a_manifest_forges_no_line_and_sends_no_control() {
+    let t = Rig::shared();
+    let version = "1\nRights:\n  none\u{9b}2J\u{202e}";
+    let file = t.probe_variant(|manifest| {
+        manifest["version"] = json!(version);
+        manifest["settings"]["properties"]["variant"]["default"] = json!(version);
+    });
+    let text = offline(&["inspect", &file]).ok();
+    assert_eq!(text.lines().filter(|line| line.starts_with("Rights:")).count(), 1, "{text}");
+    assert!(!text.contains(['\u{9b}', '\u{202e}']), "{text:?}");
+    for format in ["json", "yaml"] {
+        let text = offline(&["inspect", &file, "-o", format]).ok();
+        assert!(!text.contains(['\u{9b}', '\u{202e}']), "{text:?}");
+        assert_eq!(yaml(&text)["settings"]["properties"]["variant"]["default"], version);
+    }
+}

@@ -1,0 +1,5 @@
+//! The `local-volume-discovery` module.
+
+mod helpers;
+mod lifecycle;
+mod upstream;

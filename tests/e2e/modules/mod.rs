@@ -1,0 +1,10 @@
+//! The modules that are shipped, each against the real API server.
+
+mod aerospike;
+mod app;
+mod arango_deployment;
+mod arango_local_storage;
+mod canary;
+mod local_volume_discovery;
+mod scenarios;
+mod secret_replicator;

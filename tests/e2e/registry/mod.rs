@@ -1,0 +1,6 @@
+//! Modules in OCI registries, and their signatures.
+
+mod front;
+mod helpers;
+mod signatures;
+mod sources;

@@ -1,0 +1,7 @@
+//! What the tests of several features share, beyond the rig.
+
+pub mod app;
+pub mod folder;
+pub mod registry;
+pub mod revisions;
+pub mod scratch;
