@@ -4,3 +4,4 @@ pub mod fake;
 pub mod model;
 pub mod pass;
 pub mod planner;
+pub mod quirks;

@@ -82,6 +82,19 @@ impl Default for Limits {
     }
 }
 
+/// Why a module may not use the namespace that it named for an object.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum NamespaceError {
+    #[error("the parent is cluster-scoped, so give a namespace")]
+    Missing,
+    #[error("{0:?} is not a namespace's name")]
+    Malformed(String),
+    #[error("the manifest does not list namespace {0} for this kind")]
+    Undeclared(String),
+    #[error("namespace {0} is not granted to this module")]
+    NotGranted(String),
+}
+
 impl Context {
     /// A module with no settings, every namespace and the default limits.
     pub fn new(manifest: Arc<Manifest>) -> Self {
@@ -149,24 +162,24 @@ impl Context {
         declared: &[String],
         parent: &Key,
         namespace: Option<&str>,
-    ) -> Result<Arc<str>, String> {
+    ) -> Result<Arc<str>, NamespaceError> {
         if kind.cluster_scoped {
             return Ok("".into());
         }
         let given = namespace.filter(|namespace| !namespace.is_empty());
         let Some(namespace) = given.or(parent.namespace()) else {
-            return Err("the parent is cluster-scoped, so give a namespace".into());
+            return Err(NamespaceError::Missing);
         };
         let declares = match declared {
             [] => parent.namespace().is_none_or(|own| own == namespace),
             _ => declared.iter().any(|each| each == "*" || each == namespace),
         };
         if !super::text::is_dns_label(namespace) {
-            Err(format!("{namespace:?} is not a namespace's name"))
+            Err(NamespaceError::Malformed(namespace.into()))
         } else if !declares {
-            Err(format!("the manifest does not list namespace {namespace} for this kind"))
+            Err(NamespaceError::Undeclared(namespace.into()))
         } else if !self.grants(namespace) {
-            Err(format!("namespace {namespace} is not granted to this module"))
+            Err(NamespaceError::NotGranted(namespace.into()))
         } else {
             Ok(namespace.into())
         }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use anyhow::{Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -131,22 +132,18 @@ pub struct Replaces {
     pub finalizers: Vec<String>,
 }
 
-macro_rules! require {
-    ($holds:expr, $($message:tt)+) => { if !$holds { return Err(format!($($message)+)); } };
-}
-
 impl Manifest {
     /// Reads and checks what `describe` returned.
-    pub fn parse(json: &str) -> Result<Self, String> {
-        let value: Value = serde_json::from_str(json).map_err(|why| format!("not JSON: {why}"))?;
+    pub fn parse(json: &str) -> Result<Self> {
+        let value: Value = serde_json::from_str(json).map_err(|why| anyhow!("not JSON: {why}"))?;
         let version = &value["manifestVersion"];
-        require!(
+        ensure!(
             version.as_u64() == Some(VERSION),
             "manifestVersion is {version}, and this kubegraft reads {VERSION}; \
              upgrade kubegraft or rebuild the module with a matching SDK"
         );
         let mut manifest: Self =
-            serde_path_to_error::deserialize(value).map_err(|why| why.to_string())?;
+            serde_path_to_error::deserialize(value).map_err(|why| anyhow!("{why}"))?;
         manifest.check()?;
         manifest.keep_prose_on_one_line();
         Ok(manifest)
@@ -175,17 +172,17 @@ impl Manifest {
         }
     }
 
-    fn check(&self) -> Result<(), String> {
+    fn check(&self) -> Result<()> {
         let name = &self.name;
-        require!(
+        ensure!(
             text::is_dns_label(name),
             "name {name:?} must be at most 63 lower-case letters, digits and dashes"
         );
-        require!(self.kinds().count() <= MAX_KINDS, "it names more than {MAX_KINDS} kinds");
+        ensure!(self.kinds().count() <= MAX_KINDS, "it names more than {MAX_KINDS} kinds");
         for kind in self.kinds() {
             check_kind(kind)?;
             let alike = |other: &Arc<Kind>| other != kind || other.api_version == kind.api_version;
-            require!(self.kinds().all(alike), "{} appears in two versions; pick one", kind.kind);
+            ensure!(self.kinds().all(alike), "{} appears in two versions; pick one", kind.kind);
         }
         check_list(
             "owns",
@@ -198,21 +195,21 @@ impl Manifest {
         if let Some(name) = &self.parent.name {
             let plain = text::is_object_name(name) && !name.contains([',', '=', '\\']);
             let plain = plain && is_printable(name);
-            require!(plain, "parent.name {name:?} is not an object's name");
+            ensure!(plain, "parent.name {name:?} is not an object's name");
         }
         for finalizer in self.parent.finalizer.iter().chain(&self.replaces.finalizers) {
-            require!(
+            ensure!(
                 text::is_qualified_name(finalizer) && finalizer.contains('/'),
                 "finalizer {finalizer:?} must look like example.com/name"
             );
         }
         for manager in &self.replaces.managers {
-            require!(is_printable(manager), "replaces.managers has {manager:?}; {UNPRINTABLE}");
+            ensure!(is_printable(manager), "replaces.managers has {manager:?}; {UNPRINTABLE}");
         }
         let schemas = self.settings.iter().map(|schema| ("settings", schema));
         for (field, schema) in schemas.chain(self.crds.iter().map(|crd| ("crds", crd))) {
             if let Some(name) = unprintable_property(schema) {
-                return Err(format!("`{field}` has a property named {name:?}; {UNPRINTABLE}"));
+                bail!("`{field}` has a property named {name:?}; {UNPRINTABLE}");
             }
         }
         if let Some(schema) = &self.settings {
@@ -222,16 +219,16 @@ impl Manifest {
         self.check_metrics()
     }
 
-    fn check_metrics(&self) -> Result<(), String> {
-        require!(self.metrics.len() <= MAX_METRICS, "it has more than {MAX_METRICS} metrics");
+    fn check_metrics(&self) -> Result<()> {
+        ensure!(self.metrics.len() <= MAX_METRICS, "it has more than {MAX_METRICS} metrics");
         let mut names = HashSet::new();
         for Metric { name, labels, .. } in &self.metrics {
-            require!(is_metric_name(name), "metric name {name:?} must be letters, digits and _");
-            require!(names.insert(name.trim_end_matches("_total")), "metric {name} appears twice");
+            ensure!(is_metric_name(name), "metric name {name:?} must be letters, digits and _");
+            ensure!(names.insert(name.trim_end_matches("_total")), "metric {name} appears twice");
             let reserved = HOST_METRIC_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
-            require!(!reserved, "metric {name} has a prefix that the host uses; choose another");
+            ensure!(!reserved, "metric {name} has a prefix that the host uses; choose another");
             let distinct = labels.iter().collect::<HashSet<_>>().len() == labels.len();
-            require!(
+            ensure!(
                 labels.len() <= 8 && distinct && labels.iter().all(|label| is_metric_name(label)),
                 "metric {name} needs at most 8 distinct labels, of letters, digits and _"
             );
@@ -263,47 +260,47 @@ fn is_metric_name(name: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-fn check_kind(of: &Kind) -> Result<(), String> {
+fn check_kind(of: &Kind) -> Result<()> {
     let Kind { api_version, kind, plural, .. } = of;
     let valid = match api_version.split_once('/') {
         Some((group, version)) => text::is_dns_subdomain(group) && text::is_dns_label(version),
         None => text::is_dns_label(api_version),
     };
-    require!(valid, "apiVersion {api_version:?} must look like v1 or apps/v1");
-    require!(text::is_dns_label(&kind.to_ascii_lowercase()), "{kind:?} is not a kind");
-    require!(text::is_dns_label(plural), "{plural:?} is not the plural of a kind");
-    require!(of.group() != "kubegraft.dev", "{of} belongs to the host, and no module may use it");
+    ensure!(valid, "apiVersion {api_version:?} must look like v1 or apps/v1");
+    ensure!(text::is_dns_label(&kind.to_ascii_lowercase()), "{kind:?} is not a kind");
+    ensure!(text::is_dns_label(plural), "{plural:?} is not the plural of a kind");
+    ensure!(of.group() != "kubegraft.dev", "{of} belongs to the host, and no module may use it");
     Ok(())
 }
 
 fn check_list<'a>(
     list: &str,
     entries: impl Iterator<Item = (&'a Arc<Kind>, &'a Vec<String>, bool)>,
-) -> Result<(), String> {
+) -> Result<()> {
     let mut seen = HashSet::new();
     for (kind, namespaces, evict) in entries {
-        require!(seen.insert(kind), "{kind} appears twice in `{list}`");
-        require!(!evict || kind.is("v1", "Pod"), "`{list}` sets evict on {kind}, which is no Pod");
-        require!(namespaces.len() <= MAX_KINDS, "{kind} lists more than {MAX_KINDS} namespaces");
+        ensure!(seen.insert(kind), "{kind} appears twice in `{list}`");
+        ensure!(!evict || kind.is("v1", "Pod"), "`{list}` sets evict on {kind}, which is no Pod");
+        ensure!(namespaces.len() <= MAX_KINDS, "{kind} lists more than {MAX_KINDS} namespaces");
         for namespace in namespaces {
             let valid = namespace == "*" || text::is_dns_label(namespace);
-            require!(valid, "{namespace:?}, in `{list}` for {kind}, is not a namespace or \"*\"");
+            ensure!(valid, "{namespace:?}, in `{list}` for {kind}, is not a namespace or \"*\"");
         }
     }
     Ok(())
 }
 
-fn check_crd(crd: &Value) -> Result<(), String> {
+fn check_crd(crd: &Value) -> Result<()> {
     let name = crd["metadata"]["name"].as_str().unwrap_or_default();
-    require!(
+    ensure!(
         crd["apiVersion"] == "apiextensions.k8s.io/v1"
             && crd["kind"] == "CustomResourceDefinition"
             && crd["spec"].is_object()
             && text::is_dns_subdomain(name),
         "each of `crds` must be a named apiextensions.k8s.io/v1 CustomResourceDefinition"
     );
-    require!(crd["spec"]["group"] != "kubegraft.dev", "CRD {name} is in the host's API group");
-    require!(
+    ensure!(crd["spec"]["group"] != "kubegraft.dev", "CRD {name} is in the host's API group");
+    ensure!(
         crd["spec"]["conversion"]["webhook"].is_null(),
         "CRD {name} has a conversion webhook, which a module cannot serve"
     );
@@ -316,7 +313,7 @@ mod tests {
 
     use super::*;
 
-    fn parse(patch: Value) -> Result<Manifest, String> {
+    fn parse(patch: Value) -> Result<Manifest> {
         let mut manifest = json!({
             "manifestVersion": 1,
             "name": "m",
@@ -342,7 +339,7 @@ mod tests {
             (json!({ "settings": schema }), "`settings` has a property"),
             (json!({ "crds": [{ "spec": { "versions": [schema] } }] }), "`crds` has a property"),
         ] {
-            let error = parse(patch).unwrap_err();
+            let error = parse(patch).unwrap_err().to_string();
             assert!(error.contains(field), "{error}");
         }
     }
@@ -364,7 +361,7 @@ mod tests {
             (json!({ "settings": { "type": 3 } }), "settings"),
             (json!({ "metrics": [{ "name": "workqueue_depth", "type": "gauge" }] }), "prefix"),
         ] {
-            let error = parse(patch).unwrap_err();
+            let error = parse(patch).unwrap_err().to_string();
             assert!(error.contains(cause), "{error}");
         }
     }

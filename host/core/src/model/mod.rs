@@ -16,14 +16,16 @@ mod store;
 pub mod text;
 pub mod tracking;
 
-pub use context::{Adopt, Context, Handover, Limits, MODULES_NAMESPACE, SYSTEM_NAMESPACE};
+pub use context::{
+    Adopt, Context, Handover, Limits, MODULES_NAMESPACE, NamespaceError, SYSTEM_NAMESPACE,
+};
 pub use guest::{Guest, Hook, Inputs, Instance, Level, MAX_MODULE_BYTES, Trap, World};
 pub use id::{Key, Kind, ObjectId};
 pub use manifest::{Manifest, Metric, MetricType, OwnedKind, ParentKind, ReadKind, ReadMode};
-pub use object::{Labels, Meta, Object, Outline, OwnerRef};
+pub use object::{Labels, Meta, Object, Outline, OwnerRef, UnreadableObject};
 pub use plan::{
     Child, Deletion, Entry, Event, Failure, Outcome, Owner, Plan, Sample, Target, Verdict,
 };
 pub use redact::{Field, Redactor};
-pub use selector::Selector;
-pub use store::{ApiError, Cause, ReadError, Reader, Write, Writer};
+pub use selector::{Selector, SelectorError};
+pub use store::{ApiError, CacheNotReady, Cause, ListQuery, ReadError, Reader, Write, Writer};

@@ -84,6 +84,15 @@ pub struct Object {
     pub satisfies: OnceLock<u64>,
 }
 
+/// Why a stored object cannot be parsed in full.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum UnreadableObject {
+    #[error("{0} nests more than 128 levels deep; flatten it")]
+    TooDeep(ObjectId),
+    #[error("{0} cannot be read: {1}")]
+    Malformed(ObjectId, String),
+}
+
 /// Text that is copied only if it has an escape.
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(super) struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
@@ -201,21 +210,22 @@ impl Object {
     }
 
     /// The object without `managedFields`. Fails if it nests more than 128 deep.
-    pub fn to_value(&self) -> Result<Value, String> {
+    pub fn to_value(&self) -> Result<Value, UnreadableObject> {
         serde_json::from_str(&self.json).map_err(|error| self.unreadable(&error))
     }
 
     /// One top-level field, or null.
-    pub fn field(&self, key: &str) -> Result<Value, String> {
+    pub fn field(&self, key: &str) -> Result<Value, UnreadableObject> {
         serde_json::from_str(&self.json)
             .and_then(|top: Fields| field(&top, key))
             .map_err(|error| self.unreadable(&error))
     }
 
-    fn unreadable(&self, error: &serde_json::Error) -> String {
+    fn unreadable(&self, error: &serde_json::Error) -> UnreadableObject {
+        // serde_json has no error code for its depth limit.
         match error.to_string().starts_with("recursion limit") {
-            true => format!("{} nests more than 128 levels deep; flatten it", self.id),
-            false => format!("{} cannot be read: {error}", self.id),
+            true => UnreadableObject::TooDeep(self.id.clone()),
+            false => UnreadableObject::Malformed(self.id.clone(), error.to_string()),
         }
     }
 

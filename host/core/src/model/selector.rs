@@ -20,6 +20,14 @@ struct Requirement {
     values: Vec<String>,
 }
 
+/// The part of a selector that could not be parsed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "`{0}` is not a label requirement; write key=value, key!=value, key in (a,b), \
+     key notin (a,b), key or !key"
+)]
+pub struct SelectorError(String);
+
 impl Selector {
     /// Selects objects whose label has this value.
     pub fn equals(key: &str, value: &str) -> Self {
@@ -49,9 +57,9 @@ impl Selector {
 }
 
 impl FromStr for Selector {
-    type Err = String;
+    type Err = SelectorError;
 
-    fn from_str(selector: &str) -> Result<Self, String> {
+    fn from_str(selector: &str) -> Result<Self, SelectorError> {
         if selector.trim().is_empty() {
             return Ok(Self::default());
         }
@@ -61,13 +69,7 @@ impl FromStr for Selector {
             c == ',' && !in_list
         });
         let requirements = parts.map(|part| {
-            requirement(part.trim()).ok_or_else(|| {
-                let part = text::line(part.trim(), 100);
-                format!(
-                    "`{part}` is not a label requirement; write key=value, key!=value, \
-                     key in (a,b), key notin (a,b), key or !key"
-                )
-            })
+            requirement(part.trim()).ok_or_else(|| SelectorError(text::line(part.trim(), 100)))
         });
         requirements.collect::<Result<_, _>>().map(Self)
     }
@@ -107,9 +109,9 @@ impl fmt::Display for Selector {
 }
 
 impl TryFrom<String> for Selector {
-    type Error = String;
+    type Error = SelectorError;
 
-    fn try_from(selector: String) -> Result<Self, String> {
+    fn try_from(selector: String) -> Result<Self, SelectorError> {
         selector.parse()
     }
 }

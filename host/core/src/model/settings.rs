@@ -4,6 +4,7 @@ mod assign;
 mod list;
 mod schema;
 
+use anyhow::{Result, anyhow, bail};
 use jsonschema::{PatternOptions, Validator};
 use serde_json::{Map, Value};
 
@@ -12,14 +13,14 @@ pub use self::list::names;
 use super::{Manifest, text};
 
 /// Patterns run in linear time, because the schema comes from the module.
-fn validator(schema: &Value) -> Result<Validator, String> {
+fn validator(schema: &Value) -> Result<Validator> {
     jsonschema::options()
         .with_pattern_options(PatternOptions::regex())
         .build(schema)
-        .map_err(|why| format!("`settings` is not a usable JSON Schema: {why}"))
+        .map_err(|why| anyhow!("`settings` is not a usable JSON Schema: {why}"))
 }
 
-pub(super) fn check_schema(schema: &Value) -> Result<(), String> {
+pub(super) fn check_schema(schema: &Value) -> Result<()> {
     /// References can loop or multiply without bound, and validation runs outside the sandbox.
     fn refers(schema: &Value) -> bool {
         match schema {
@@ -31,7 +32,7 @@ pub(super) fn check_schema(schema: &Value) -> Result<(), String> {
         }
     }
     if refers(schema) {
-        return Err("the `settings` schema has a $ref; write the definition in its place".into());
+        bail!("the `settings` schema has a $ref; write the definition in its place");
     }
     validator(schema).map(drop)
 }
@@ -41,17 +42,17 @@ fn properties(manifest: &Manifest) -> impl Iterator<Item = (&String, &Value)> {
 }
 
 /// The settings that the module receives: checked, with the schema's defaults filled in.
-pub fn resolve(manifest: &Manifest, given: &Map<String, Value>) -> Result<Value, String> {
+pub fn resolve(manifest: &Manifest, given: &Map<String, Value>) -> Result<Value> {
     let known: Vec<&str> = properties(manifest).map(|(name, _)| name.as_str()).collect();
     let open = manifest
         .settings
         .as_ref()
         .is_some_and(|schema| schema.get("additionalProperties").is_some_and(|more| more != false));
     if let Some(unknown) = given.keys().find(|key| !open && !known.contains(&key.as_str())) {
-        return Err(match known.is_empty() {
-            true => format!("unknown setting {unknown:?}: this module has no settings"),
-            false => format!("unknown setting {unknown:?}: the settings are {}", known.join(", ")),
-        });
+        match known.is_empty() {
+            true => bail!("unknown setting {unknown:?}: this module has no settings"),
+            false => bail!("unknown setting {unknown:?}: the settings are {}", known.join(", ")),
+        }
     }
     let mut settings = given.clone();
     for (name, property) in properties(manifest) {
@@ -64,7 +65,7 @@ pub fn resolve(manifest: &Manifest, given: &Map<String, Value>) -> Result<Value,
         && let Err(error) = validator(schema)?.validate(&settings)
     {
         let path = error.instance_path().to_string().replace('/', ".");
-        return Err(text::line(&format!("settings{path}: {error}"), 500));
+        bail!(text::line(&format!("settings{path}: {error}"), 500));
     }
     Ok(settings)
 }
@@ -75,7 +76,7 @@ mod tests {
 
     use super::*;
 
-    fn settings(assignments: &[&str]) -> Result<Value, String> {
+    fn settings(assignments: &[&str]) -> Result<Value> {
         let manifest = json!({
             "manifestVersion": 1,
             "name": "m",
@@ -99,19 +100,23 @@ mod tests {
         });
         let manifest = Manifest::parse(&manifest.to_string())?;
         let mut given = Map::new();
-        assign(&manifest, &mut given, assignments).map_err(|why| format!("{why:#}"))?;
+        assign(&manifest, &mut given, assignments)?;
         resolve(&manifest, &given).map(|_| given.into())
+    }
+
+    fn refusal(assignments: &[&str]) -> String {
+        format!("{:#}", settings(assignments).expect_err(assignments[0]))
     }
 
     #[test]
     fn values_take_the_type_that_the_schema_gives() {
         assert_eq!(
-            settings(&["tag=1.10", "names=a,7", "labels.x.io/a=true"]),
-            Ok(json!({
+            settings(&["tag=1.10", "names=a,7", "labels.x.io/a=true"]).unwrap(),
+            json!({
                 "tag": "1.10", "names": ["a", "7"], "labels": { "x.io/a": "true" },
-            }))
+            })
         );
-        assert_eq!(settings(&["size=5", "tag=a", "tag-"]), Ok(json!({ "size": 5 })));
+        assert_eq!(settings(&["size=5", "tag=a", "tag-"]).unwrap(), json!({ "size": 5 }));
     }
 
     #[test]
@@ -120,10 +125,14 @@ mod tests {
             ["a,b", "a, b", "a,b,", "{a,b}", "[a,b]", "[ a, b ]", r#"["a","b"]"#, "'a','b'"];
         for form in forms {
             let read = settings(&[&format!("names={form}")]);
-            assert_eq!(read, Ok(json!({ "names": ["a", "b"] })), "{form}");
+            assert_eq!(read.unwrap(), json!({ "names": ["a", "b"] }), "{form}");
         }
         for form in ["", "{}", "[]", "[ ]", "\"\""] {
-            assert_eq!(settings(&[&format!("names={form}")]), Ok(json!({ "names": [] })), "{form}");
+            assert_eq!(
+                settings(&[&format!("names={form}")]).unwrap(),
+                json!({ "names": [] }),
+                "{form}"
+            );
         }
     }
 
@@ -152,9 +161,9 @@ mod tests {
             ("extra.a.b={1,1.10}", json!({ "extra": { "a": { "b": [1, "1.10"] } } })),
             ("extra.x.io/a=b", json!({ "extra": { "x.io/a": "b" } })),
         ] {
-            assert_eq!(settings(&[flag]), Ok(expected), "{flag}");
+            assert_eq!(settings(&[flag]).unwrap(), expected, "{flag}");
         }
-        assert_eq!(settings(&["labels.a=1", "labels.a=null"]), Ok(json!({ "labels": {} })));
+        assert_eq!(settings(&["labels.a=1", "labels.a=null"]).unwrap(), json!({ "labels": {} }));
     }
 
     #[test]
@@ -179,7 +188,7 @@ mod tests {
             (&["tag.a=2"], "holds no fields"),
             (&["tga-"], "there is no"),
         ] {
-            let error = settings(flags).expect_err(flags[0]);
+            let error = refusal(flags);
             let name = flags[0].split(['=', '.', '[', '-']).next().unwrap();
             assert!(error.contains(cause) && error.contains(name), "{flags:?}: {error}");
         }
@@ -187,8 +196,8 @@ mod tests {
 
     #[test]
     fn mistakes_name_the_setting() {
-        assert!(settings(&["size=many"]).unwrap_err().starts_with("settings.size: "));
-        assert!(settings(&["sise=1"]).unwrap_err().ends_with("rules, size, tag"));
-        assert!(settings(&["size"]).unwrap_err().contains("KEY=VALUE"));
+        assert!(refusal(&["size=many"]).starts_with("settings.size: "));
+        assert!(refusal(&["sise=1"]).ends_with("rules, size, tag"));
+        assert!(refusal(&["size"]).contains("KEY=VALUE"));
     }
 }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Key, Kind, Object, ObjectId, OwnedKind, ReadKind, Selector};
+use super::{Key, Kind, Object, ObjectId, OwnedKind, ReadKind, Selector, UnreadableObject};
 
 /// Answers reads from a cache. The caller has already checked them against the manifest.
 pub trait Reader: Send + Sync {
     /// Says what is missing if the caches cannot serve a pass for this parent.
-    fn ready(&self, parent: &Key) -> Result<(), String>;
+    fn ready(&self, parent: &Key) -> Result<(), CacheNotReady>;
 
     fn parent(&self, key: &Key) -> Option<Arc<Object>>;
 
@@ -28,6 +28,11 @@ pub trait Reader: Send + Sync {
         selector: &Selector,
     ) -> Result<Vec<Arc<Object>>, ReadError>;
 }
+
+/// Says which watch has not synced, or cannot.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct CacheNotReady(pub String);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "camelCase")]
@@ -50,12 +55,36 @@ pub trait Writer {
     /// The objects of a kind in one namespace as they are now. No cache holds or learns them.
     fn list(&self, kind: &Arc<Kind>, namespace: &str) -> Result<Vec<Arc<Object>>, ApiError>;
 
+    /// The objects that match the query as they are now. The caches learn each of them, except
+    /// that a cache of whole objects learns nothing from a query for metadata only.
+    fn refresh(&self, kind: &Arc<Kind>, query: &ListQuery) -> Result<Vec<Arc<Object>>, ApiError>;
+
     /// Fails if a new Service could not have the cluster IP or the node ports that `service` names.
     /// `existing` is a Service in the same namespace. Nothing is stored, and nothing stays allocated.
     fn try_allocate(&self, existing: &ObjectId, service: &Value) -> Result<(), ApiError>;
 
     /// Sends one write. The result is the object afterwards, or `None` once it is gone.
     fn write(&self, id: &ObjectId, write: &Write) -> Result<Option<Arc<Object>>, ApiError>;
+}
+
+/// Which objects of a kind to list.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ListQuery {
+    /// `None` is the whole cluster.
+    pub namespace: Option<Arc<str>>,
+    /// A field selector on `metadata.name`. The name has no character that would need escaping.
+    pub name: Option<Arc<str>>,
+    pub labels: Selector,
+    pub metadata_only: bool,
+}
+
+impl ListQuery {
+    pub fn matches(&self, object: &Object) -> bool {
+        let key = &object.id.key;
+        self.namespace.as_ref().is_none_or(|namespace| *namespace == key.namespace)
+            && self.name.as_ref().is_none_or(|name| *name == key.name)
+            && self.labels.matches(&object.meta.labels)
+    }
 }
 
 /// One request. Each carries the UID or the resource version of the object that it means.
@@ -98,6 +127,12 @@ pub struct Cause {
     pub reason: String,
     pub field: String,
     pub message: String,
+}
+
+impl From<UnreadableObject> for ApiError {
+    fn from(error: UnreadableObject) -> Self {
+        Self::new(422, "Invalid", error.to_string())
+    }
 }
 
 impl ApiError {

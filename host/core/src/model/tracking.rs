@@ -86,7 +86,7 @@ pub struct Tracking {
     pub hash: Option<Box<str>>,
     pub lifetime: Lifetime,
     pub adopted_from: Option<Box<str>>,
-    pub trial: Option<Box<str>>,
+    pub canary_revision: Option<Box<str>>,
     pub unplanned: bool,
     /// The module in the label has written this object, so the label is not just a copy.
     pub proven: bool,
@@ -117,7 +117,7 @@ impl Tracking {
                 Some(_) => Lifetime::Retain,
             },
             adopted_from: get(ADOPTED),
-            trial: get(TRIAL),
+            canary_revision: get(TRIAL),
             unplanned: annotations.contains_key(UNPLANNED),
             proven: labels.get(MODULE).is_some_and(|it| managed_fields.has_manager(&manager(it))),
             copied: false,
@@ -126,7 +126,7 @@ impl Tracking {
 }
 
 /// Whether a parent has the [`ORPHANING`] mark.
-pub fn is_marked_orphaning(parent: &Object) -> bool {
+pub fn has_orphaning_annotation(parent: &Object) -> bool {
     parent.field("metadata").is_ok_and(|it| it["annotations"][ORPHANING] == *parent.meta.uid)
 }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::view::{Answer, Read, View};
 use super::{Memory, Pass};
 use crate::model::tracking::{self, Lifetime};
-use crate::model::{Context, Redactor, Trap, World, text};
+use crate::model::{Context, Redactor, Trap, UnreadableObject, World, text};
 use crate::model::{Event, Hook, Inputs, Instance, Level, Object, ObjectId, Outcome, Plan};
 use crate::planner::finalizer::{is_finalized, was_orphaned};
 use crate::planner::{self, Action, CheckedEntry, CheckedPlan, Snapshot, Step};
@@ -132,7 +132,7 @@ impl Decision {
     }
 
     /// The parent's whole status after this pass, if the pass changes it.
-    pub fn status(&self) -> Result<Option<serde_json::Value>, String> {
+    pub fn status(&self) -> Result<Option<serde_json::Value>, UnreadableObject> {
         let parts: Vec<_> = self.statuses().cloned().collect();
         let (stored, now) = (self.inputs.parent.field("status")?, self.inputs.now_unix_ms);
         Ok(planner::status::merge(&stored, &parts, &self.plan.removed_conditions, now))
@@ -216,7 +216,8 @@ impl Pass {
         let orphaning =
             parent.meta.deleting && (memory.orphaning || is_orphaning(context, parent, &children));
         let handover = context.handover.includes(parent) && !memory.has_planned(&context.revision);
-        let (children, unknown, read, foreign) = (&children, &unknown, &read, &memory.foreign);
+        let (children, unknown, read, name_conflicts) =
+            (&children, &unknown, &read, &memory.name_conflicts);
         let snapshot = Snapshot {
             context,
             hook,
@@ -224,11 +225,11 @@ impl Pass {
             children,
             unknown,
             read,
-            foreign,
+            name_conflicts,
             orphaning,
             handover,
         };
-        let refuse = |why: String| PassResult::Refused(text::line(&why, 1000));
+        let refuse = |why: anyhow::Error| PassResult::Refused(text::line(&why.to_string(), 1000));
         let mut checked =
             planner::check(&snapshot, &mut decision.plan, outcome.writes()).map_err(refuse)?;
         if let Some(mut instance) = instance {
@@ -297,7 +298,7 @@ fn is_orphaning(
 ) -> bool {
     parent.has_finalizer("orphan")
         || was_orphaned(context, parent)
-        || tracking::is_marked_orphaning(parent)
+        || tracking::has_orphaning_annotation(parent)
         || children.values().any(|child| {
             let tracking = &child.meta.tracking;
             tracking.parent.is_some()

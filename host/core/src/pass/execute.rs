@@ -315,7 +315,7 @@ impl Executor<'_> {
         let cleared = if !operations.is_empty() {
             self.prepare(live, operations)
         } else if let Some(mut smaller) = prepare::without_emptied_maps(&live, body)
-            && error.message.contains("\"null\"")
+            && crate::quirks::rejects_null(&error)
         {
             smaller["metadata"]["annotations"][crate::model::tracking::HASH] = "v1:partial".into();
             self.apply_once(&live, &smaller)
@@ -357,7 +357,7 @@ impl Executor<'_> {
 
     fn status(&mut self, parts: &[Value], removed: &[String]) -> Result<(), ApiError> {
         let Some(parent) = self.parent() else { return Ok(()) };
-        let stored = parent.field("status").map_err(|why| ApiError::new(422, "Invalid", why))?;
+        let stored = parent.field("status")?;
         let now = self.decision.inputs.now_unix_ms;
         let Some(status) = planner::status::merge(&stored, parts, removed, now) else {
             return Ok(());

@@ -16,7 +16,7 @@ pub struct Memory {
     /// Objects that the cache may be wrong about. The next pass asks the API server first.
     pub(super) stale_keys: BTreeMap<ObjectId, StaleReason>,
     /// Objects that hold a name that the module wants, each with why it cannot be adopted.
-    pub(super) foreign: BTreeMap<ObjectId, String>,
+    pub(super) name_conflicts: BTreeMap<ObjectId, String>,
     /// Hashes of writes that changed nothing, which include the version that they were sent to. A
     /// schema or a webhook may undo a write, and sending it again would never end.
     pub(super) futile: HashMap<ObjectId, Vec<u64>>,
@@ -57,8 +57,8 @@ impl Memory {
     }
 
     /// Notes that a name is held by an object that cannot be adopted.
-    pub fn not_ours(&mut self, id: ObjectId, why: String) {
-        self.foreign.insert(id, why);
+    pub fn record_name_conflict(&mut self, id: ObjectId, why: String) {
+        self.name_conflicts.insert(id, why);
     }
 
     /// Whether this revision's handover of the parent is complete.

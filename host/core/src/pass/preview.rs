@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 
 use super::run::PrepareError;
 use super::{Clock, Decision, Memory, Pass, PassResult, StaleReason};
-use crate::model::{Inputs, Key, Object, OwnedKind, ReadError, ReadKind, Reader, Selector, Writer};
+use crate::model::{
+    CacheNotReady, Inputs, Key, Object, OwnedKind, ReadError, ReadKind, Reader, Selector, Writer,
+};
 use crate::planner::Action;
 
 /// Each round can uncover objects that only the last one's adoptions made the module ask for.
@@ -26,12 +28,12 @@ impl Pass {
         let (now_unix_ms, seed) = (clock.now_unix_ms(), clock.seed());
         let inputs = Inputs { parent: parent.clone(), now_unix_ms, seed, failures: vec![] };
         if let Err(why) = self.reader.ready(key) {
-            return Some(Decision::new(inputs, PassResult::Blocked(why)));
+            return Some(Decision::new(inputs, PassResult::Blocked(why.0)));
         }
         let (mut pass, mut adopted, mut asked) = (self.clone(), vec![], BTreeSet::new());
         let mut decision: Option<Decision> = None;
         for _ in 0..ROUNDS {
-            let known = adopted.len() + memory.foreign.len();
+            let known = adopted.len() + memory.name_conflicts.len();
             let adoptions = match pass.adoptions(&parent, writer, &mut memory) {
                 Ok(adoptions) => adoptions,
                 Err(PrepareError::Blocked(why)) => {
@@ -43,7 +45,7 @@ impl Pass {
             };
             memory.stale_keys.clear();
             adopted.extend(adoptions.iter().filter_map(|(it, patch)| self.as_adopted(it, patch)));
-            if decision.is_some() && adopted.len() + memory.foreign.len() == known {
+            if decision.is_some() && adopted.len() + memory.name_conflicts.len() == known {
                 break;
             }
             pass.reader = Arc::new(Overlay { base: self.reader.clone(), adopted: adopted.clone() });
@@ -74,7 +76,7 @@ struct Overlay {
 }
 
 impl Reader for Overlay {
-    fn ready(&self, parent: &Key) -> Result<(), String> {
+    fn ready(&self, parent: &Key) -> Result<(), CacheNotReady> {
         self.base.ready(parent)
     }
 

@@ -80,10 +80,10 @@ impl Pass {
         let mut inherited = vec![];
         let mut attempt = 0;
         let (decision, executed) = loop {
-            let known = adopted.len() + memory.foreign.len();
+            let known = adopted.len() + memory.name_conflicts.len();
             let prepared = self.prepare(key, writer, memory, &mut adopted, &mut inherited);
             // Learning whose an object is, is progress, and a parent may have thousands to learn of.
-            attempt += u32::from(adopted.len() + memory.foreign.len() <= known);
+            attempt += u32::from(adopted.len() + memory.name_conflicts.len() <= known);
             let last = attempt >= ATTEMPTS;
             let parent = self.reader.parent(key)?;
             if memory.invalid.take_if(|spec_hash| *spec_hash != parent.meta.spec_hash).is_some() {
@@ -146,7 +146,7 @@ impl Pass {
         let not_ours =
             |id: &ObjectId| failures.iter().any(|it| it.reason == "NotOurs" && it.concerns(id));
         for (id, _) in
-            std::mem::take(&mut memory.foreign).into_iter().filter(|(id, _)| not_ours(id))
+            std::mem::take(&mut memory.name_conflicts).into_iter().filter(|(id, _)| not_ours(id))
         {
             memory.mark_stale(id, StaleReason::NameTaken);
         }
@@ -206,7 +206,7 @@ impl Pass {
         adopted: &mut Vec<ObjectId>,
         inherited: &mut Vec<ObjectId>,
     ) -> Result<(), PrepareError> {
-        self.reader.ready(key).map_err(PrepareError::Blocked)?;
+        self.reader.ready(key).map_err(|why| PrepareError::Blocked(why.0))?;
         let parent_id =
             ObjectId { kind: self.context.manifest.parent.kind.clone(), key: key.clone() };
         if memory.stale_keys.contains_key(&parent_id) {
@@ -320,11 +320,13 @@ impl Pass {
         let mut adoptions = vec![];
         for (id, (object, claim)) in candidates {
             let is_sibling = |uid: &str| family.iter().any(|child| *child.meta.uid == *uid);
-            match adopt::judge(context, parent, &object, claim, is_sibling) {
+            match adopt::adoption_patch(context, parent, &object, claim, is_sibling) {
                 Ok(patch) => adoptions.push((object, patch)),
                 Err(why) => {
                     memory.stale_keys.remove(&id);
-                    memory.foreign.extend((claim == Claim::Planned).then_some((id, why)));
+                    memory
+                        .name_conflicts
+                        .extend((claim == Claim::Planned).then(|| (id, why.to_string())));
                 }
             }
         }
@@ -339,7 +341,7 @@ fn mark_orphaning(
     memory: &mut Memory,
 ) -> Result<(), PrepareError> {
     let asked = parent.meta.deleting && (memory.orphaning || parent.has_finalizer("orphan"));
-    if !asked || tracking::is_marked_orphaning(parent) {
+    if !asked || tracking::has_orphaning_annotation(parent) {
         return Ok(());
     }
     let patch = json!({ "metadata": {

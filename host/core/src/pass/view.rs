@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::Pass;
 use crate::model::{Inputs, Kind, Level, Object, ObjectId, ReadError, ReadKind, ReadMode};
-use crate::model::{Selector, Target, World, text, tracking};
+use crate::model::{Selector, SelectorError, Target, World, text, tracking};
 
 /// Each of these is a request to the API server.
 const MAX_ON_DEMAND_READS: usize = 500;
@@ -122,7 +122,8 @@ impl World for View {
         if selector.len() > 4096 {
             return Err(ReadError::Other("a selector may be at most 4096 bytes long".into()));
         }
-        let selector: Selector = selector.parse().map_err(ReadError::Other)?;
+        let selector: Selector =
+            selector.parse().map_err(|why: SelectorError| ReadError::Other(why.to_string()))?;
         let confined = of.namespaces.is_empty() && !self.inputs.parent.id.kind.cluster_scoped;
         let namespace = match !of.kind.cluster_scoped && (confined || namespace.is_some()) {
             true => Some(self.locate(of, namespace)?),

@@ -1,5 +1,6 @@
 //! Decides whether an existing object may become a parent's child.
 
+use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::FieldSet;
@@ -19,13 +20,13 @@ pub enum Claim {
 /// The merge patch that adopts `object`, or why it belongs to someone else.
 ///
 /// `is_sibling` says whether a UID is that of one of the parent's children.
-pub fn judge(
+pub fn adoption_patch(
     context: &Context,
     parent: &Object,
     object: &Object,
     claim: Claim,
     is_sibling: impl Fn(&str) -> bool,
-) -> Result<Value, String> {
+) -> Result<Value> {
     let (meta, uid) = (&object.meta, &*parent.meta.uid);
     let names_parent = |owner: &OwnerRef| {
         parent.id.kind.is(&owner.api_version, &owner.kind)
@@ -34,17 +35,17 @@ pub fn judge(
     };
     let module = meta.labels.get(tracking::MODULE);
     if meta.deleting {
-        return Err("an earlier object of this name is still being deleted".into());
+        bail!("an earlier object of this name is still being deleted");
     }
     if meta.tracking.copied && claim != Claim::Planned {
-        return Err("it is a copy of a child".into());
+        bail!("it is a copy of a child");
     }
     if let Some(other) = module.filter(|other| *other != context.module && meta.tracking.proven) {
-        return Err(format!(
+        bail!(
             "it belongs to module {other}; to hand it over, unload that module and remove the \
              label {}",
             tracking::MODULE
-        ));
+        );
     }
     let annotated =
         meta.tracking.parent.as_ref().filter(|_| module.is_none_or(|it| it == context.module));
@@ -53,7 +54,7 @@ pub fn judge(
     if let Some(other) =
         annotated.filter(|it| **it != parent.id.key && meta.tracking.proven && !tied)
     {
-        return Err(format!("it belongs to {} {other}", parent.id.kind.kind));
+        bail!("it belongs to {} {other}", parent.id.kind.kind);
     }
     let remembers = annotated == Some(&parent.id.key);
     let is_ours = |owner: &OwnerRef| names_parent(owner) || is_sibling(&owner.uid);
@@ -63,16 +64,17 @@ pub fn judge(
         |owner: &OwnerRef| context.manifest.owned(&owner.api_version, &owner.kind).is_some();
     let controller = meta.owners.iter().find(|owner| owner.controller == Some(true));
     if let Some(other) = controller.filter(|it| !(is_ours(it) || restored && may_be_sibling(it))) {
-        return Err(format!("it is controlled by {} {}", other.kind, other.name));
+        bail!("it is controlled by {} {}", other.kind, other.name);
     }
     let allowed = meta.owners.iter().any(is_ours)
         || restored
         || claim == Claim::Lost
         || (claim == Claim::Planned && (remembers || context.adopt.unowned));
     if !allowed {
-        return Err("it already exists and this module did not make it; delete it, or allow \
+        bail!(
+            "it already exists and this module did not make it; delete it, or allow \
                     adoption with `kubegraft load --adopt`"
-            .into());
+        );
     }
 
     let mut owners = values::items(&object.field("metadata")?["ownerReferences"]).to_vec();

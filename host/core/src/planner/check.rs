@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use anyhow::{Result, anyhow, bail};
 use serde_json::Value;
 
 use super::{Desired, Snapshot, desired};
@@ -46,7 +47,7 @@ pub enum CheckedEntry {
 }
 
 /// Checks what a guest returned. If `entries` is false they will not be written, and are ignored.
-pub fn check(snapshot: &Snapshot, plan: &mut Plan, entries: bool) -> Result<CheckedPlan, String> {
+pub fn check(snapshot: &Snapshot, plan: &mut Plan, entries: bool) -> Result<CheckedPlan> {
     plan.statuses.iter().try_for_each(check_status)?;
     plan.samples.iter().try_for_each(|sample| check_sample(snapshot, sample))?;
     let mut checked = CheckedPlan::default();
@@ -57,7 +58,7 @@ pub fn check(snapshot: &Snapshot, plan: &mut Plan, entries: bool) -> Result<Chec
             Entry::Apply(child) => {
                 let sibling = child.owned_by.map(|index| match checked.entries.get(index) {
                     Some(CheckedEntry::Child(sibling, _)) => Ok(&sibling.id),
-                    _ => Err("owned-by must name a child that is earlier in the plan".to_owned()),
+                    _ => Err(anyhow!("owned-by must name a child that is earlier in the plan")),
                 });
                 let desired = Desired::new(snapshot, child, sibling.transpose()?, &namespaces)?;
                 CheckedEntry::Child(desired, Verdict::Host)
@@ -68,13 +69,13 @@ pub fn check(snapshot: &Snapshot, plan: &mut Plan, entries: bool) -> Result<Chec
                 let (id, live) = existing(snapshot, &target, right)?;
                 if let Some(replacement) = &deletion.replacement {
                     check_replacement(snapshot, &id, replacement)
-                        .map_err(|why| format!("the replacement of {id} {why}"))?;
+                        .map_err(|why| anyhow!("the replacement of {id} {why}"))?;
                 }
                 CheckedEntry::Delete(id, live, deletion)
             }
             Entry::Patch { target, patch, independent } => {
                 let (id, live) = existing(snapshot, &target, Right::Patch)?;
-                check_patch(&patch).map_err(|why| format!("the patch of {id} {why}"))?;
+                check_patch(&patch).map_err(|why| anyhow!("the patch of {id} {why}"))?;
                 CheckedEntry::Patch { id, live, patch, independent }
             }
             Entry::Checkpoint(status) => {
@@ -89,10 +90,10 @@ pub fn check(snapshot: &Snapshot, plan: &mut Plan, entries: bool) -> Result<Chec
         if let Some((id, verb)) = claim
             && let Some(earlier) = claimed.insert(id.clone(), verb)
         {
-            return Err(match earlier == verb {
-                true => format!("the plan {verb} {id} twice"),
-                false => format!("the plan both applies and deletes {id}"),
-            });
+            match earlier == verb {
+                true => bail!("the plan {verb} {id} twice"),
+                false => bail!("the plan both applies and deletes {id}"),
+            }
         }
         checked.entries.push(wanted);
     }
@@ -104,8 +105,8 @@ fn describe(target: &Target) -> String {
 }
 
 /// Where a child of this name is, if the manifest allows one there.
-pub(super) fn child_id(snapshot: &Snapshot, target: &Target) -> Result<ObjectId, String> {
-    let refuse = |why: String| format!("{} cannot be a child: {why}", describe(target));
+pub(super) fn child_id(snapshot: &Snapshot, target: &Target) -> Result<ObjectId> {
+    let refuse = |why: String| anyhow!("{} cannot be a child: {why}", describe(target));
     let Some(owned) = snapshot.context.manifest.owned(&target.api_version, &target.kind) else {
         let kind = text::line(&format!("{} ({})", target.kind, target.api_version), 200);
         return Err(refuse(format!("{kind} is not in the manifest's `owns`")));
@@ -118,7 +119,11 @@ pub(super) fn child_id(snapshot: &Snapshot, target: &Target) -> Result<ObjectId,
     }
     let (parent, namespace) = (&snapshot.parent.id, target.namespace.as_deref());
     let namespace = snapshot.context.locate(&owned.kind, &owned.namespaces, &parent.key, namespace);
-    let id = ObjectId::new(&owned.kind, &namespace.map_err(refuse)?, &target.name);
+    let id = ObjectId::new(
+        &owned.kind,
+        &namespace.map_err(|why| refuse(why.to_string()))?,
+        &target.name,
+    );
     if id == *parent { Err(refuse("it is the parent".into())) } else { Ok(id) }
 }
 
@@ -134,11 +139,11 @@ fn existing(
     snapshot: &Snapshot,
     target: &Target,
     right: Right,
-) -> Result<(ObjectId, Option<Arc<Object>>), String> {
+) -> Result<(ObjectId, Option<Arc<Object>>)> {
     let (context, parent) = (snapshot.context, &snapshot.parent.id);
     let (manifest, namespace) = (&context.manifest, target.namespace.as_deref());
     let verb = ["delete", "evict", "patch"][right as usize];
-    let refuse = |why: &str| format!("the plan may not {verb} {}: {why}", describe(target));
+    let refuse = |why: &str| anyhow!("the plan may not {verb} {}: {why}", describe(target));
 
     if parent.kind.is(&target.api_version, &target.kind)
         && *parent.key.name == target.name
@@ -171,7 +176,11 @@ fn existing(
         };
     };
     let namespace = context.locate(&read.kind, &read.namespaces, &parent.key, namespace);
-    let id = ObjectId::new(&read.kind, &namespace.map_err(|why| refuse(&why))?, &target.name);
+    let id = ObjectId::new(
+        &read.kind,
+        &namespace.map_err(|why| refuse(&why.to_string()))?,
+        &target.name,
+    );
     match snapshot.read.get(&id) {
         Some(live) => Ok((id, Some(live.clone()))),
         None if as_child.is_ok() => Ok((id, None)),
@@ -179,16 +188,12 @@ fn existing(
     }
 }
 
-fn check_replacement(
-    snapshot: &Snapshot,
-    id: &ObjectId,
-    replacement: &Value,
-) -> Result<(), String> {
+fn check_replacement(snapshot: &Snapshot, id: &ObjectId, replacement: &Value) -> Result<()> {
     let (manifest, kind) = (&snapshot.context.manifest, &id.kind);
     let owned = manifest.owned(&kind.api_version, &kind.kind).is_some_and(|owned| owned.replace);
     let read = manifest.read(&kind.api_version, &kind.kind).is_some_and(|read| read.replace);
     if !owned && !read {
-        return Err("needs the manifest to set `replace` on the kind".into());
+        bail!("needs the manifest to set `replace` on the kind");
     }
     let namespace = replacement["metadata"]["namespace"].as_str();
     if replacement["apiVersion"] != kind.api_version
@@ -196,60 +201,60 @@ fn check_replacement(
         || !replacement["metadata"]["name"].as_str().is_some_and(text::is_object_name)
         || namespace.is_some_and(|namespace| *namespace != *id.key.namespace)
     {
-        return Err("must be a named object of the same kind, in the same namespace".into());
+        bail!("must be a named object of the same kind, in the same namespace");
     }
     desired::check_size(replacement)
 }
 
-fn check_patch(patch: &Value) -> Result<(), String> {
-    let Some(fields) = patch.as_object() else { return Err("is not a JSON object".into()) };
+fn check_patch(patch: &Value) -> Result<()> {
+    let Some(fields) = patch.as_object() else { bail!("is not a JSON object") };
     if let Some(key) = ["apiVersion", "kind"].into_iter().find(|key| fields.contains_key(*key)) {
-        return Err(format!("sets {key}"));
+        bail!("sets {key}");
     }
     let Some(metadata) = fields.get("metadata") else { return Ok(()) };
-    let Some(metadata) = metadata.as_object() else { return Err("replaces metadata".into()) };
+    let Some(metadata) = metadata.as_object() else { bail!("replaces metadata") };
     for (key, value) in metadata {
         let reserved: &[&str] = match key.as_str() {
             "labels" => &tracking::LABELS,
             "annotations" => &tracking::ANNOTATIONS,
             "finalizers" => continue,
-            _ => return Err(format!("sets metadata.{}, which is the host's", text::line(key, 80))),
+            _ => bail!("sets metadata.{}, which is the host's", text::line(key, 80)),
         };
         if !value.is_object() {
-            return Err(format!("replaces all {key}; remove single ones by setting each to null"));
+            bail!("replaces all {key}; remove single ones by setting each to null");
         }
         if let Some(name) = reserved.iter().find(|name| value.get(name).is_some()) {
-            return Err(format!("sets {name}, which is the host's"));
+            bail!("sets {name}, which is the host's");
         }
     }
     desired::check_size(patch)
 }
 
-fn check_status(status: &Value) -> Result<(), String> {
+fn check_status(status: &Value) -> Result<()> {
     if !status.is_object() {
-        return Err("a status must be a JSON object".into());
+        bail!("a status must be a JSON object");
     }
     let typed = |list: &Vec<Value>| list.iter().all(|condition| condition["type"].is_string());
     if !status["conditions"].is_null() && !status["conditions"].as_array().is_some_and(typed) {
-        return Err("status.conditions must be a list of objects that each have a type".into());
+        bail!("status.conditions must be a list of objects that each have a type");
     }
-    desired::check_size(status).map_err(|why| format!("the status {why}"))
+    desired::check_size(status).map_err(|why| anyhow!("the status {why}"))
 }
 
-fn check_sample(snapshot: &Snapshot, sample: &Sample) -> Result<(), String> {
+fn check_sample(snapshot: &Snapshot, sample: &Sample) -> Result<()> {
     let name = text::line(&sample.name, 200);
     let Some(metric) = snapshot.context.manifest.metrics.iter().find(|it| it.name == name) else {
-        return Err(format!("metric {name} is not in the manifest"));
+        bail!("metric {name} is not in the manifest");
     };
     let has = |label: &String| sample.labels.iter().any(|(key, _)| key == label);
     if sample.labels.len() != metric.labels.len() || !metric.labels.iter().all(has) {
-        return Err(format!("metric {name} needs exactly the labels {:?}", metric.labels));
+        bail!("metric {name} needs exactly the labels {:?}", metric.labels);
     }
     if sample.labels.iter().any(|(_, value)| value.len() > 256) {
-        return Err(format!("metric {name} has a label value of more than 256 bytes"));
+        bail!("metric {name} has a label value of more than 256 bytes");
     }
     if !sample.value.is_finite() || (metric.type_ == MetricType::Counter && sample.value < 0.0) {
-        return Err(format!("metric {name} cannot take the value {}", sample.value));
+        bail!("metric {name} cannot take the value {}", sample.value);
     }
     Ok(())
 }

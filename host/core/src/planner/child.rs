@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
+use anyhow::{Result, anyhow, bail};
 use serde_json::{Value, json};
 
 use super::{Action, Desired, Drift, Snapshot, Step, desired, drift};
@@ -33,7 +34,7 @@ impl<'a> Children<'a> {
         Self { snapshot, creating: HashSet::new(), family, steps, holds, awaited }
     }
 
-    pub(super) fn plan(&mut self, desired: &'a Desired, verdict: &Verdict) -> Result<(), String> {
+    pub(super) fn plan(&mut self, desired: &'a Desired, verdict: &Verdict) -> Result<()> {
         let snapshot = self.snapshot;
         let live = snapshot.children.get(&desired.id);
         let actions = match (snapshot.unknown.iter().find(|it| it.0 == desired.id.kind), live) {
@@ -87,7 +88,7 @@ impl<'a> Children<'a> {
     }
 
     fn create(&self, desired: &Desired) -> Option<Action> {
-        if let Some(why) = self.snapshot.foreign.get(&desired.id) {
+        if let Some(why) = self.snapshot.name_conflicts.get(&desired.id) {
             return Some(Action::Fail("create", ApiError::new(409, "NotOurs", why)));
         }
         let uid = self.owner_uid(desired);
@@ -101,7 +102,8 @@ impl<'a> Children<'a> {
     /// The trial mark that a child should have. One that was there before the trial gets none.
     fn trial_mark(&self, live: Option<&Object>) -> Option<String> {
         let context = self.snapshot.context;
-        let mark = live.map_or(Some(&*context.revision), |it| it.meta.tracking.trial.as_deref());
+        let mark =
+            live.map_or(Some(&*context.revision), |it| it.meta.tracking.canary_revision.as_deref());
         mark.filter(|_| context.canary).map(String::from)
     }
 
@@ -118,7 +120,7 @@ impl<'a> Children<'a> {
         desired: &Desired,
         verdict: &Verdict,
         live: &Arc<Object>,
-    ) -> Result<Vec<Action>, String> {
+    ) -> Result<Vec<Action>> {
         // The pass that follows the owner's creation ties the child to it.
         let Some(owner_uid) = self.owner_uid(desired) else { return Ok(vec![]) };
         let id = &desired.id;
@@ -132,10 +134,10 @@ impl<'a> Children<'a> {
             }
             Verdict::Update(object) => self.update(desired, live, owner_uid, object)?,
             Verdict::Recreate(_) if id.kind.is_protected() => {
-                return Err(format!("diff asks to recreate {id}, which could destroy data"));
+                bail!("diff asks to recreate {id}, which could destroy data");
             }
             Verdict::Recreate(deletion) if deletion.evict => {
-                return Err(format!("diff asks to evict {id}; evict it with `delete` instead"));
+                bail!("diff asks to evict {id}; evict it with `delete` instead");
             }
             Verdict::Recreate(deletion) => {
                 let object = self.body(desired, Some(live), owner_uid);
@@ -146,7 +148,7 @@ impl<'a> Children<'a> {
 
     /// Removes what would delete the child against the plan, whatever becomes of its content. An
     /// apply may be refused, and cannot remove a reference that another manager wrote.
-    fn untie(&self, desired: &Desired, live: &Object, owner: &str) -> Result<Vec<Action>, String> {
+    fn untie(&self, desired: &Desired, live: &Object, owner: &str) -> Result<Vec<Action>> {
         let unwanted = |uid: &str| uid != owner && self.family.contains(uid);
         let newly_retained = desired.lifetime == Lifetime::Retain
             && live.meta.tracking.lifetime != Lifetime::Retain
@@ -160,9 +162,9 @@ impl<'a> Children<'a> {
         } }))])
     }
 
-    fn apply(&self, desired: &Desired, live: &Object, owner: &str) -> Result<Vec<Action>, String> {
+    fn apply(&self, desired: &Desired, live: &Object, owner: &str) -> Result<Vec<Action>> {
         let mut actions = self.untie(desired, live, owner)?;
-        if live.meta.tracking.trial.is_some() && !self.snapshot.context.canary {
+        if live.meta.tracking.canary_revision.is_some() && !self.snapshot.context.canary {
             let annotations = json!({ tracking::TRIAL: null });
             actions.push(Action::Track(json!({ "metadata": { "annotations": annotations } })));
         }
@@ -212,7 +214,7 @@ impl<'a> Children<'a> {
     }
 
     /// Corrects only the host's own marks on a child whose content is to stay.
-    fn track(&self, desired: &Desired, live: &Object, owner: &str) -> Result<Vec<Action>, String> {
+    fn track(&self, desired: &Desired, live: &Object, owner: &str) -> Result<Vec<Action>> {
         let metadata = live.field("metadata")?;
         let ties = self.ties(desired, &metadata, owner);
         let mut tied = metadata.clone();
@@ -226,12 +228,12 @@ impl<'a> Children<'a> {
         live: &Object,
         owner: &str,
         object: &Value,
-    ) -> Result<Vec<Action>, String> {
+    ) -> Result<Vec<Action>> {
         let (id, before, mut object) = (&desired.id, live.to_value()?, object.clone());
-        desired::check_size(&object).map_err(|why| format!("the update of {id} {why}"))?;
+        desired::check_size(&object).map_err(|why| anyhow!("the update of {id} {why}"))?;
         let fixed = ["/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"];
         if let Some(path) = fixed.iter().find(|it| object.pointer(it) != before.pointer(it)) {
-            return Err(format!("the update of {id} changes {path}; edit a copy of `live`"));
+            bail!("the update of {id} changes {path}; edit a copy of `live`");
         }
         let metadata = &before["metadata"];
         let mut ties = self.ties(desired, metadata, owner);

@@ -3,6 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::HashMap;
 
+use anyhow::{Result, anyhow, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 
@@ -68,10 +69,10 @@ impl Desired {
         child: Child,
         sibling: Option<&ObjectId>,
         namespaces: &HashMap<String, bool>,
-    ) -> Result<Self, String> {
+    ) -> Result<Self> {
         let mut object = child.object;
         if !object["metadata"].is_object() {
-            return Err("a child must be a JSON object with apiVersion, kind and metadata".into());
+            bail!("a child must be a JSON object with apiVersion, kind and metadata");
         }
         let target = Target {
             api_version: values::text(&object["apiVersion"]).into(),
@@ -80,7 +81,7 @@ impl Desired {
             name: values::text(&object["metadata"]["name"]).into(),
         };
         let id = super::check::child_id(snapshot, &target)?;
-        normalise(snapshot, &id, &mut object).map_err(|why| format!("{id} {why}"))?;
+        normalise(snapshot, &id, &mut object).map_err(|why| anyhow!("{id} {why}"))?;
 
         let owner = sibling.unwrap_or(&snapshot.parent.id);
         let legal = owner.kind.cluster_scoped || owner.key.namespace == id.key.namespace;
@@ -182,16 +183,16 @@ pub(super) fn ties(snapshot: &Snapshot, child: &ObjectId, lifetime: Lifetime) ->
     })
 }
 
-fn normalise(snapshot: &Snapshot, id: &ObjectId, object: &mut Value) -> Result<(), String> {
+fn normalise(snapshot: &Snapshot, id: &ObjectId, object: &mut Value) -> Result<()> {
     check_size(object)?;
     values::drop_nulls(object);
-    let Some(fields) = object.as_object_mut() else { return Err("is not an object".into()) };
+    let Some(fields) = object.as_object_mut() else { bail!("is not an object") };
     fields.remove("status");
     if id.kind.is_secret() {
         fold_string_data(fields)?;
     }
     let Some(Value::Object(metadata)) = fields.get_mut("metadata") else {
-        return Err("has no metadata".into());
+        bail!("has no metadata");
     };
     metadata.retain(|key, _| !SERVER_METADATA.contains(&key.as_str()));
     match id.key.namespace() {
@@ -200,7 +201,7 @@ fn normalise(snapshot: &Snapshot, id: &ObjectId, object: &mut Value) -> Result<(
     };
     let owners = metadata.remove("ownerReferences").unwrap_or_default();
     if values::items(&owners).iter().any(|owner| owner["uid"] != *snapshot.parent.meta.uid) {
-        return Err("sets an owner reference; choose the owner with `owner` or `owned-by`".into());
+        bail!("sets an owner reference; choose the owner with `owner` or `owned-by`");
     }
     strip_tracking(snapshot, id, metadata)
 }
@@ -210,19 +211,19 @@ fn strip_tracking(
     snapshot: &Snapshot,
     id: &ObjectId,
     metadata: &mut Map<String, Value>,
-) -> Result<(), String> {
+) -> Result<()> {
     let ours = LazyCell::new(|| ties(snapshot, id, Lifetime::Owned));
     for (map, keys) in [("labels", &tracking::LABELS[..]), ("annotations", &tracking::ANNOTATIONS)]
     {
         let Some(value) = metadata.get_mut(map) else { continue };
         let Some(entries) = value.as_object_mut() else {
-            return Err(format!("has no map of {map}"));
+            bail!("has no map of {map}");
         };
         for key in keys {
             let Some(theirs) = entries.remove(*key) else { continue };
             let ours = &ours[map][key];
             if ours.is_string() && *key != tracking::CHILD && theirs != *ours {
-                return Err(format!("sets {key}, which is the host's; leave it out"));
+                bail!("sets {key}, which is the host's; leave it out");
             }
         }
         if entries.is_empty() {
@@ -233,8 +234,8 @@ fn strip_tracking(
 }
 
 /// A key that is dropped from `stringData` would stay in `data`, so only `data` is ever sent.
-fn fold_string_data(secret: &mut Map<String, Value>) -> Result<(), String> {
-    let malformed = || "has a stringData or data that is not a map of text".to_owned();
+fn fold_string_data(secret: &mut Map<String, Value>) -> Result<()> {
+    let malformed = || anyhow!("has a stringData or data that is not a map of text");
     let Some(plain) = secret.remove("stringData") else { return Ok(()) };
     let data = secret.entry("data").or_insert(json!({})).as_object_mut().ok_or_else(malformed)?;
     for (key, value) in plain.as_object().ok_or_else(malformed)? {
@@ -245,7 +246,7 @@ fn fold_string_data(secret: &mut Map<String, Value>) -> Result<(), String> {
 }
 
 /// Refuses what the API server would, or what the host could not read back.
-pub(super) fn check_size(value: &Value) -> Result<(), String> {
+pub(super) fn check_size(value: &Value) -> Result<()> {
     /// The depth, and a lower bound on the bytes.
     fn measure(value: &Value) -> (usize, usize) {
         let add = |(depth, bytes): (usize, usize), (key, value): (usize, &Value)| {
@@ -260,8 +261,8 @@ pub(super) fn check_size(value: &Value) -> Result<(), String> {
         }
     }
     match measure(value) {
-        (depth, _) if depth > MAX_DEPTH => Err(format!("nests more than {MAX_DEPTH} levels deep")),
-        (_, bytes) if bytes > MAX_OBJECT_BYTES => Err("is larger than the limit of 3 MiB".into()),
+        (depth, _) if depth > MAX_DEPTH => bail!("nests more than {MAX_DEPTH} levels deep"),
+        (_, bytes) if bytes > MAX_OBJECT_BYTES => bail!("is larger than the limit of 3 MiB"),
         _ => Ok(()),
     }
 }

@@ -8,10 +8,15 @@ use serde_json::Value;
 
 use super::Drift;
 use super::fields::FieldSet;
+use crate::model::UnreadableObject;
 use crate::model::{Object, json};
 
 /// The first field of `body` that no longer holds in the live object.
-pub(super) fn find(body: &Value, live: &Object, manager: &str) -> Result<Option<Drift>, String> {
+pub(super) fn find(
+    body: &Value,
+    live: &Object,
+    manager: &str,
+) -> Result<Option<Drift>, UnreadableObject> {
     let (entries, value) = (live.managed_fields(), live.to_value()?);
     let others = entries.iter().filter(|entry| entry["manager"] != manager);
     let others: Vec<_> = others.filter_map(|entry| Some((entry, FieldSet::of(entry)?))).collect();

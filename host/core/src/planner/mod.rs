@@ -46,7 +46,7 @@ pub struct Snapshot<'a> {
     /// The objects that the guest read.
     pub read: &'a BTreeMap<ObjectId, Arc<Object>>,
     /// Objects that hold a name that the module wants, each with why it cannot be adopted.
-    pub foreign: &'a BTreeMap<ObjectId, String>,
+    pub name_conflicts: &'a BTreeMap<ObjectId, String>,
     /// The user deleted the parent and asked to keep its dependents.
     pub orphaning: bool,
     /// This is the revision's first plan for a parent that an earlier revision served.

@@ -51,7 +51,7 @@ impl Cluster {
             children: &ours.map(|child| (child.id.clone(), child)).collect(),
             unknown: &[],
             read: &BTreeMap::new(),
-            foreign: &BTreeMap::new(),
+            name_conflicts: &BTreeMap::new(),
             orphaning: false,
             handover: false,
         };
@@ -105,7 +105,7 @@ fn disturb(value: &mut Value, random: &mut Rng) {
         }
         Value::Array(items) if items.iter().all(Value::is_object) => {
             items.iter_mut().for_each(|item| disturb(item, random));
-            items.insert(random.usize(..=items.len()), json!({ "name": "foreign" }));
+            items.insert(random.usize(..=items.len()), json!({ "name": "name_conflicts" }));
         }
         Value::String(text) if random.bool() => text.push_str("000m"),
         _ => {}

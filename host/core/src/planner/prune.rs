@@ -22,7 +22,7 @@ pub(super) fn is_disposable(child: &Object) -> bool {
 /// Whether another revision created this child for a canary. It may hold data, and no gate has
 /// asked anyone about losing it.
 fn is_left_over(snapshot: &Snapshot, child: &Object) -> bool {
-    child.meta.tracking.trial.as_deref().is_some_and(|by| by != snapshot.context.revision)
+    child.meta.tracking.canary_revision.as_deref().is_some_and(|by| by != snapshot.context.revision)
 }
 
 /// The children that a plan leaves out, and that pruning could therefore delete.

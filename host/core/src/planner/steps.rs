@@ -1,5 +1,6 @@
 //! The order of a pass's writes: finalizer, the plan's entries, pruning, release.
 
+use anyhow::Result;
 use serde_json::Value;
 
 use super::child::Children;
@@ -14,7 +15,7 @@ pub fn plan(
     snapshot: &Snapshot,
     outcome: &Outcome,
     checked: &CheckedPlan,
-) -> Result<(Vec<Step>, Vec<Event>), String> {
+) -> Result<(Vec<Step>, Vec<Event>)> {
     if !outcome.writes() {
         return Ok((vec![], vec![]));
     }
@@ -106,7 +107,7 @@ fn unless_absent(
     Some(Step { id: id.clone(), live: None, action, independent, confirm: false })
 }
 
-fn changes(patch: &Value, live: &Object) -> Result<bool, String> {
+fn changes(patch: &Value, live: &Object) -> Result<bool> {
     let before = live.to_value()?;
     let mut after = before.clone();
     json_patch::merge(&mut after, patch);

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::usage::{self, Usage};
 use crate::model::quantity::Quantity;
 use crate::model::{ApiError, Key, Kind, Object, Writer};
+use crate::quirks::{self, ExceededQuota};
 
 /// A refusal by a ResourceQuota. The API server names only the first one that is exceeded.
 pub(super) struct Exceeded {
@@ -17,17 +18,10 @@ pub(super) struct Exceeded {
 }
 
 impl Exceeded {
-    /// Reads a refusal, if it is one of this kind. Only its message says so.
+    /// Reads a refusal, if it is one of this kind.
     pub(super) fn read(error: &ApiError) -> Option<Self> {
-        let (_, rest) = error.message.split_once(" is forbidden: exceeded quota: ")?;
-        let (quota, rest) = rest.split_once(", requested: ")?;
-        let (requested, _) = rest.split_once(", used: ")?;
-        let requested = requested.split(',').map(|pair| {
-            let (resource, amount) = pair.split_once('=')?;
-            Some((resource.to_owned(), amount.parse().ok()?))
-        });
-        let requested = requested.collect::<Option<_>>()?;
-        (error.code == 403).then(|| Self { refusal: error.clone(), quota: quota.into(), requested })
+        let ExceededQuota { name, requested } = quirks::exceeded_quota(error)?;
+        Some(Self { refusal: error.clone(), quota: name, requested })
     }
 }
 
@@ -70,7 +64,7 @@ impl Ledger {
             return Ok(());
         }
 
-        let before = old.to_value().map_err(|why| ApiError::new(422, "Invalid", why))?;
+        let before = old.to_value()?;
         usage::repeat_admission(&mut new, &before, &old.managed_fields());
         if kind.is_pod() {
             usage::apply_defaults(&mut new, &list("LimitRange", "limitranges")?);
