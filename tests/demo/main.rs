@@ -149,7 +149,8 @@ fn rollback(stage: &mut Stage) -> Result<()> {
     };
     let generations = |stage: &Stage| -> Result<Vec<Value>> {
         let each = APPS.iter().map(|name| {
-            let restored = |it: &Value| !text(&container(it)["image"]).starts_with(MIRROR);
+            let restored =
+                |deployment: &Value| !text(&container(deployment)["image"]).starts_with(MIRROR);
             let deployment = stage.wait("Deployment", NAMESPACE, name, restored)?;
             stage.wait("App", NAMESPACE, name, ready)?;
             Ok(deployment["metadata"]["generation"].clone())

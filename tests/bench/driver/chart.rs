@@ -37,7 +37,8 @@ pub fn draw(results: &Results) -> String {
         let x = LEFT + PANEL * panel;
         parts.push(text(x, TOP - 10, title));
         let values = contenders.iter().map(|who| results.get(Converge, *who, figure));
-        let most = values.clone().flatten().fold(f64::MIN_POSITIVE, |most, it| most.max(it.max));
+        let most =
+            values.clone().flatten().fold(f64::MIN_POSITIVE, |most, figure| most.max(figure.max));
         let length = |value: f64| (value / most * LONGEST_BAR) as usize;
         for (row, value) in values.enumerate() {
             let (Some(value), y) = (value, TOP + ROW * row) else { continue };

@@ -234,7 +234,7 @@ impl Watch {
         }
         let mut done = HashSet::new();
         self.until(contender, |Parent { metadata, status }| {
-            if status.and_then(|it| it.observed_generation) == Some(metadata.generation) {
+            if status.and_then(|status| status.observed_generation) == Some(metadata.generation) {
                 done.insert(metadata.name);
             }
             done.len() == count as usize

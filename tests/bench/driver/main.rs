@@ -66,9 +66,11 @@ fn main() -> Result<()> {
         if args.scenarios.is_empty() { Scenario::value_variants() } else { &args.scenarios };
     let chosen = |scenario: &Scenario| match &*args.contenders {
         [] => scenario.usual_contenders().to_vec(),
-        some => some.iter().copied().filter(|it| scenario.admits(*it)).collect(),
+        some => some.iter().copied().filter(|contender| scenario.admits(*contender)).collect(),
     };
-    let pairs = scenarios.iter().flat_map(|it| chosen(it).into_iter().map(|who| (*it, who)));
+    let pairs = scenarios
+        .iter()
+        .flat_map(|scenario| chosen(scenario).into_iter().map(|who| (*scenario, who)));
     let pairs: Vec<_> = pairs.collect();
     ensure!(!pairs.is_empty(), "these scenarios measure only kubegraft");
 

@@ -72,7 +72,7 @@ impl Process {
                 history.clear();
             }
             history.push(self.cpu()?);
-            if history.last_chunk::<11>().is_some_and(|it| it[10] - it[0] < 2.5 * TICK) {
+            if history.last_chunk::<11>().is_some_and(|cpu| cpu[10] - cpu[0] < 2.5 * TICK) {
                 return Ok(());
             }
             std::thread::sleep(Duration::from_millis(100));

@@ -92,7 +92,8 @@ impl Results {
     /// Fails if the sample's end state is not that of the other contenders.
     pub fn add(&mut self, to: Scenario, trial: &Trial, sample: Sample, keep: bool) -> Result<()> {
         let (all, Sample { figures, end_state }) = (self.scenarios.entry(to).or_default(), sample);
-        let earlier = all.remove(&trial.contender).filter(|it| keep && it.size == trial.size);
+        let earlier =
+            all.remove(&trial.contender).filter(|earlier| keep && earlier.size == trial.size);
         for (other, series) in &*all {
             ensure!(
                 series.end_state == end_state,
@@ -121,7 +122,8 @@ impl Results {
     pub fn get(&self, scenario: Scenario, contender: Contender, figure: &str) -> Option<Spread> {
         let series = self.scenarios.get(&scenario)?.get(&contender);
         let rounds = &series.filter(|series| series.size == self.size(scenario))?.rounds;
-        let mut values: Vec<f64> = rounds.iter().filter_map(|it| it.get(figure).copied()).collect();
+        let mut values: Vec<f64> =
+            rounds.iter().filter_map(|sample| sample.get(figure).copied()).collect();
         values.sort_by(f64::total_cmp);
         let (min, max, count) = (*values.first()?, *values.last()?, values.len());
         Some(Spread { median: (values[(count - 1) / 2] + values[count / 2]) / 2.0, min, max })

@@ -154,11 +154,12 @@ fn latency(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()> 
         let patch = json!({ "spec": { "config": { "MODE": value } } });
         let sent = Instant::now();
         cluster.patch("App", &parent_name(edit % FEW_PARENTS), &patch)?;
-        let written = children.until(&mut process, |it: Value| it["data"]["MODE"] == value)?;
+        let written =
+            children.until(&mut process, |child: Value| child["data"]["MODE"] == value)?;
         millis.push((written - sent).as_secs_f64() * 1e3);
-        parents.until(&mut process, |it: Value| {
-            it["spec"]["config"]["MODE"] == value
-                && it["status"]["observedGeneration"] == it["metadata"]["generation"]
+        parents.until(&mut process, |parent: Value| {
+            parent["spec"]["config"]["MODE"] == value
+                && parent["status"]["observedGeneration"] == parent["metadata"]["generation"]
         })?;
         std::thread::sleep(GAP);
     }
@@ -175,13 +176,14 @@ fn call(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()> {
     // With one worker and nothing to write, no call waits for a core.
     cluster.patch("PolicyModule", "app", &json!({ "spec": { "limits": { "workers": 1 } } }))?;
     let process = resume(&contender, trial.size)?;
-    let [sum, count] = ["sum", "count"].map(|it| format!("kubegraft_guest_time_seconds_{it}"));
+    let [sum, count] =
+        ["sum", "count"].map(|suffix| format!("kubegraft_guest_time_seconds_{suffix}"));
     sample.set("sandbox_us", metric(&process, &sum)? / metric(&process, &count)? * 1e6);
 
     let mut native = Command::new(repo("target/bench/native/release/examples/native-call"));
     for kind in ["App", "Deployment"] {
         let mut object = cluster.get(kind, &parent_name(0))?;
-        object["metadata"].as_object_mut().map(|it| it.remove("managedFields"));
+        object["metadata"].as_object_mut().map(|metadata| metadata.remove("managedFields"));
         native.arg(object.to_string());
     }
     let output = native.output().context("cannot run native-call; `make bench` builds it")?;
@@ -202,10 +204,11 @@ fn swap(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()> {
     let (writes, mut modules) = (cluster.writes()?, cluster.watch("PolicyModule")?);
     let sent = Instant::now();
     cluster.patch("PolicyModule", "app", &json!({ "spec": { "source": source } }))?;
-    let live = modules.until(&mut process, |it: Value| {
-        let mut conditions = it["status"]["conditions"].as_array().into_iter().flatten();
-        it["status"]["activeDigest"] == source["sha256"]
-            && conditions.any(|it| it["type"] == "Ready" && it["status"] == "True")
+    let live = modules.until(&mut process, |module: Value| {
+        let mut conditions = module["status"]["conditions"].as_array().into_iter().flatten();
+        module["status"]["activeDigest"] == source["sha256"]
+            && conditions
+                .any(|condition| condition["type"] == "Ready" && condition["status"] == "True")
     })?;
     sample.set("seconds", (live - sent).as_secs_f64());
     process.settle()?;

@@ -76,7 +76,8 @@ pub fn targets(results: &Results) -> String {
         };
         let ratio =
             ours.zip(theirs.as_ref()).map(|(ours, (theirs, _))| ours.median / theirs.median);
-        let judged = if matches!(against, Nothing) { ours.map(|it| it.median) } else { ratio };
+        let judged =
+            if matches!(against, Nothing) { ours.map(|figure| figure.median) } else { ratio };
         let verdict = limit.map(|limit| match judged {
             None => "not measured",
             Some(value) if value <= limit => "met",
@@ -116,7 +117,8 @@ pub fn contenders(results: &Results) -> String {
     if columns.is_empty() {
         return String::new();
     }
-    let titles: Vec<_> = ["Contender"].into_iter().chain(columns.iter().map(|it| it.0)).collect();
+    let titles: Vec<_> =
+        ["Contender"].into_iter().chain(columns.iter().map(|column| column.0)).collect();
     let rows = all.iter().map(|&who| {
         let cells = columns.iter().map(|(_, from, figure)| cell(results.get(*from, who, figure)));
         line([name(who)].into_iter().chain(cells))

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use kubegraft_core::fake::catalog::mistyped;
+use kubegraft_core::fake::schema::mistyped;
 use serde_json::Value;
 
 use super::yaml::{self, Lines};
@@ -142,7 +142,9 @@ pub fn parse(file: &str, bytes: &[u8]) -> Result<Vec<Document>> {
 pub fn documents(path: &Path) -> Result<Vec<Document>> {
     let (name, source): (_, std::io::Result<Box<dyn Read>>) = match path.to_str() {
         Some("-") => ("standard input".into(), Ok(Box::new(std::io::stdin()))),
-        _ => (path.display().to_string(), std::fs::File::open(path).map(|it| Box::new(it) as _)),
+        _ => {
+            (path.display().to_string(), std::fs::File::open(path).map(|file| Box::new(file) as _))
+        }
     };
     let mut bytes = vec![];
     source
@@ -157,12 +159,13 @@ pub fn within(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.into()]);
     }
-    let entries = path.read_dir().and_then(|all| all.map(|it| Ok(it?.path())).collect());
+    let entries = path.read_dir().and_then(|all| all.map(|entry| Ok(entry?.path())).collect());
     let mut files: Vec<PathBuf> =
         entries.with_context(|| format!("cannot read {}", path.display()))?;
     files.retain(|file| {
-        let hidden = file.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"."));
-        let known = |it| file.extension().is_some_and(|own| own.eq_ignore_ascii_case(it));
+        let hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        let known =
+            |extension| file.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension));
         !hidden && !file.is_dir() && ["yaml", "yml", "json"].into_iter().any(known)
     });
     files.sort();

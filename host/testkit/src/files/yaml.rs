@@ -88,13 +88,17 @@ fn yaml(text: &str, above: usize) -> Result<Vec<Node>, Fault> {
         Err(why) => {
             let line = why.marker().line();
             let source = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
-            let above_it = |has: &dyn Fn(&str) -> bool| text.lines().take(line).any(has);
+            let any_line_so_far = |has: &dyn Fn(&str) -> bool| text.lines().take(line).any(has);
             let hint = match source {
-                _ if above_it(&|it| it.starts_with("```")) => "; remove the Markdown fence",
-                _ if above_it(&|it| it.trim_start().starts_with("//")) => {
+                _ if any_line_so_far(&|line| line.starts_with("```")) => {
+                    "; remove the Markdown fence"
+                }
+                _ if any_line_so_far(&|line| line.trim_start().starts_with("//")) => {
                     "; `//` starts no comment"
                 }
-                _ if above_it(&|it| it.contains('\u{a0}')) => "; replace the no-break spaces",
+                _ if any_line_so_far(&|line| line.contains('\u{a0}')) => {
+                    "; replace the no-break spaces"
+                }
                 _ if source.contains("{{") => "; render the template first",
                 _ if source.trim_start_matches(' ').starts_with('\t') => "; indent with spaces",
                 _ => "",

@@ -25,13 +25,13 @@ const JSON: &str = "application/json";
 /// otherwise. A claim gets a new volume unless it names one, has a selector, or its StorageClass
 /// exists with a provisioner other than `local.kubegraft.dev`.
 pub struct Nodes {
-    state: Arc<State>,
+    simulator: Arc<Simulator>,
     _watches: JoinSet<()>,
 }
 
 /// A rule in force. Dropping this handle leaves it in force.
 pub struct Rule {
-    state: Arc<State>,
+    simulator: Arc<Simulator>,
     id: u64,
 }
 
@@ -43,7 +43,7 @@ struct Rules {
     by_age: BTreeMap<u64, (Watched, Matcher, Fate)>,
 }
 
-struct State {
+struct Simulator {
     api: Api,
     rules: watch::Sender<Rules>,
     addresses: Mutex<BTreeMap<String, String>>,
@@ -59,12 +59,12 @@ enum Watched {
 impl Nodes {
     pub(super) fn start(api: Api) -> Self {
         let rules = watch::Sender::new(Rules::default());
-        let state = Arc::new(State { api, rules, addresses: Mutex::default() });
+        let simulator = Arc::new(Simulator { api, rules, addresses: Mutex::default() });
         let mut watches = JoinSet::new();
         for watched in [Watched::Pods, Watched::Claims, Watched::Volumes] {
-            watches.spawn_on(state.clone().follow(watched), runtime().handle());
+            watches.spawn_on(simulator.clone().follow(watched), runtime().handle());
         }
-        Self { state, _watches: watches }
+        Self { simulator, _watches: watches }
     }
 
     /// Registers a ready, untainted node with room for anything. It has the usual hostname, OS and
@@ -85,12 +85,12 @@ impl Nodes {
                 "allocatable": room,
                 "conditions": [{ "type": "Ready", "status": "True", "reason": "KubeletReady" }],
                 "addresses": [
-                    { "type": "InternalIP", "address": self.state.address(name) },
+                    { "type": "InternalIP", "address": self.simulator.address(name) },
                     { "type": "Hostname", "address": name },
                 ],
             },
         });
-        self.state.api.request("POST", "/api/v1/nodes", Some((JSON, &node)))
+        self.simulator.api.request("POST", "/api/v1/nodes", Some((JSON, &node)))
     }
 
     /// Gives a fate to the pods that match, present and future. The newest matching rule counts.
@@ -105,23 +105,23 @@ impl Nodes {
 
     fn rule(&self, watched: Watched, which: Matcher, fate: Fate) -> Rule {
         let mut id = 0;
-        self.state.rules.send_modify(|rules| {
+        self.simulator.rules.send_modify(|rules| {
             rules.last_id += 1;
             id = rules.last_id;
             rules.by_age.insert(id, (watched, which, fate));
         });
-        Rule { state: self.state.clone(), id }
+        Rule { simulator: self.simulator.clone(), id }
     }
 }
 
 impl Rule {
     /// Ends the rule. The objects that it matched go on as if it had never been.
     pub fn lift(self) {
-        self.state.rules.send_modify(|rules| drop(rules.by_age.remove(&self.id)));
+        self.simulator.rules.send_modify(|rules| drop(rules.by_age.remove(&self.id)));
     }
 }
 
-impl State {
+impl Simulator {
     /// A watch starts with every existing object, so starting anew both retries what failed and
     /// applies changed rules.
     async fn follow(self: Arc<Self>, watched: Watched) {

@@ -103,11 +103,16 @@ pub struct Summary {
 impl Summary {
     pub fn of(context: &Context, decision: &Decision) -> Self {
         let entries = decision.checked.entries.iter().map(|wanted| match wanted {
-            CheckedEntry::Child(it, _) => {
-                let owner = it.owner.as_ref().map(|(id, controller)| (id.to_string(), controller));
-                let options =
-                    json!([it.create_only, it.independent, it.lifetime.annotation(), owner]);
-                json!(["apply", it.object, options])
+            CheckedEntry::Child(child, _) => {
+                let owner =
+                    child.owner.as_ref().map(|(id, controller)| (id.to_string(), controller));
+                let options = json!([
+                    child.create_only,
+                    child.independent,
+                    child.lifetime.annotation(),
+                    owner
+                ]);
+                json!(["apply", child.object, options])
             }
             CheckedEntry::Keep(id) => json!(["keep", id.to_string()]),
             CheckedEntry::Delete(id, _, how) => {
@@ -154,13 +159,14 @@ impl Recording {
                     (kind, Question::List { namespace, selector: selector.clone() })
                 }
             };
-            let objects = answer.iter().flatten().map(|it| whole(it)).collect::<Result<_>>()?;
-            let declared = context.manifest.reads.iter().find(|it| it.kind == *of);
+            let objects =
+                answer.iter().flatten().map(|object| whole(object)).collect::<Result<_>>()?;
+            let declared = context.manifest.reads.iter().find(|declared| declared.kind == *of);
             let declared = declared.filter(|_| question != Question::Children);
             Ok(RecordedRead {
                 of: of.clone(),
-                within: declared.map(|it| it.selector.clone()).unwrap_or_default(),
-                metadata_only: declared.is_some_and(|it| !question.is_whole(it.mode)),
+                within: declared.map(|declared| declared.selector.clone()).unwrap_or_default(),
+                metadata_only: declared.is_some_and(|declared| !question.is_whole(declared.mode)),
                 question,
                 objects,
                 error: answer.clone().err(),

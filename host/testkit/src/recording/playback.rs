@@ -22,7 +22,10 @@ impl Playback {
     }
 
     fn answer(&self, kind: &Kind, fits: impl Fn(&RecordedRead) -> bool) -> Option<Answer> {
-        self.reads.iter().find(|(read, _)| *read.of == *kind && fits(read)).map(|it| it.1.clone())
+        self.reads
+            .iter()
+            .find(|(read, _)| *read.of == *kind && fits(read))
+            .map(|recorded| recorded.1.clone())
     }
 
     /// The answer to a recorded read that is sure to hold all that this one would.

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use super::world::World;
 use crate::files::Document;
 use kubegraft_core::fake::api_server;
-use kubegraft_core::fake::catalog::{self, Conform};
+use kubegraft_core::fake::catalog;
+use kubegraft_core::fake::schema::Conform;
 use kubegraft_core::fake::store::{USER, namespace};
 use kubegraft_core::model::json::items;
 use kubegraft_core::model::json::text;
@@ -53,20 +54,29 @@ impl World {
             [kind, namespace, name] if !name.is_empty() => (kind, namespace, name),
             _ => bail!("{text:?} names no object; write KIND/NAME or KIND/NAMESPACE/NAME"),
         };
-        let kind = self.store.state.lock().catalog.named(kind).map_err(anyhow::Error::msg)?;
+        let kind = self.store.state.lock().catalog.named(kind)?;
         Ok(Pattern { kind, namespace: namespace.into(), name: name.into() })
     }
 
     pub(super) fn matching(&self, pattern: &Pattern) -> Vec<Arc<Object>> {
-        self.store.list(&pattern.kind).into_iter().filter(|it| pattern.matches(&it.id)).collect()
+        self.store
+            .list(&pattern.kind)
+            .into_iter()
+            .filter(|object| pattern.matches(&object.id))
+            .collect()
     }
 
     /// The objects that a pattern names, of which there must be one.
     pub(super) fn find(&self, text: &str) -> Result<Vec<Arc<Object>>> {
         let pattern = self.pattern(text)?;
         let found = self.matching(&pattern);
-        let others =
-            || self.store.list(&pattern.kind).iter().map(|it| spell(&it.id)).collect::<Vec<_>>();
+        let others = || {
+            self.store
+                .list(&pattern.kind)
+                .iter()
+                .map(|object| spell(&object.id))
+                .collect::<Vec<_>>()
+        };
         ensure!(
             !found.is_empty(),
             "there is no {text}; of that kind there are [{}]",
@@ -87,8 +97,9 @@ impl World {
     /// Gives an object its namespace, and says which object it is.
     pub(super) fn identify(&self, document: &mut Document) -> Result<ObjectId> {
         let (object, at) = (&document.value, ["apiVersion".to_owned()]);
-        let kind =
-            self.store.catalog(|it| it.kind(text(&object["apiVersion"]), text(&object["kind"])));
+        let kind = self
+            .store
+            .catalog(|catalog| catalog.kind(text(&object["apiVersion"]), text(&object["kind"])));
         let kind = kind.map_err(|why| document.fault(&at, why))?;
         let namespace = match text(&object["metadata"]["namespace"]) {
             _ if kind.cluster_scoped => "",
@@ -110,13 +121,15 @@ impl World {
     /// been loaded under another than its manifest's.
     pub fn take_name_from(&mut self, documents: &[Document]) {
         let (kind, objects) =
-            (&self.context.manifest.parent.kind, documents.iter().map(|it| &it.value));
-        let parents =
-            objects.clone().filter(|it| kind.is(text(&it["apiVersion"]), text(&it["kind"])));
-        let uids: Vec<_> = parents.filter_map(|it| it["metadata"]["uid"].as_str()).collect();
-        let labels = objects.map(|it| &it["metadata"]["labels"]);
-        let labels = labels.filter(|it| uids.contains(&text(&it[tracking::PARENT_UID])));
-        let names: Vec<_> = labels.filter_map(|it| it[tracking::MODULE].as_str()).collect();
+            (&self.context.manifest.parent.kind, documents.iter().map(|document| &document.value));
+        let parents = objects
+            .clone()
+            .filter(|object| kind.is(text(&object["apiVersion"]), text(&object["kind"])));
+        let uids: Vec<_> =
+            parents.filter_map(|parent| parent["metadata"]["uid"].as_str()).collect();
+        let labels = objects.map(|object| &object["metadata"]["labels"]);
+        let labels = labels.filter(|labels| uids.contains(&text(&labels[tracking::PARENT_UID])));
+        let names: Vec<_> = labels.filter_map(|labels| labels[tracking::MODULE].as_str()).collect();
         if let Some(name) = names.first().filter(|_| !names.contains(&self.context.module.as_str()))
         {
             self.context_mut().module = name.to_string();
@@ -126,9 +139,9 @@ impl World {
     /// Stores objects from [`files`](crate::files), in any order, with their status. One that
     /// exists is applied over. A CRD defines its kind, in place of the module's own.
     pub fn add(&self, documents: Vec<Document>) -> Result<()> {
-        let is_crd = |it: &Document| it.value["kind"] == "CustomResourceDefinition";
+        let is_crd = |document: &Document| document.value["kind"] == "CustomResourceDefinition";
         let (crds, documents): (Vec<_>, Vec<_>) = documents.into_iter().partition(is_crd);
-        crds.into_iter().for_each(|crd| self.store.catalog(|it| it.add_crd(crd.value)));
+        crds.into_iter().for_each(|crd| self.store.catalog(|catalog| catalog.add_crd(crd.value)));
         let (mut uids, mut objects) = (BTreeMap::new(), vec![]);
         for mut document in documents {
             let id = self.identify(&mut document)?;
@@ -158,8 +171,10 @@ impl World {
             // A reference by kind and name is enough.
             let owners =
                 document.value["metadata"].get_mut("ownerReferences").and_then(Value::as_array_mut);
-            for owner in
-                owners.into_iter().flatten().filter(|it| it.is_object() && it["uid"].is_null())
+            for owner in owners
+                .into_iter()
+                .flatten()
+                .filter(|owner| owner.is_object() && owner["uid"].is_null())
             {
                 let Ok(kind) = catalog.named(text(&owner["kind"])) else { continue };
                 let home = if kind.cluster_scoped { "" } else { &id.key.namespace };
@@ -178,10 +193,11 @@ impl World {
 
     fn put(&self, id: &ObjectId, mut object: Value) -> Result<()> {
         id.key.namespace().map_or(Ok(()), |name| self.ensure_namespace(name))?;
-        let mut take = |key| object["metadata"].as_object_mut().and_then(|it| it.remove(key));
+        let mut take =
+            |key| object["metadata"].as_object_mut().and_then(|metadata| metadata.remove(key));
         let (managed, deleted) = (take("managedFields"), take("deletionTimestamp"));
         _ = ["resourceVersion", "selfLink", "deletionGracePeriodSeconds"].map(&mut take);
-        let status = object.as_object_mut().and_then(|it| it.remove("status"));
+        let status = object.as_object_mut().and_then(|fields| fields.remove("status"));
         // `kubectl get` hides the managers, without which a child would not count as one.
         let module =
             object["metadata"]["labels"][tracking::MODULE].as_str().unwrap_or(USER).to_owned();
@@ -189,14 +205,16 @@ impl World {
             Some(_) => self.store.write(id, &Write::Apply(object), USER)?,
             None => self.store.write(id, &Write::Create(object.into()), &module)?,
         };
-        if let Some((stored, value)) = stored.zip(managed.filter(|it| !items(it).is_empty())) {
+        if let Some((stored, value)) =
+            stored.zip(managed.filter(|managed| !items(managed).is_empty()))
+        {
             let operations =
                 vec![json!({ "op": "add", "path": "/metadata/managedFields", "value": value })];
             let resource_version = stored.meta.resource_version.to_string();
             self.store.write(id, &Write::Prepare { resource_version, operations }, USER)?;
         }
         status
-            .filter(|it| !it.is_null())
+            .filter(|status| !status.is_null())
             .map_or(Ok(()), |status| self.store.set_status(id, status))?;
         Ok(deleted.map_or(Ok(()), |_| self.store.delete(id, false))?)
     }

@@ -7,7 +7,7 @@ use super::actions::spell;
 use super::difference::{Versions, content};
 use super::world::MAX_ROUNDS;
 use super::world::{Trace, World};
-use kubegraft_core::fake::store::State;
+use kubegraft_core::fake::store::ClusterState;
 use kubegraft_core::model::{Object, ObjectId};
 use kubegraft_core::pass::{Memory, Next, PassResult, Read, Report};
 use kubegraft_core::planner::{Action, Removal, Step};
@@ -85,13 +85,14 @@ pub(super) fn quiet(world: &mut World) -> Verdict {
 
 /// The passes that left a parent at rest.
 fn at_rest(trace: &Trace) -> impl Iterator<Item = &Report> {
-    let rests = |it: &&Report| it.written.is_empty() && it.next != Next::Backoff;
+    let rests = |report: &&Report| report.written.is_empty() && report.next != Next::Backoff;
     trace.last().into_values().filter(rests)
 }
 
 /// With another seed, and at any time before the pass that the module asked for, nothing changes.
 pub(super) fn deterministic(world: &World, trace: &Trace) -> Verdict {
-    let delays = at_rest(trace).map(|it| it.decision.plan.requeue_after.map_or(LATER, |it| it / 2));
+    let delays = at_rest(trace)
+        .map(|report| report.decision.plan.requeue_after.map_or(LATER, |delay| delay / 2));
     let Some(delay) = delays.min().filter(|_| at_rest(trace).count() == trace.last().len()) else {
         return Ok(());
     };
@@ -99,7 +100,7 @@ pub(super) fn deterministic(world: &World, trace: &Trace) -> Verdict {
     state.now_unix_ms += delay.as_millis() as u64;
     let mut later = Trace::default();
     let mut fork = world.fork(state, "later");
-    fork.memory = world.memory.iter().map(|(uid, it)| (uid.clone(), lasting(it))).collect();
+    fork.memory = world.memory.iter().map(|(uid, memory)| (uid.clone(), lasting(memory))).collect();
     fork.round(&mut later).map_err(failed)?;
     let Some(sent) = later.sent.iter().find(|sent| sent.changed()) else { return returns(&later) };
     let when = match delay {
@@ -120,17 +121,17 @@ fn pruned(steps: &[Step]) -> impl Iterator<Item = &Step> {
 /// No child is pruned unless the scenario says so, nor because a read had no answer.
 pub(super) fn prunes(
     world: &World,
-    before: &State,
+    before: &ClusterState,
     trace: &Trace,
     expected: impl Fn(&ObjectId) -> bool,
 ) -> Verdict {
     const ADVICE: &str = "`done` prunes every child that the plan leaves out, so an early return \
                           must be `waiting` or `retry`.";
     let names =
-        |steps: Vec<&Step>| steps.iter().map(|it| spell(&it.id)).collect::<Vec<_>>().join(", ");
+        |steps: Vec<&Step>| steps.iter().map(|step| spell(&step.id)).collect::<Vec<_>>().join(", ");
     for report in &trace.reports {
         let surprises = pruned(&report.written)
-            .filter(|it| before.objects.contains_key(&it.id) && !expected(&it.id));
+            .filter(|step| before.objects.contains_key(&step.id) && !expected(&step.id));
         let surprises: Vec<_> = surprises.collect();
         if surprises.is_empty() {
             continue;
@@ -173,8 +174,8 @@ pub(super) fn prunes(
 /// A host that dies after any one write leads, once restarted, to the same objects.
 ///
 /// `trace` led from `before` to the world's present state, on an imitated server.
-pub(super) fn survives_crashes(world: &World, before: &State, trace: &Trace) -> Verdict {
-    let finish = |state: &State, name: &str| {
+pub(super) fn survives_crashes(world: &World, before: &ClusterState, trace: &Trace) -> Verdict {
+    let finish = |state: &ClusterState, name: &str| {
         let mut fork = world.fork(state.clone(), name);
         let trace = fork.settle().map_err(failed)?;
         returns(&trace).and_then(|()| settles(&fork, &trace)).map(|()| fork.store.state())
@@ -204,10 +205,10 @@ pub(super) fn survives_crashes(world: &World, before: &State, trace: &Trace) -> 
 
 /// As [`Versions`], for every object.
 struct Ends<'a> {
-    expected: &'a State,
-    found: &'a State,
-    reseeded: &'a State,
-    stored: &'a State,
+    expected: &'a ClusterState,
+    found: &'a ClusterState,
+    reseeded: &'a ClusterState,
+    stored: &'a ClusterState,
 }
 
 impl Ends<'_> {
@@ -215,10 +216,10 @@ impl Ends<'_> {
         const LOST: &str = "\nA generated value was lost. Checkpoint it before the first write that \
                             uses it, or read it back from that object.";
         let hint = |generated: bool| if generated { LOST } else { "" };
-        let uid = |object: Option<&Object>| object.map(|it| it.meta.uid.clone());
+        let uid = |object: Option<&Object>| object.map(|object| object.meta.uid.clone());
         for (id, expected) in &self.expected.objects {
             let [found, reseeded, stored] = [self.found, self.reseeded, self.stored]
-                .map(|it| it.objects.get(id).map(|it| &**it));
+                .map(|state| state.objects.get(id).map(|object| &**object));
             if found.is_some_and(|found| found.json() == expected.json()) {
                 continue;
             }
@@ -237,18 +238,20 @@ impl Ends<'_> {
                 reseeded: &reseeded,
                 stored: &stored,
             };
-            if let Some(it) = versions.compare(id, "").filter(|_| !found.is_null()) {
-                let (path, hint) = (it.path, hint(it.generated));
+            if let Some(difference) = versions.compare(id, "").filter(|_| !found.is_null()) {
+                let (path, hint) = (difference.path, hint(difference.generated));
                 return Err(format!(
                     "{path} of {name} ends as {}, and without it as {}.{hint}",
-                    it.found, it.expected
+                    difference.found, difference.expected
                 ));
             }
         }
         let kinds =
             self.expected.objects.keys().chain(self.found.objects.keys()).map(|id| &id.kind);
         for kind in kinds.collect::<BTreeSet<_>>() {
-            let names = |state: &State| state.of(kind).map(|it| spell(&it.id)).collect::<Vec<_>>();
+            let names = |state: &ClusterState| {
+                state.of(kind).map(|object| spell(&object.id)).collect::<Vec<_>>()
+            };
             let (expected, found) = (names(self.expected), names(self.found));
             if expected.len() != found.len() {
                 let hint = hint(names(self.reseeded) != expected);

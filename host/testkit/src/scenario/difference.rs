@@ -22,11 +22,11 @@ pub(super) fn content(object: Option<&Object>) -> Value {
                 map.retain(|key, _| !goes(key));
                 // Their order is that in which they were first set.
                 if let Some(Value::Array(list)) = map.get("conditions")
-                    && list.iter().all(|it| it["type"].is_string())
+                    && list.iter().all(|condition| condition["type"].is_string())
                 {
-                    let by_type = list
-                        .iter()
-                        .map(|it| (kubegraft_core::model::json::text(&it["type"]), it.clone()));
+                    let by_type = list.iter().map(|condition| {
+                        (kubegraft_core::model::json::text(&condition["type"]), condition.clone())
+                    });
                     map.insert("conditions".into(), by_type.collect());
                 }
                 map.values_mut().for_each(strip);
@@ -81,7 +81,7 @@ impl Versions<'_> {
                     |key: &&String| self.reseeded.get(key).or(self.stored.get(key)).is_some();
                 let keys_vary = free
                     && expected.len() == found.len()
-                    && !expected.keys().all(|it| is_fixed(&it));
+                    && !expected.keys().all(|key| is_fixed(&key));
                 let mut keys =
                     expected.keys().chain(found.keys()).filter(|key| !keys_vary || is_fixed(key));
                 keys.find_map(|key| self.at(key).compare(id, &format!("{path}.{key}")))
@@ -127,8 +127,11 @@ impl Sent {
         let versions =
             Versions { expected: &before, found: &after, reseeded: &before, stored: &before };
         match versions.compare(&self.id, "") {
-            Some(it) => {
-                format!("changes {} of {name} from {} to {}", it.path, it.expected, it.found)
+            Some(difference) => {
+                format!(
+                    "changes {} of {name} from {} to {}",
+                    difference.path, difference.expected, difference.found
+                )
             }
             None => format!("writes {name}"),
         }

@@ -30,7 +30,7 @@ fn project(expected: &Value, found: &Value) -> Value {
         {
             let holds = wanted.iter().all(|(operator, operand)| match (operator.as_str(), found) {
                 ("$contains", Value::String(found)) => {
-                    operand.as_str().is_some_and(|it| found.contains(it))
+                    operand.as_str().is_some_and(|part| found.contains(part))
                 }
                 ("$contains", Value::Array(found)) => found.contains(operand),
                 ("$length", Value::Array(found)) => *operand == found.len(),
@@ -105,12 +105,15 @@ fn pair(wanted: &[Value], found: &[Value]) -> Value {
         .collect();
     let nearest = |item: &Value| {
         let spare = found.iter().zip(&taken).filter(|(_, taken)| taken.is_none());
-        let likeness = |it: &Value| {
-            let fields =
-                item.as_object().into_iter().flatten().filter(|(key, value)| same(value, &it[key]));
+        let likeness = |candidate: &Value| {
+            let fields = item
+                .as_object()
+                .into_iter()
+                .flatten()
+                .filter(|(key, value)| same(value, &candidate[key]));
             fields.map(|(key, _)| if key == "name" || key == "type" { 10 } else { 1 }).sum::<u32>()
         };
-        spare.rev().map(|(it, _)| project(item, it)).max_by_key(likeness)
+        spare.rev().map(|(candidate, _)| project(item, candidate)).max_by_key(likeness)
     };
     wanted
         .iter()
@@ -122,11 +125,13 @@ fn pair(wanted: &[Value], found: &[Value]) -> Value {
 /// The path to the first part of `expected` that `found` lacks.
 fn first_miss(expected: &Value, found: &Value) -> Vec<String> {
     let parts: Vec<(String, &Value, &Value)> = match expected {
-        Value::Object(map) => map.iter().map(|(key, it)| (key.clone(), it, &found[key])).collect(),
+        Value::Object(map) => {
+            map.iter().map(|(key, field)| (key.clone(), field, &found[key])).collect()
+        }
         _ => items(expected)
             .iter()
             .enumerate()
-            .map(|(at, it)| (at.to_string(), it, &found[at]))
+            .map(|(at, item)| (at.to_string(), item, &found[at]))
             .collect(),
     };
     let miss = parts.into_iter().find(|(_, expected, found)| !same(expected, found));
@@ -145,7 +150,7 @@ pub(super) fn objects(world: &World, name: &str, expected: &Document) -> Result<
     };
     if let Some(count) = count {
         let found = world.matching(&world.pattern(name).map_err(|why| expected.error(why))?);
-        let names: Vec<_> = found.iter().map(|it| spell(&it.id)).collect();
+        let names: Vec<_> = found.iter().map(|object| spell(&object.id)).collect();
         let why = format!(
             "expected {count} of {name}, and found {}: [{}]",
             names.len(),
@@ -189,7 +194,7 @@ pub(super) fn outcome(trace: &Trace, expected: &Value) -> Result<()> {
         let result = &report.decision.result;
         let message = match result {
             PassResult::Returned(Outcome::Waiting(why)) => why.clone(),
-            _ => result.problem().map(|it| it.message).unwrap_or_default(),
+            _ => result.problem().map(|problem| problem.message).unwrap_or_default(),
         };
         if result.name() != word || !message.contains(part) {
             let line = |word: &str, rest: &str| {
@@ -208,8 +213,9 @@ pub(super) fn outcome(trace: &Trace, expected: &Value) -> Result<()> {
 pub(super) fn events(trace: &Trace, expected: &Document) -> Result<()> {
     let all: Vec<_> = trace.reports.iter().flat_map(|report| &report.events).collect();
     let list = || {
-        let lines =
-            all.iter().map(|it| format!("\n- {}: {}", it.reason, words::line(&it.message, 400)));
+        let lines = all
+            .iter()
+            .map(|event| format!("\n- {}: {}", event.reason, words::line(&event.message, 400)));
         let lines: std::collections::BTreeSet<_> = lines.collect();
         if lines.is_empty() { " none".into() } else { String::from_iter(lines) }
     };
@@ -218,7 +224,7 @@ pub(super) fn events(trace: &Trace, expected: &Document) -> Result<()> {
     }
     for event in (0..items(&expected.value).len()).map(|at| expected.part(at)) {
         let (reason, part) = labelled(&event.value).map_err(|why| event.error(why))?;
-        if !all.iter().any(|it| it.reason == reason && it.message.contains(part)) {
+        if !all.iter().any(|event| event.reason == reason && event.message.contains(part)) {
             return Err(event.error(format!("no event is {}; there were:{}", event.value, list())));
         }
     }
@@ -227,8 +233,8 @@ pub(super) fn events(trace: &Trace, expected: &Document) -> Result<()> {
 
 pub(super) fn writes(world: &World, trace: &Trace, expected: &[String]) -> Result<()> {
     let steps = trace.reports.iter().flat_map(|report| &report.written);
-    let steps =
-        steps.filter(|it| !matches!(it.action, Action::Checkpoint(_) | Action::Finalizer { .. }));
+    let steps = steps
+        .filter(|step| !matches!(step.action, Action::Checkpoint(_) | Action::Finalizer { .. }));
     let mut patterns = vec![];
     for line in expected {
         let (verb, name) =
@@ -239,7 +245,10 @@ pub(super) fn writes(world: &World, trace: &Trace, expected: &[String]) -> Resul
         let fits = patterns
             .get(at)
             .filter(|(_, verb, name)| *verb == step.verb() && name.matches(&step.id));
-        fits.map_or_else(|| format!("{} {}", step.verb(), spell(&step.id)), |it| it.0.clone())
+        fits.map_or_else(
+            || format!("{} {}", step.verb(), spell(&step.id)),
+            |pattern| pattern.0.clone(),
+        )
     });
     let found: Vec<String> = found.collect();
     let lines = |lines: &[String]| lines.iter().map(|line| format!("{line}\n")).collect::<String>();

@@ -169,8 +169,10 @@ impl Scenario {
             }
         }
         serde_path_to_error::deserialize(&document.value).map_err(|why| {
-            let path =
-                why.path().iter().map(|it| it.to_string().trim_matches(['[', ']']).to_owned());
+            let path = why
+                .path()
+                .iter()
+                .map(|segment| segment.to_string().trim_matches(['[', ']']).to_owned());
             document.fault(&path.collect::<Vec<_>>(), &why)
         })
     }

@@ -48,9 +48,9 @@ impl World {
             ("", "Pod") => {
                 let now = timestamp(self.now());
                 let since = object["status"]["startTime"].as_str().unwrap_or(&now);
-                let containers = items(&spec["containers"]).iter().map(|it| {
+                let containers = items(&spec["containers"]).iter().map(|container| {
                     json!({
-                        "name": it["name"], "image": it["image"], "imageID": it["image"],
+                        "name": container["name"], "image": container["image"], "imageID": container["image"],
                         "ready": ready, "started": true, "restartCount": 0,
                         "state": { "running": { "startedAt": since } },
                     })
@@ -64,8 +64,11 @@ impl World {
         let mut all = items(&object["status"]["conditions"]).to_vec();
         let (value, reason) = if ready { ("True", "Ready") } else { ("False", "NotReady") };
         for type_ in conditions {
-            if !all.iter().any(|it| it["type"] == *type_ && it["status"] == value) {
-                all.retain(|it| it["type"] != *type_);
+            if !all
+                .iter()
+                .any(|condition| condition["type"] == *type_ && condition["status"] == value)
+            {
+                all.retain(|condition| condition["type"] != *type_);
                 all.push(json!({
                     "type": type_, "status": value, "reason": reason, "message": "",
                     "lastTransitionTime": timestamp(self.now()),
@@ -115,7 +118,7 @@ impl World {
                 let claim = format!("{volume}-{name}");
                 let labels = json!({ "metadata": { "labels": spec["selector"]["matchLabels"] } });
                 make("PersistentVolumeClaim", &claim, template, labels, true)?;
-                volumes.retain(|it| it["name"] != volume);
+                volumes.retain(|other| other["name"] != volume);
                 volumes.push(
                     json!({ "name": volume, "persistentVolumeClaim": { "claimName": claim } }),
                 );

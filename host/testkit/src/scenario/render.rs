@@ -37,9 +37,11 @@ impl World {
 impl Trace {
     /// The parents whose last pass gave up or could not run, each with why.
     pub(super) fn bad_endings(&self) -> Vec<String> {
-        let endings = self.last().into_iter().map(|(parent, it)| (parent, &it.decision.result));
-        let bad = endings
-            .filter(|(_, it)| it.problem().is_some() || matches!(it, PassResult::Blocked(_)));
+        let endings =
+            self.last().into_iter().map(|(parent, report)| (parent, &report.decision.result));
+        let bad = endings.filter(|(_, result)| {
+            result.problem().is_some() || matches!(result, PassResult::Blocked(_))
+        });
         bad.map(|(parent, ending)| format!("{parent}: {ending}")).collect()
     }
 

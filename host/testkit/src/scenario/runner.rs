@@ -12,7 +12,7 @@ use super::world::{Trace, World};
 use super::{checks, expect};
 use crate::files::{self, Document};
 use kubegraft_core::fake::Server;
-use kubegraft_core::fake::store::State;
+use kubegraft_core::fake::store::ClusterState;
 use kubegraft_core::model::json::items;
 use kubegraft_core::model::{ApiError, Guest, ObjectId};
 
@@ -50,7 +50,7 @@ impl Runner<'_> {
             let before = world.store.state();
             let trace = world.settle().map_err(|why| source.error(why))?;
             called |= !trace.last().is_empty();
-            let provoked = step.outcome.as_ref().and_then(|it| expect::labelled(it).ok());
+            let provoked = step.outcome.as_ref().and_then(|outcome| expect::labelled(outcome).ok());
             let provoked = provoked.is_some_and(|(word, _)| matches!(word, "trap" | "refused"));
             if !provoked {
                 checks::returns(&trace).map_err(|why| source.error(why))?;
@@ -82,9 +82,11 @@ impl Runner<'_> {
         each(&scenario.without, &source.part("without"), |name| {
             let manifest = &world.context.manifest;
             let kind = world.pattern(&format!("{name}/*"))?.kind;
-            let owned = manifest.owns.iter().map(|it| (&it.kind, it.optional));
-            let mut uses = owned.chain(manifest.reads.iter().map(|it| (&it.kind, it.optional)));
-            let optional = kind != manifest.parent.kind && uses.all(|it| *it.0 != kind || it.1);
+            let owned = manifest.owns.iter().map(|owned| (&owned.kind, owned.optional));
+            let mut uses =
+                owned.chain(manifest.reads.iter().map(|read| (&read.kind, read.optional)));
+            let optional =
+                kind != manifest.parent.kind && uses.all(|used| *used.0 != kind || used.1);
             ensure!(
                 optional,
                 "the module cannot run without {kind}, as its manifest does not make it optional"
@@ -125,7 +127,7 @@ impl Runner<'_> {
             let guest = swap
                 .module
                 .as_ref()
-                .map_or(Ok(world.guest.clone()), |it| (self.load)(&self.dir.join(it)));
+                .map_or(Ok(world.guest.clone()), |path| (self.load)(&self.dir.join(path)));
             let swapped = guest.and_then(|guest| {
                 world.swap(guest, settings.as_object().unwrap_or(&swap.settings))
             });
@@ -150,7 +152,7 @@ impl Runner<'_> {
         }
         let on = |key: &str, names: &Names, act: &dyn Fn(&ObjectId) -> Result<()>| {
             each(names, &source.part(key), |name| {
-                world.find(name)?.iter().try_for_each(|it| act(&it.id))
+                world.find(name)?.iter().try_for_each(|object| act(&object.id))
             })
         };
         on("delete", &step.delete, &|id| Ok(world.store.delete(id, false)?))?;
@@ -175,26 +177,30 @@ impl Runner<'_> {
             step.expect.keys().map(|name| (name, expected.part(name))).collect();
         entries.sort_by_key(|(_, entry)| entry.line(&[]));
         let mut results: Vec<_> =
-            entries.iter().map(|(name, it)| expect::objects(world, name, it)).collect();
+            entries.iter().map(|(name, entry)| expect::objects(world, name, entry)).collect();
         results.extend(
-            step.outcome.iter().map(|it| expect::outcome(trace, it).map_err(at("outcome"))),
+            step.outcome
+                .iter()
+                .map(|outcome| expect::outcome(trace, outcome).map_err(at("outcome"))),
         );
         results.extend(step.events.iter().map(|_| expect::events(trace, &source.part("events"))));
         results.extend(
-            step.writes.iter().map(|it| expect::writes(world, trace, it).map_err(at("writes"))),
+            step.writes
+                .iter()
+                .map(|writes| expect::writes(world, trace, writes).map_err(at("writes"))),
         );
         results.extend(
-            step.snapshot.iter().map(|it| self.snapshot(world, it).map_err(at("snapshot"))),
+            step.snapshot.iter().map(|name| self.snapshot(world, name).map_err(at("snapshot"))),
         );
         let failures: Vec<_> = trace.reports.iter().flat_map(|report| &report.failures).collect();
         for (name, refusal) in step.fail.keys().zip(&world.refusals) {
-            let hit = |it: &&kubegraft_core::model::Failure| {
+            let hit = |failure: &&kubegraft_core::model::Failure| {
                 let id = ObjectId::new(
                     &refusal.of.kind,
-                    it.namespace.as_deref().unwrap_or_default(),
-                    &it.name,
+                    failure.namespace.as_deref().unwrap_or_default(),
+                    &failure.name,
                 );
-                it.concerns(&id) && refusal.of.matches(&id)
+                failure.concerns(&id) && refusal.of.matches(&id)
             };
             if !failures.iter().any(hit) {
                 results.push(Err(source
@@ -204,13 +210,13 @@ impl Runner<'_> {
             }
         }
         let mut faults: Vec<_> =
-            results.into_iter().filter_map(Result::err).map(|it| format!("{it:#}")).collect();
+            results.into_iter().filter_map(Result::err).map(|error| format!("{error:#}")).collect();
         if faults.is_empty() {
             return unforeseen(trace, step).map_or(Ok(()), |why| Err(source.error(why)));
         }
         let complaints = world.complaints(trace);
-        faults.extend(complaints.iter().map(|it| format!("note: {it}")));
-        bail!("{}", faults.iter().map(|it| it.trim_end()).collect::<Vec<_>>().join("\n"))
+        faults.extend(complaints.iter().map(|complaint| format!("note: {complaint}")));
+        bail!("{}", faults.iter().map(|fault| fault.trim_end()).collect::<Vec<_>>().join("\n"))
     }
 
     fn snapshot(&self, world: &World, name: &str) -> Result<()> {
@@ -219,10 +225,13 @@ impl Runner<'_> {
         ensure!(plain, "a snapshot's name has only letters, digits, `-`, `_` and `.`");
         let (path, found) = (self.dir.join(format!("{name}.snap")), world.rendered());
         let yaml = |objects: &[Value]| {
-            objects.iter().map(|it| format!("---\n{}", files::to_yaml(it))).collect::<String>()
+            objects
+                .iter()
+                .map(|object| format!("---\n{}", files::to_yaml(object)))
+                .collect::<String>()
         };
         let stored = files::documents(&path)
-            .map(|all| all.into_iter().map(|it| it.value).collect::<Value>());
+            .map(|all| all.into_iter().map(|document| document.value).collect::<Value>());
         match stored {
             Ok(stored) if kubegraft_core::model::json::same(&stored, &found.clone().into()) => {
                 Ok(())
@@ -240,7 +249,7 @@ impl Runner<'_> {
     fn check(
         &self,
         world: &mut World,
-        before: &State,
+        before: &ClusterState,
         trace: &Trace,
         step: &Step,
         skip: &[Check],
@@ -254,11 +263,14 @@ impl Runner<'_> {
             let verdict = match check {
                 _ if skip.contains(&check) => Ok(()),
                 Check::Prune => checks::prunes(world, before, trace, |id| {
-                    let mut counted =
-                        step.expect.iter().filter(|(_, it)| it.is_number() || *it == "absent");
+                    let mut counted = step
+                        .expect
+                        .iter()
+                        .filter(|(_, entry)| entry.is_number() || *entry == "absent");
                     step.writes.is_some()
-                        || counted
-                            .any(|(name, _)| world.pattern(name).is_ok_and(|it| it.matches(id)))
+                        || counted.any(|(name, _)| {
+                            world.pattern(name).is_ok_and(|pattern| pattern.matches(id))
+                        })
                 }),
                 Check::Quiet => checks::quiet(world),
                 Check::Clock => checks::deterministic(world, trace),
@@ -282,13 +294,14 @@ impl Runner<'_> {
 fn unforeseen(trace: &Trace, step: &Step) -> Option<String> {
     let events = step.events.iter().flatten().filter_map(|event| expect::labelled(event).ok());
     let reasons: Vec<&str> = events.map(|(reason, _)| reason).collect();
-    let excused = |by: [&str; 2]| !step.fail.is_empty() || by.iter().any(|it| reasons.contains(it));
+    let excused =
+        |by: [&str; 2]| !step.fail.is_empty() || by.iter().any(|reason| reasons.contains(reason));
     let ending = trace.bad_endings().into_iter().next();
     let ending = ending.filter(|_| step.outcome.is_none() && !excused(["Invalid", "Retrying"]));
     let write = trace.failed_writes().into_iter().next();
     let write = write.filter(|_| !excused(["WriteFailed", "Conflict"]));
-    let ending = ending.map(|it| (it, "say so with `outcome`"));
-    let write = write.map(|it| (it, "list WriteFailed or Conflict under `events`"));
+    let ending = ending.map(|ending| (ending, "say so with `outcome`"));
+    let write = write.map(|write| (write, "list WriteFailed or Conflict under `events`"));
     ending.or(write).map(|(what, fix)| format!("{what}\nIf this is meant, {fix} in a step."))
 }
 

@@ -9,8 +9,8 @@ use ring::digest;
 use serde_json::{Map, Value};
 
 use super::actions::Pattern;
-use kubegraft_core::fake::store::{State, Store, Watches};
-use kubegraft_core::fake::{FakeApiServer, Server, controllers};
+use kubegraft_core::fake::store::{ClusterState, Store};
+use kubegraft_core::fake::{FakeApiServer, Server, Watches, controllers};
 use kubegraft_core::model::{ApiError, Context, Guest, Kind, Object, ObjectId, Write, Writer};
 use kubegraft_core::model::{settings, tracking};
 use kubegraft_core::pass::{Clock, Memory, Pass, PassResult, Report, StaleReason};
@@ -60,7 +60,7 @@ pub(super) struct Sent {
     pub(super) id: ObjectId,
     pub(super) before: Option<Arc<Object>>,
     /// Everything that was stored just afterwards.
-    pub(super) state: State,
+    pub(super) state: ClusterState,
 }
 
 impl Sent {
@@ -69,7 +69,8 @@ impl Sent {
     }
 
     pub(super) fn changed(&self) -> bool {
-        self.before.as_ref().map(|it| it.version()) != self.after().map(|it| it.version())
+        self.before.as_ref().map(|object| object.version())
+            != self.after().map(|object| object.version())
     }
 }
 
@@ -85,7 +86,8 @@ pub struct Trace {
 impl Trace {
     /// Each parent's last pass that reached the module.
     pub fn last(&self) -> BTreeMap<&ObjectId, &Report> {
-        let called = self.reports.iter().filter(|it| it.decision.result != PassResult::Skipped);
+        let called =
+            self.reports.iter().filter(|report| report.decision.result != PassResult::Skipped);
         called.map(|report| (&report.decision.inputs.parent.id, report)).collect()
     }
 }
@@ -100,7 +102,7 @@ impl World {
         seed: [u8; 32],
     ) -> Result<Self> {
         let mut world = Self {
-            store: Store::new(State { now_unix_ms, ..State::default() }, server),
+            store: Store::new(ClusterState { now_unix_ms, ..ClusterState::default() }, server),
             context: Context::new(guest.manifest().clone()).into(),
             guest: guest.clone(),
             memory: BTreeMap::new(),
@@ -141,7 +143,7 @@ impl World {
     }
 
     /// A restarted host that finds `state` in an imitated server, and draws other seeds.
-    pub(super) fn fork(&self, state: State, name: &str) -> Self {
+    pub(super) fn fork(&self, state: ClusterState, name: &str) -> Self {
         Self {
             store: Store::new(state, Arc::new(FakeApiServer)),
             context: self.context.clone(),
@@ -202,7 +204,7 @@ impl World {
     /// A create-only child counts only as it was created. A later plan may hold another password.
     fn note_planned(&mut self, report: &Report) {
         let created =
-            |id: &ObjectId| report.written.iter().any(|it| it.id == *id && it.live.is_none());
+            |id: &ObjectId| report.written.iter().any(|step| step.id == *id && step.live.is_none());
         for wanted in &report.decision.checked.entries {
             if let CheckedEntry::Child(child, _) = wanted
                 && (!child.create_only || created(&child.id))
