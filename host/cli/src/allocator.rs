@@ -5,7 +5,7 @@
 /// put buffers as large as a module on those heaps, where they leave holes.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[allow(unsafe_code)]
-pub(super) fn tune() {
+pub fn tune() {
     use std::ffi::c_int;
 
     const M_MMAP_THRESHOLD: c_int = -3;
@@ -20,4 +20,4 @@ pub(super) fn tune() {
 }
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-pub(super) fn tune() {}
+pub fn tune() {}

@@ -14,12 +14,12 @@ use tracing_subscriber::registry::LookupSpan;
 const DEFAULT_FILTER: &str = "warn,kubegraft=info,guest=info,kube_client::client::builder=off";
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-pub(super) enum LogFormat {
+pub enum LogFormat {
     Text,
     Json,
 }
 
-pub(super) fn start(format: LogFormat) {
+pub fn start(format: LogFormat) {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| DEFAULT_FILTER.into());
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
     let coloured = anstream::AutoStream::choice(&std::io::stderr()) != anstream::ColorChoice::Never;

@@ -3,12 +3,11 @@
 use std::io::Write;
 
 use anyhow::Result;
+use kubegraft_core::model::{ApiError, text};
 use serde::Serialize;
 
-use kubegraft_core::model::{ApiError, text};
-
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub(super) enum Format {
+pub enum Format {
     Json,
     Yaml,
 }
@@ -21,20 +20,20 @@ fn with_margin(message: &str) -> String {
 }
 
 /// Prints text that has a layout of its own. A closed pipe, as after `| head`, is no error.
-pub(super) fn raw(text: &str) {
+pub fn raw(text: &str) {
     _ = std::io::stdout().write_all(text::json(text).as_bytes());
 }
 
 /// Prints one line, whatever the text holds.
-pub(super) fn result(line: impl AsRef<str>) {
+pub fn result(line: impl AsRef<str>) {
     raw(&(text::line(line.as_ref(), usize::MAX) + "\n"));
 }
 
-pub(super) fn note(message: impl AsRef<str>) {
+pub fn note(message: impl AsRef<str>) {
     _ = std::io::stderr().write_all(with_margin(message.as_ref()).as_bytes());
 }
 
-pub(super) fn error(error: &anyhow::Error) {
+pub fn error(error: &anyhow::Error) {
     note(format!("error: {error:#}"));
     match error.downcast_ref::<ApiError>().map(|error| error.code) {
         Some(401) => note("The cluster did not accept your credentials; log in again."),
@@ -43,7 +42,7 @@ pub(super) fn error(error: &anyhow::Error) {
     }
 }
 
-pub(super) fn document(format: Format, value: &impl Serialize) -> Result<()> {
+pub fn document(format: Format, value: &impl Serialize) -> Result<()> {
     raw(&encode(format, value)?);
     Ok(())
 }
@@ -59,7 +58,7 @@ fn encode(format: Format, value: &impl Serialize) -> Result<String> {
 }
 
 /// Prints objects in a form that `kubectl apply` takes.
-pub(super) fn objects(format: Format, objects: &[serde_json::Value]) -> Result<()> {
+pub fn objects(format: Format, objects: &[serde_json::Value]) -> Result<()> {
     if format == Format::Json {
         let list = serde_json::json!({ "apiVersion": "v1", "kind": "List", "items": objects });
         return document(format, &list);
@@ -71,7 +70,7 @@ pub(super) fn objects(format: Format, objects: &[serde_json::Value]) -> Result<(
 }
 
 /// Prints rows in columns, as kubectl does.
-pub(super) fn table<const N: usize>(head: [&str; N], rows: Vec<[String; N]>) {
+pub fn table<const N: usize>(head: [&str; N], rows: Vec<[String; N]>) {
     let rows = rows.into_iter().map(|row| row.map(|cell| text::line(&cell, 2000)));
     let rows: Vec<_> = [head.map(String::from)].into_iter().chain(rows).collect();
     let width =

@@ -7,38 +7,42 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use tokio::task::block_in_place;
-
-use super::watch::Watch;
-use crate::candidate::Code;
-use crate::connect::{self, Target};
-use crate::load::{Consent, Swap};
-use crate::{build, crds, diff, install, output, wait};
 use kubegraft_api::{PolicyModule, PolicyModuleSpec};
 use kubegraft_cluster::Client;
 use kubegraft_core::model::{Guest, settings};
 use kubegraft_registry::storage;
 use kubegraft_testkit::local::{ControlPlane, tools};
+use tokio::task::block_in_place;
+
+use crate::cluster::connect::Target;
+use crate::cluster::swap::{Consent, Swap};
+use crate::cluster::{crds, installation, modules, wait};
+use crate::dev::watch::Watch;
+use crate::module::code::Code;
+use crate::output;
+use crate::preview::compare::compare;
+use crate::project::build;
+use crate::project::rust::Aim;
 
 const EXAMPLE: &str = "example.yaml";
 
-pub(super) struct Session {
-    pub(super) plane: Arc<ControlPlane>,
-    pub(super) dir: PathBuf,
-    pub(super) settings: Vec<String>,
+pub struct Session {
+    pub plane: Arc<ControlPlane>,
+    pub dir: PathBuf,
+    pub settings: Vec<String>,
     /// The PolicyModule, once there is one. It keeps its name if the manifest's changes.
-    pub(super) name: Option<String>,
+    pub name: Option<String>,
     /// The example as last applied.
-    pub(super) example: Option<Vec<u8>>,
+    pub example: Option<Vec<u8>>,
 }
 
 impl Session {
     /// Runs until the host or the control plane fails.
-    pub(super) async fn run(mut self) -> Result<()> {
+    pub async fn run(mut self) -> Result<()> {
         let target =
             Target { kubeconfig: Some(self.plane.kubeconfig()), context: None, namespace: None };
         let client = target.client().await?;
-        install::install(&client).await?;
+        installation::install(&client).await?;
         let mut host = self.start_host()?;
         let mut watch = Watch::new(&self.dir);
         loop {
@@ -79,11 +83,11 @@ impl Session {
 
     async fn round(&mut self, client: &Client) -> Result<()> {
         let started = Instant::now();
-        let wasm = block_in_place(|| build::compile(&self.dir, build::Aim::Quick))?.wasm;
+        let wasm = block_in_place(|| build::compile(&self.dir, Aim::Quick))?.wasm;
         let built = started.elapsed();
         let code = Code::new(wasm)?;
         let name = self.name.clone().unwrap_or_else(|| code.module.manifest().name.clone());
-        let current = connect::find_module(client, &name).await?;
+        let current = modules::find(client, &name).await?;
         let module = self.configure(&name, &code, current.as_ref())?;
         let active = current.as_ref().and_then(|it| it.status.as_ref()?.revisions.first());
         if active.is_some_and(|active| active.id == module.revision().id)
@@ -95,7 +99,7 @@ impl Session {
         // Nothing in this cluster is worth keeping, so a CRD may narrow.
         crds::install(client, &crds::objects(code.module.manifest())).await?;
         if current.is_some() {
-            match diff::compare(client, &module, &code).await {
+            match compare(client, &module, &code).await {
                 Ok(report) => report.print_changes(),
                 Err(why) => output::note(format!("warning: there is no preview: {why:#}")),
             }

@@ -3,25 +3,25 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use crate::build;
+use crate::project::layout;
 
 const INTERVAL: Duration = Duration::from_millis(150);
 const OUTPUTS: [&str; 3] = ["log", "out", "wasm"];
 
 type Look = Vec<(PathBuf, SystemTime, u64)>;
 
-pub(super) struct Watch {
+pub struct Watch {
     dir: PathBuf,
     seen: Look,
 }
 
 impl Watch {
-    pub(super) fn new(dir: &Path) -> Self {
+    pub fn new(dir: &Path) -> Self {
         Self { dir: dir.into(), seen: look(dir) }
     }
 
     /// Waits a moment, and says whether files have changed and then come to rest.
-    pub(super) async fn saved(&mut self) -> bool {
+    pub async fn saved(&mut self) -> bool {
         let mut changed = false;
         loop {
             tokio::time::sleep(INTERVAL).await;
@@ -40,7 +40,7 @@ fn look(dir: &Path) -> Look {
     // Each round adds to a log of this very command.
     let is_output =
         |file: &PathBuf| file.extension().is_some_and(|it| OUTPUTS.iter().any(|o| it == *o));
-    let files = build::sources(dir).unwrap_or_default().into_iter().filter(|it| !is_output(it));
+    let files = layout::sources(dir).unwrap_or_default().into_iter().filter(|it| !is_output(it));
     let stamps =
         files.filter(|file| !ignored.iter().any(|it| file.starts_with(it))).filter_map(|file| {
             let metadata = file.metadata().ok()?;

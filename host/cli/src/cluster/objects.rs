@@ -1,0 +1,28 @@
+//! Writes built-in objects with the caller's credentials.
+
+use anyhow::{Context, Result};
+use kubegraft_cluster::{Client, Patch};
+use kubegraft_core::model::json::text;
+use kubegraft_core::model::{Kind, ObjectId};
+use serde_json::Value;
+
+/// The field manager of what the commands write with the caller's credentials.
+pub const MANAGER: &str = "kubegraft-cli";
+
+/// Names one of the built-in objects that the commands make, whose plurals are all regular.
+pub fn id_of(object: &Value) -> ObjectId {
+    let (kind, namespace) = (text(&object["kind"]), text(&object["metadata"]["namespace"]));
+    let kind = Kind {
+        api_version: text(&object["apiVersion"]).into(),
+        plural: format!("{}s", kind.to_lowercase()),
+        kind: kind.into(),
+        cluster_scoped: namespace.is_empty(),
+    };
+    ObjectId::new(&kind.into(), namespace, text(&object["metadata"]["name"]))
+}
+
+pub async fn apply(client: &Client, object: &Value) -> Result<()> {
+    let id = id_of(object);
+    let applied = client.patch(&id, "", Patch::Apply, MANAGER, object).await;
+    applied.map(drop).with_context(|| format!("cannot write {id}"))
+}

@@ -1,0 +1,73 @@
+//! The objects that `load -o` prints, for another tool to apply.
+
+use anyhow::{Result, ensure};
+use kubegraft_api::PolicyModule;
+use kubegraft_api::rights::Rights;
+use kubegraft_core::model::json::text;
+use kubegraft_core::model::{Guest, Manifest};
+use kubegraft_registry::storage;
+use serde_json::{Value, json};
+
+use crate::cluster::{access, crds};
+use crate::module::code::Code;
+use crate::output;
+
+/// What is printed only if the command line asks for it.
+pub struct Printed {
+    pub crds: bool,
+    pub mode: bool,
+    pub steps: bool,
+}
+
+impl Printed {
+    pub fn objects(&self, code: &Code, mut module: PolicyModule) -> Result<Vec<Value>> {
+        let (manifest, name) = (code.module.manifest(), module.name().to_owned());
+        let mut objects = self.definitions(manifest)?;
+        let rights = Rights::needed(manifest, &module.spec.namespaces);
+        format!("{name} asks for these rights:\n{rights}").lines().for_each(output::note);
+        // Printing a Namespace would let `kubectl delete -f` take all that is in it.
+        for namespace in &Rights::needed(manifest, &[]).namespaces() & &rights.namespaces() {
+            output::note(format!("Create the namespace {namespace} first, if it does not exist."));
+        }
+        objects.extend(access::objects(&name, &rights));
+        if module.spec.source.reference.is_none() {
+            let (stored, chunks) = storage::pack_to_apply(&code.wasm, &name);
+            module.spec.source.config_maps = stored.config_maps;
+            objects.extend(chunks);
+        }
+        // Argo CD then removes it before the rights with which the host releases its parents.
+        let wave = ("argocd.argoproj.io/sync-wave".into(), "1".into());
+        module.metadata.annotations = Some([wave].into());
+        let mut object = json!(module);
+        if self.steps {
+            object["spec"]["rollout"]["steps"] = json!(module.spec.rollout.steps);
+        }
+        if let Some(spec) = object["spec"].as_object_mut().filter(|_| !self.mode) {
+            spec.remove("mode");
+        }
+        objects.push(object);
+        Ok(objects)
+    }
+
+    fn definitions(&self, manifest: &Manifest) -> Result<Vec<Value>> {
+        let definitions = crds::objects(manifest);
+        let to_create = "`kubegraft inspect FILE --crds | kubectl create -f -` adds it if it is \
+                         missing, and replaces nothing";
+        for crd in &definitions {
+            let name = text(&crd["metadata"]["name"]);
+            ensure!(
+                !self.crds || !crds::is_stand_in(manifest, crd),
+                "the module's CRD {name} may only stand in for another operator's, which applying \
+                 it would replace; leave out --with-crds. {to_create}"
+            );
+            output::note(match self.crds {
+                true => format!(
+                    "warning: applying this replaces any CRD {name} in the cluster, unchecked, and \
+                     deleting it deletes every object of that kind."
+                ),
+                false => format!("The CRD {name} is not printed. {to_create}."),
+            });
+        }
+        Ok(if self.crds { definitions } else { vec![] })
+    }
+}

@@ -1,0 +1,33 @@
+//! `kubegraft build`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use kubegraft_core::model::json::sha256;
+
+use crate::output;
+use crate::project::artifact::{Built, write};
+use crate::project::rust::Aim;
+use crate::project::{build, layout};
+
+/// Compile a Rust or Python project into a module
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  kubegraft build\n  kubegraft build guests/examples/app -o app.wasm"
+)]
+pub struct Args {
+    /// The project's folder [default: this one, or the nearest above]
+    dir: Option<PathBuf>,
+    /// Where to write the module [default: modules/NAME.wasm in the project's target folder]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let Built { wasm, path } = build::compile(&layout::folder(args.dir)?, Aim::Reproducible)?;
+    let here = std::env::current_dir().unwrap_or_default();
+    let path = args.output.unwrap_or_else(|| path.strip_prefix(here).unwrap_or(&path).into());
+    write(&path, &wasm).with_context(|| format!("cannot write {path:?}"))?;
+    output::result(format!("{}  {} bytes  sha256:{}", path.display(), wasm.len(), sha256(&wasm)));
+    Ok(())
+}

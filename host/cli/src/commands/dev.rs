@@ -1,0 +1,83 @@
+//! `kubegraft dev`.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use kubegraft_testkit::local::{ControlPlane, Options, tools};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::cluster::connect::Target;
+use crate::dev::session::Session;
+use crate::output;
+use crate::project::layout;
+use crate::runtime::block_on;
+
+const KUBECONFIG: &str = "target/dev.kubeconfig";
+
+/// Run a project on a throwaway control plane, and swap the module on each save
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  kubegraft dev --set image=nginx\n\n\
+    It applies example.yaml, and never uses your own cluster. Pods are simulated: no container runs.")]
+pub struct Args {
+    /// The project's folder [default: this one, or the nearest above]
+    dir: Option<PathBuf>,
+    /// Set a setting
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+}
+
+pub fn run(target: &Target, args: Args) -> Result<()> {
+    ensure!(
+        target.kubeconfig.is_none() && target.context.is_none(),
+        "dev starts a cluster of its own; to use another, run `kubegraft build` and `kubegraft load`"
+    );
+    let dir = layout::folder(args.dir)?;
+    for program in
+        ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"]
+    {
+        tools::find(program)?;
+    }
+    let target = dir.join("target");
+    let lock = fs::create_dir_all(&target).and_then(|()| File::create(target.join("dev.lock")));
+    let lock = lock.with_context(|| format!("cannot write in {target:?}"))?;
+    ensure!(lock.try_lock().is_ok(), "`kubegraft dev` is already running in {dir:?}");
+
+    output::note("Starting a local control plane");
+    let plane = Arc::new(ControlPlane::start(Options { controllers: true, audit: false })?);
+    let nodes = plane.simulate_nodes()?;
+    for (name, zone) in [("node-1", "zone-a"), ("node-2", "zone-b"), ("node-3", "zone-c")] {
+        nodes.add(name, &[("topology.kubernetes.io/zone", zone)])?;
+    }
+    block_on(async {
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut terminate = signal(SignalKind::terminate())?;
+        let _kubeconfig = publish(&plane, &dir.join(KUBECONFIG))?;
+        let session =
+            Session { plane: plane.clone(), dir, settings: args.set, name: None, example: None };
+        // A task of its own, so that a signal is heard during a build.
+        let mut session = tokio::spawn(session.run());
+        tokio::select! {
+            ended = &mut session => return ended?,
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+        output::note("Stopping");
+        session.abort();
+        // One that is building holds on to the plane, which then ends with this process.
+        _ = tokio::time::timeout(std::time::Duration::from_secs(1), session).await;
+        Ok(())
+    })
+}
+
+/// Copies the kubeconfig to a name that is the same on every run, until the result is dropped.
+fn publish(plane: &ControlPlane, path: &Path) -> Result<tempfile::TempPath> {
+    let mut private = tempfile::NamedTempFile::new_in(path.parent().context("it has no folder")?)?;
+    private.write_all(&fs::read(plane.kubeconfig())?)?;
+    private.persist(path).with_context(|| format!("cannot write {path:?}"))?;
+    let quoted = path.to_string_lossy().replace('\'', r"'\''");
+    output::result(format!("For kubectl, run: export KUBECONFIG='{quoted}'"));
+    Ok(tempfile::TempPath::try_from_path(path)?)
+}

@@ -1,0 +1,90 @@
+//! `kubegraft explain`.
+
+use anyhow::Result;
+use kubegraft_cluster::Query;
+use kubegraft_core::model::Kind;
+use serde::Serialize;
+
+use crate::cluster::connect::Target;
+use crate::output::{self, Format};
+use crate::preview::pass_report::{Account, section};
+use crate::preview::subject::{self, Subject};
+
+/// Say which revision handles a parent, what it reads, what it would write, and its last failure
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  kubegraft explain app/hello -n shop")]
+pub struct Args {
+    #[command(flatten)]
+    subject: subject::Args,
+    /// Print it as data
+    #[arg(short, long, value_name = "FORMAT")]
+    output: Option<Format>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Explanation {
+    module: String,
+    revision: String,
+    #[serde(rename = "onTrial")]
+    canary: bool,
+    #[serde(flatten)]
+    pass: Account,
+    last_failure: Option<String>,
+}
+
+pub async fn run(target: &Target, args: Args) -> Result<()> {
+    let subject = args.subject.find(target).await?;
+    let explanation = Explanation {
+        module: subject.module.name().into(),
+        revision: subject.loaded.revision.id.clone(),
+        canary: subject.canary,
+        pass: Account::of(&subject.loaded.pass.context, &subject.decision),
+        // An earlier release may have written it.
+        last_failure: last_failure(&subject)
+            .await
+            .map(|said| subject.decision.redactor().text(&said)),
+    };
+    if let Some(format) = args.output {
+        return output::document(format, &explanation);
+    }
+    let Explanation { module, revision, canary, pass, last_failure } = explanation;
+    let trial = if canary { ", on trial in a rollout" } else { "" };
+    section(
+        "Module:",
+        &[format!("{module}, revision {revision}{trial} ({:?})", subject.module.spec.mode)],
+    );
+    section("Last failure:", &[last_failure.unwrap_or("none".into())]);
+    pass.print();
+    Ok(())
+}
+
+/// The module's latest warning on the parent. The cluster keeps events for about an hour.
+async fn last_failure(
+    Subject { client, module, loaded, decision, .. }: &Subject,
+) -> Option<String> {
+    let (parent, source) = (&decision.inputs.parent, loaded.pass.context.manager());
+    let namespace = Some(parent.id.key.namespace().unwrap_or("default").into());
+    let (kind, query) =
+        (Kind::namespaced("v1", "Event", "events"), Query { namespace, ..Query::default() });
+    let events = client.list(&kind, &query).await;
+    let events =
+        events.inspect_err(|why| output::note(format!("warning: cannot read events: {why}")));
+    let events = events
+        .unwrap_or_default()
+        .into_iter()
+        .filter_map(|it| Some((it.version(), it.to_value().ok()?)));
+    let warnings = events.filter(|(_, event)| {
+        event["type"] == "Warning"
+            && event["involvedObject"]["uid"] == *parent.meta.uid
+            && event["source"]["component"] == source
+    });
+    let latest = warnings.max_by_key(|(version, _)| *version).map(|(_, event)| {
+        let [reason, message, time] =
+            ["reason", "message", "lastTimestamp"].map(|key| event[key].as_str());
+        format!("{}: {} ({})", reason.unwrap_or("-"), message.unwrap_or("-"), time.unwrap_or("-"))
+    });
+    let mut failing = module.status.iter().flat_map(|status| &status.failing_parents);
+    let listed = failing.find(|failing| failing.name == parent.id.key.to_string());
+    latest.or(listed.map(|failing| format!("{}: {}", failing.reason, failing.message)))
+}

@@ -1,0 +1,83 @@
+//! `kubegraft inspect`.
+
+use anyhow::Result;
+use kubegraft_api::rights::Rights;
+use kubegraft_core::model::json::items;
+use kubegraft_core::model::{Guest, Kind, Manifest};
+use serde_json::Value;
+
+use crate::module::code::Code;
+use crate::module::origin::Origin;
+use crate::output::{self, Format};
+
+/// Show what a module is, what it can be set to, and the rights that it needs
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  kubegraft inspect app.wasm")]
+pub struct Args {
+    #[command(flatten)]
+    origin: Origin,
+    /// Print the manifest
+    #[arg(short, long, value_name = "FORMAT")]
+    output: Option<Format>,
+    /// Print the module's CRDs
+    #[arg(long)]
+    crds: bool,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let (code, pulled) = args.origin.open().await?;
+    let manifest = code.module.manifest();
+    match args.output {
+        format if args.crds => output::objects(format.unwrap_or(Format::Yaml), &manifest.crds),
+        Some(format) => output::document(format, manifest),
+        None => {
+            describe(&code, manifest, pulled.and_then(|source| source.reference));
+            Ok(())
+        }
+    }
+}
+
+fn describe(code: &Code, manifest: &Manifest, reference: Option<String>) {
+    let kind =
+        |kind: &Kind, optional| format!("{kind}{}", if optional { ", optional" } else { "" });
+    let parent = &manifest.parent;
+    let named = parent.name.iter().map(|name| format!(" named {name}"));
+    let matching = (!parent.selector.is_empty()).then(|| format!(" matching {}", parent.selector));
+    let crd = |crd: &Value| crd["metadata"]["name"].as_str().unwrap_or_default().to_owned();
+    for (label, values) in [
+        ("Name:", vec![format!("{} {}", manifest.name, manifest.version)]),
+        ("About:", manifest.description.lines().map(String::from).collect()),
+        ("From:", reference.into_iter().collect()),
+        ("Size:", vec![format!("{} bytes", code.wasm.len())]),
+        ("SHA-256:", vec![code.module.digest.clone()]),
+        (
+            "Parent:",
+            vec![[parent.kind.to_string()].into_iter().chain(named).chain(matching).collect()],
+        ),
+        ("Owns:", manifest.owns.iter().map(|it| kind(&it.kind, it.optional)).collect()),
+        ("Reads:", manifest.reads.iter().map(|it| kind(&it.kind, it.optional)).collect()),
+        ("CRDs:", manifest.crds.iter().map(crd).collect()),
+        ("Metrics:", manifest.metrics.iter().map(|metric| metric.name.clone()).collect()),
+        ("Settings:", manifest.settings.iter().flat_map(settings).collect()),
+    ] {
+        for (index, value) in values.iter().enumerate() {
+            output::result(format!("{:10}{value}", if index == 0 { label } else { "" }));
+        }
+    }
+    output::result("Rights:");
+    Rights::needed(manifest, &[]).to_string().lines().for_each(output::result);
+}
+
+fn settings(schema: &Value) -> Vec<String> {
+    let lines = schema["properties"].as_object().into_iter().flatten().map(|(name, property)| {
+        let need = match &property["default"] {
+            _ if items(&schema["required"]).iter().any(|it| it == name) => " (required)".into(),
+            Value::Null => String::new(),
+            default => format!(" (default {default})"),
+        };
+        let about =
+            property["description"].as_str().map(|it| format!(": {}", it.replace('\n', " ")));
+        format!("{name}{need}{}", about.unwrap_or_default())
+    });
+    lines.collect()
+}

@@ -1,0 +1,127 @@
+//! `kubegraft load`.
+
+use anyhow::{Result, ensure};
+use kubegraft_api::{Mode, PolicyModule, Step};
+use kubegraft_core::model::{Guest, Selector};
+
+use crate::cluster::connect::Target;
+use crate::cluster::printed::Printed;
+use crate::cluster::swap::{Consent, Swap};
+use crate::cluster::{crds, modules};
+use crate::module::candidate;
+use crate::names::dns_label;
+use crate::output::{self, Format};
+
+/// Install or swap a module, and wait until it is active
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  kubegraft load app.wasm --yes\n  \
+    kubegraft load ghcr.io/acme/app:1.2.0 --namespaces shop -o yaml\n  \
+    kubegraft load canary.wasm --set image=example.com/canary:2 --step 10% --step 50% --soak 300")]
+pub struct Args {
+    #[command(flatten)]
+    candidate: candidate::Args,
+    #[command(flatten)]
+    consent: Consent,
+    /// Active writes; Observe only reports what it would write; Paused does nothing
+    #[arg(long, value_parser = mode)]
+    mode: Option<Mode>,
+    /// The class of hosts that runs the module
+    #[arg(long, value_name = "NAME", value_parser = dns_label)]
+    class: Option<String>,
+    /// A step of this and later rollouts: a share such as 10%, or a label selector. 'none' clears them
+    #[arg(long, value_parser = step)]
+    step: Vec<Step>,
+    /// How long each step is watched [default: as before, or 60]
+    #[arg(long, value_name = "SECONDS")]
+    soak: Option<u32>,
+    /// Leave the module's CRDs as they are in the cluster
+    #[arg(long)]
+    keep_crds: bool,
+    /// With -o, also print the module's CRDs. Nothing checks them against those in the cluster
+    #[arg(long, requires = "output", conflicts_with = "keep_crds")]
+    with_crds: bool,
+    /// Print the objects for `kubectl apply`, and touch no cluster. Nothing is then "as before", so
+    /// give every option each time. It needs --namespaces
+    #[arg(short, long, value_name = "FORMAT")]
+    output: Option<Format>,
+}
+
+fn mode(text: &str) -> Result<Mode, String> {
+    let modes = [Mode::Active, Mode::Observe, Mode::Paused].into_iter();
+    let mut named = modes.filter(|mode| format!("{mode:?}").eq_ignore_ascii_case(text));
+    named.next().ok_or_else(|| "the modes are Active, Observe and Paused".into())
+}
+
+fn step(text: &str) -> Result<Step> {
+    let text = text.trim();
+    if text.eq_ignore_ascii_case("none") {
+        return Ok(Step::default());
+    }
+    // A label may be called 10, but whoever writes that means a share.
+    let is_share = |part: &str| part.contains('%') || !part.contains(char::is_alphabetic);
+    if text.split('(').next().unwrap_or(text).split(',').any(is_share) {
+        let percent = text.strip_suffix('%').unwrap_or(text).trim_end().parse().ok();
+        let percent = percent.filter(|percent| (1..=100).contains(percent));
+        ensure!(percent.is_some(), "a share is from 1% to 100%, and each needs its own --step");
+        return Ok(Step { percent, selector: None });
+    }
+    text.parse::<Selector>().map_err(anyhow::Error::msg)?;
+    Ok(Step { percent: None, selector: Some(text.into()) })
+}
+
+pub async fn run(target: &Target, args: Args) -> Result<()> {
+    ensure!(
+        args.output.is_none() || !args.candidate.namespaces.is_empty(),
+        "-o sees no cluster, so it cannot keep the namespaces as they were; give --namespaces A,B, \
+         or --namespaces '*' for all"
+    );
+    let (code, source) = args.candidate.code().await?;
+    let manifest = code.module.manifest();
+    if let Some(format) = args.output {
+        let module = args.configure(args.candidate.configure(&code, source, None)?);
+        let printed = Printed {
+            crds: args.with_crds,
+            mode: args.mode.is_some(),
+            steps: !args.step.is_empty(),
+        };
+        return output::objects(format, &printed.objects(&code, module)?);
+    }
+    let client = target.installed().await?;
+    let current = modules::find(&client, args.candidate.name(&code)).await?;
+    let module = args.configure(args.candidate.configure(&code, source, current.as_ref())?);
+    let crds = if args.keep_crds { vec![] } else { crds::needed(&client, manifest).await? };
+    Swap { client: &client, code: &code, crds, consent: &args.consent, returning: false }
+        .run(module)
+        .await
+}
+
+impl Args {
+    fn configure(&self, mut module: PolicyModule) -> PolicyModule {
+        let approved = self.consent.approve.then(|| module.revision().id);
+        let spec = &mut module.spec;
+        spec.mode = self.mode.unwrap_or(spec.mode);
+        spec.class_name = self.class.clone().or(spec.class_name.take());
+        spec.rollout.soak_seconds = self.soak.or(spec.rollout.soak_seconds);
+        spec.rollout.approved = approved.or(spec.rollout.approved.take());
+        if !self.step.is_empty() {
+            spec.rollout.steps =
+                self.step.iter().filter(|step| **step != Step::default()).cloned().collect();
+        }
+        module
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_step_that_is_neither_a_share_nor_a_selector_is_refused() {
+        for text in ["", " ", "0.5", "10,50", "10%,50%", "10,tier=a", "0", "99999999999"] {
+            assert!(step(text).is_err(), "{text:?}");
+        }
+        assert_eq!(step("None").unwrap(), Step::default());
+        assert_eq!(step(" 10 %").unwrap().percent, Some(10));
+        assert!(step("ring in (1,2,3)").unwrap().selector.is_some());
+    }
+}

@@ -1,0 +1,68 @@
+//! `kubegraft rollback`.
+
+use anyhow::{Context, Result};
+use kubegraft_api::{PolicyModule, ROLLBACK_ANNOTATION, Revision};
+
+use crate::cluster::connect::Target;
+use crate::cluster::modules;
+use crate::cluster::swap::{Consent, Swap};
+use crate::module::code::Code;
+use crate::module::registry;
+use crate::names::dns_label;
+use crate::output;
+
+/// Return a module to an earlier revision, or abandon one that is not yet in service
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  kubegraft rollback app\n\n\
+    It restores code and settings. It cannot restore what was deleted or overwritten, nor CRDs.")]
+pub struct Args {
+    /// The module
+    #[arg(value_parser = dns_label)]
+    name: String,
+    /// One of the revisions that `kubegraft status NAME` lists [default: the last one that served]
+    #[arg(long, value_name = "REVISION")]
+    to: Option<String>,
+    #[command(flatten)]
+    consent: Consent,
+    #[command(flatten)]
+    registry: registry::Args,
+}
+
+/// The revision to return to, of those that have served. The first is in service.
+fn way_back<'a>(module: &PolicyModule, served: &'a [Revision]) -> Option<&'a Revision> {
+    let (wanted, (active, earlier)) = (module.revision(), served.split_first()?);
+    // A rollback that was blocked or cut short is being repeated, and must not undo itself.
+    let repeated = module.annotation(ROLLBACK_ANNOTATION) == Some(&wanted.id);
+    match earlier.iter().find(|it| repeated && it.id == wanted.id) {
+        Some(revision) => Some(revision),
+        None if (&active.id, &active.source) != (&wanted.id, &wanted.source) => Some(active),
+        None => earlier.first(),
+    }
+}
+
+pub async fn run(target: &Target, args: Args) -> Result<()> {
+    let client = target.installed().await?;
+    let mut module = modules::get(&client, &args.name).await?;
+    let status = module.status.clone().unwrap_or_default();
+    let revision = match &args.to {
+        Some(id) => status.revisions.iter().find(|it| it.id == *id).with_context(|| {
+            format!("{0} has no revision {id}; `kubegraft status {0}` lists them", args.name)
+        })?,
+        None => way_back(&module, &status.revisions)
+            .with_context(|| format!("{} has no earlier revision to return to", args.name))?,
+    };
+    let reference = revision.source.reference.as_ref().and_then(|it| it.parse().ok());
+    let wasm = match (kubegraft_registry::stored(&client, &revision.source).await, reference) {
+        (Err(_), Some(reference)) => args.registry.pull(&reference).await.map(|(wasm, _)| wasm),
+        (stored, _) => stored.map_err(Into::into),
+    };
+    let code = Code::new(
+        wasm.with_context(|| format!("cannot get the code of revision {}", revision.id))?,
+    )?;
+    output::note(format!("Returning {} to revision {}.", args.name, revision.id));
+    (module.spec.source, module.spec.settings) =
+        (revision.source.clone(), revision.settings.clone());
+    module.spec.rollout.approved = args.consent.approve.then(|| revision.id.clone());
+    let (crds, consent) = (vec![], &args.consent);
+    Swap { client: &client, code: &code, crds, consent, returning: true }.run(module).await
+}

@@ -1,0 +1,74 @@
+//! `kubegraft run`.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use kubegraft_api::DEFAULT_CLASS;
+use kubegraft_operator::Options;
+use kubegraft_sandbox::Sandbox;
+
+use crate::cluster::connect::Target;
+use crate::logs::{self, LogFormat};
+use crate::module::registry;
+use crate::names::dns_label;
+
+/// Run the host
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  kubegraft run --listen 0.0.0.0:8080 --log-format json")]
+pub struct Args {
+    /// Where to serve /healthz, /readyz and /metrics
+    #[arg(long, default_value = "127.0.0.1:8080", value_name = "ADDR")]
+    listen: SocketAddr,
+    /// Serve only the PolicyModules with this className
+    #[arg(long, default_value = DEFAULT_CLASS, value_name = "NAME", value_parser = dns_label)]
+    class: String,
+    /// This host's name in the Lease. A host restarted with the same one leads again at once, so no
+    /// two running hosts may share it [default: a new one]
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    identity: Option<String>,
+    /// How long a standby waits for a silent leader. No write may take longer
+    #[arg(long, default_value_t = 15, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(3..=3600))]
+    lease_duration: u64,
+    /// Where to keep compiled modules [default: the user's cache folder]
+    #[arg(long, value_name = "DIR")]
+    cache_dir: Option<PathBuf>,
+    /// The form of log lines. RUST_LOG sets their level
+    #[arg(long, value_enum, default_value = "text")]
+    log_format: LogFormat,
+    /// How often each watch is restarted, which bounds how long a stall or revoked rights go unseen
+    #[arg(long, default_value_t = 60, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..=3600))]
+    watch_timeout: u64,
+    /// How long the API server gets to answer a request
+    #[arg(long, default_value_t = 30, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..=600))]
+    request_timeout: u64,
+    /// How long stored code that no PolicyModule names is kept
+    #[arg(long, default_value_t = 3600, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
+    keep_unused: u32,
+    #[command(flatten)]
+    rules: registry::Rules,
+}
+
+pub async fn run(target: &Target, args: Args) -> Result<()> {
+    logs::start(args.log_format);
+    let (fetcher, keep_unused) =
+        (args.rules.fetcher()?, Duration::from_secs(args.keep_unused.into()));
+    let client = target.client().await?.with_deadline(Duration::from_secs(args.request_timeout));
+    let sandbox = Sandbox::new(args.cache_dir.as_deref())?;
+    let watch_timeout = Duration::from_secs(args.watch_timeout);
+    kubegraft_operator::run(
+        client,
+        sandbox,
+        Options {
+            listen: args.listen,
+            class: args.class,
+            identity: args.identity,
+            lease_duration: Duration::from_secs(args.lease_duration),
+            watch_timeout,
+            fetcher,
+            keep_unused,
+        },
+    )
+    .await
+}

@@ -1,0 +1,132 @@
+//! `kubegraft status`.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+use kubegraft_api::{PolicyModule, Revision};
+use kubegraft_cluster::{Client, LONGEST_RENEWAL, Lease, Query};
+use serde_json::json;
+
+use crate::cluster::connect::Target;
+use crate::cluster::modules;
+use crate::names::dns_label;
+use crate::output::{self, Format};
+
+/// List the modules, or show one in full
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  kubegraft status\n  kubegraft status app -o json")]
+pub struct Args {
+    /// The module
+    #[arg(value_parser = dns_label)]
+    name: Option<String>,
+    /// Print the PolicyModules themselves
+    #[arg(short, long, value_name = "FORMAT")]
+    output: Option<Format>,
+}
+
+pub async fn run(target: &Target, args: Args) -> Result<()> {
+    let client = target.installed().await?;
+    if let Some(name) = &args.name {
+        let mut module = modules::get(&client, name).await?;
+        module.metadata.managed_fields = None;
+        return match args.output {
+            Some(format) => output::document(format, &module),
+            None => {
+                describe(&module, &hostless(&client, std::slice::from_ref(&module)).await);
+                Ok(())
+            }
+        };
+    }
+    let objects = client
+        .list(&kubegraft_api::kind(), &Query::default())
+        .await
+        .context("cannot list modules")?;
+    let modules =
+        objects.iter().map(|object| PolicyModule::read(object).map_err(anyhow::Error::msg));
+    let modules: Vec<_> = modules.collect::<Result<_>>()?;
+    match args.output {
+        Some(format) => {
+            return output::objects(
+                format,
+                &modules.iter().map(|it| json!(it)).collect::<Vec<_>>(),
+            );
+        }
+        None if modules.is_empty() => {
+            output::note("No modules are loaded. Try `kubegraft load FILE`.")
+        }
+        None => {
+            let hostless = hostless(&client, &modules).await;
+            output::table(
+                ["NAME", "READY", "STATE", "REVISION", "FAILING", "MESSAGE"],
+                modules.iter().map(|module| row(module, &hostless)).collect(),
+            )
+        }
+    }
+    Ok(())
+}
+
+/// Those of the modules' classes that have no host. Their statuses tell only of the past.
+async fn hostless(client: &Client, modules: &[PolicyModule]) -> BTreeSet<String> {
+    let classes: BTreeSet<&str> = modules.iter().map(PolicyModule::class).collect();
+    let looks = classes.into_iter().map(|class| async move {
+        let lease = Lease::read(client, class).await.ok().filter(|it| !it.looks_held())?;
+        if lease.holder().is_some() {
+            // This machine's clock may be wrong, and a live leader would renew meanwhile.
+            tokio::time::sleep(LONGEST_RENEWAL * 3 / 2).await;
+            Lease::read(client, class).await.ok().filter(|now| *now == lease)?;
+        }
+        Some(class.to_owned())
+    });
+    futures::future::join_all(looks).await.into_iter().flatten().collect()
+}
+
+fn row(module: &PolicyModule, hostless: &BTreeSet<String>) -> [String; 6] {
+    let status = module.status.clone().unwrap_or_default();
+    let unseen = format!("no host of class {} has seen this spec yet", module.class());
+    let (ready, state, message) = match module.current_status().and_then(|it| it.condition("Ready"))
+    {
+        _ if hostless.contains(module.class()) => {
+            ("Unknown".into(), "NoHost".into(), modules::no_host(module.class()))
+        }
+        Some(ready) => (ready.status.clone(), ready.reason.clone(), ready.message.clone()),
+        None => ("Unknown".into(), "Pending".into(), unseen),
+    };
+    let (revision, failing) =
+        (status.active_revision.unwrap_or("-".into()), status.failing.unwrap_or(0));
+    [module.name().into(), ready, state, revision, failing.to_string(), message]
+}
+
+fn describe(module: &PolicyModule, hostless: &BTreeSet<String>) {
+    let ([name, ready, state, _, failing, message], spec) = (row(module, hostless), &module.spec);
+    let status = module.status.clone().unwrap_or_default();
+    let namespaces =
+        if spec.namespaces.is_empty() { "all".into() } else { spec.namespaces.join(", ") };
+    for (label, value) in [
+        ("Name:", name),
+        ("Ready:", format!("{ready} ({state}): {message}")),
+        ("Parents:", status.parent_kind.clone().unwrap_or("-".into())),
+        ("Mode:", format!("{:?}", spec.mode)),
+        ("Class:", module.class().into()),
+        ("Namespaces:", namespaces),
+        ("Failing:", failing),
+    ] {
+        output::result(format!("{label:12}{value}"));
+    }
+    status.preview.iter().for_each(|preview| output::result(format!("Preview:    {preview}")));
+    status.abandoned.iter().for_each(|note| output::result(format!("Abandoned:  {note}")));
+
+    let line = |it: &Revision, state: String| {
+        let digest = it.source.sha256.chars().take(12).collect();
+        [it.id.clone(), state, digest, json!(it.settings).to_string()]
+    };
+    let coming = status.rollout.iter().map(|it| line(&it.revision, format!("{:?}", it.phase)));
+    let served = status.revisions.iter().enumerate();
+    let served = served.map(|(at, it)| line(it, if at == 0 { "Active" } else { "Earlier" }.into()));
+    output::raw("\n");
+    output::table(["REVISION", "STATE", "SHA256", "SETTINGS"], coming.chain(served).collect());
+    if !status.failing_parents.is_empty() {
+        output::raw("\n");
+        let rows = status.failing_parents.into_iter().map(|it| [it.name, it.reason, it.message]);
+        output::table(["FAILING PARENT", "REASON", "MESSAGE"], rows.collect());
+    }
+}

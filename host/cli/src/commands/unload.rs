@@ -1,0 +1,37 @@
+//! `kubegraft unload`.
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use crate::cluster::connect::Target;
+use crate::cluster::{access, modules, wait};
+use crate::names::dns_label;
+use crate::output;
+
+/// Stop a module and remove its rights. Its parents, children and CRDs stay
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  kubegraft unload app")]
+pub struct Args {
+    /// The module
+    #[arg(value_parser = dns_label)]
+    name: String,
+    /// How long to wait for the host
+    #[arg(long, default_value_t = 120, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(..=31_536_000))]
+    timeout: u64,
+}
+
+pub async fn run(target: &Target, Args { name, timeout }: Args) -> Result<()> {
+    let client = target.installed().await?;
+    // An unload that was cut short leaves rights without a module, and running it again ends that.
+    if access::held(&client, &name).await?.0.is_empty() {
+        modules::get(&client, &name).await?;
+    }
+    client
+        .delete(&kubegraft_api::id(&name), &json!({}))
+        .await
+        .context("cannot delete the PolicyModule")?;
+    wait::gone(&client, &name, timeout).await?;
+    access::revoke(&client, &name).await?;
+    output::result(format!("{name} is unloaded. Its parents, children and CRDs stay as they are."));
+    Ok(())
+}

@@ -1,0 +1,4 @@
+//! The parts of `kubegraft dev`.
+
+pub mod session;
+pub mod watch;

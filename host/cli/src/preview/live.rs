@@ -1,0 +1,91 @@
+//! Runs a revision against a live cluster from the command line, with the caller's own credentials.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use kubegraft_api::{PolicyModule, Revision};
+use kubegraft_cluster::{Cache, Client, ClusterWriter, Fence, Listener, Role};
+use kubegraft_core::model::{Guest, Key, Object, ObjectId};
+use kubegraft_core::pass::{Memory, StaleReason};
+use kubegraft_operator::Loaded;
+use tokio::sync::Notify;
+
+use crate::module::code::Code;
+
+/// Caches of the cluster as one module sees it. No write can pass through it.
+pub struct Live {
+    client: Client,
+    cache: Arc<Cache>,
+    health: Arc<HealthBell>,
+    pub writer: Arc<ClusterWriter>,
+    adoption_candidates: HashMap<Key, Vec<(ObjectId, StaleReason)>>,
+}
+
+#[derive(Default)]
+struct HealthBell(Notify);
+
+impl Listener for HealthBell {
+    fn changed(&self, _: Role, _: Option<&Arc<Object>>, _: Option<&Arc<Object>>, _: bool) {}
+
+    fn health_changed(&self) {
+        self.0.notify_one();
+    }
+}
+
+impl Live {
+    pub fn new(client: &Client, module: &str) -> Self {
+        let (shut, health) = (Arc::new(Fence::never_open()), Arc::new(HealthBell::default()));
+        let cache = Cache::new(client.fenced(shut), Duration::from_secs(300), health.clone());
+        let writer = Arc::new(ClusterWriter::new(cache.clone(), module, Box::new(|_, _| {})));
+        Self { client: client.clone(), cache, health, writer, adoption_candidates: HashMap::new() }
+    }
+
+    /// Lists all that a revision needs.
+    pub async fn open(
+        &mut self,
+        module: &PolicyModule,
+        revision: Revision,
+        code: &Code,
+    ) -> Result<Loaded> {
+        let context = module.context(code.module.manifest(), &revision.settings);
+        let context = context.map_err(|why| anyhow!("bad settings: {why}"))?;
+        let loaded = Loaded::new(revision, code.module.clone(), context, &self.cache);
+        while loaded.informers.is_syncing() {
+            self.health.0.notified().await;
+        }
+        loaded.informers.all_ready().map_err(anyhow::Error::msg)?;
+        for spec in loaded.informers.child_watches() {
+            let adoption_candidates = loaded.informers.adoption_candidates(spec).await;
+            for (parent, object) in
+                adoption_candidates.with_context(|| format!("cannot list {}", spec.kind))?
+            {
+                let candidate = (object.id.clone(), StaleReason::of_unlabelled(&object));
+                self.adoption_candidates.entry(parent).or_default().push(candidate);
+            }
+        }
+        Ok(loaded)
+    }
+
+    /// Like [`Live::open`], for a revision whose code the cluster has.
+    pub async fn open_stored(
+        &mut self,
+        module: &PolicyModule,
+        revision: &Revision,
+    ) -> Result<Loaded> {
+        let wasm = kubegraft_registry::stored(&self.client, &revision.source).await;
+        let wasm =
+            wasm.with_context(|| format!("cannot get the code of revision {}", revision.id))?;
+        self.open(module, revision.clone(), &Code::new(wasm)?).await
+    }
+
+    /// The objects that a pass for this parent would adopt first.
+    pub fn stale_keys(&self, parent: &Object) -> Memory {
+        let mut memory = Memory::default();
+        for (id, reason) in self.adoption_candidates.get(&parent.id.key).into_iter().flatten() {
+            memory.mark_stale(id.clone(), reason.clone());
+        }
+        memory
+    }
+}

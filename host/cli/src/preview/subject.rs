@@ -1,0 +1,137 @@
+//! Finds the module and the revision that handle a live parent, and runs a pass that writes nothing.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use kubegraft_api::{Mode, Phase, PolicyModule};
+use kubegraft_cluster::{Client, Query};
+use kubegraft_core::model::{Handover, Key, Reader};
+use kubegraft_core::pass::{Decision, PassResult};
+use kubegraft_operator::{CanarySet, Loaded, Previewer};
+
+use crate::cluster::connect::Target;
+use crate::names::dns_label;
+use crate::preview::live::Live;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// The parent, such as app/hello
+    #[arg(value_name = "KIND/NAME", value_parser = kind_and_name)]
+    parent: (String, String),
+    /// The module, if several handle this parent
+    #[arg(long, value_parser = dns_label)]
+    name: Option<String>,
+}
+
+fn kind_and_name(text: &str) -> Result<(String, String), &'static str> {
+    let (kind, name) = text.split_once('/').ok_or("write it as KIND/NAME, such as app/hello")?;
+    Ok((kind.to_lowercase(), name.into()))
+}
+
+/// A parent, who handles it, and what they would do now.
+pub struct Subject {
+    pub client: Client,
+    pub module: PolicyModule,
+    pub loaded: Loaded,
+    pub canary: bool,
+    pub decision: Decision,
+}
+
+/// Whether `given`, in lower case, is this `KIND.GROUP`: singular or plural, with or without group.
+fn names_kind(given: &str, qualified: &str) -> bool {
+    let qualified = qualified.to_lowercase();
+    let (kind, group) = qualified.split_once('.').unwrap_or((&qualified, ""));
+    let given = given.strip_suffix(&format!(".{group}")).unwrap_or(given);
+    let stem = kind.strip_suffix('y').map(|stem| format!("{stem}ies"));
+    matches!(given.strip_prefix(kind), Some("" | "s" | "es")) || stem.as_deref() == Some(given)
+}
+
+impl Args {
+    pub async fn find(&self, target: &Target) -> Result<Subject> {
+        let (client, (kind, name)) = (target.installed().await?, &self.parent);
+        let objects = client.list(&kubegraft_api::kind(), &Query::default()).await;
+        let objects = objects.context("cannot list modules")?;
+        let mut modules: Vec<_> = objects.iter().flat_map(|it| PolicyModule::read(it)).collect();
+        modules.retain(|module| {
+            let handles = module.status.as_ref().and_then(|status| status.parent_kind.as_ref());
+            self.name.as_ref().is_none_or(|name| name == module.name())
+                && handles.is_some_and(|handles| names_kind(kind, handles))
+        });
+        if modules.is_empty() {
+            let named = self.name.as_ref().map(|it| format!(" named {it}")).unwrap_or_default();
+            bail!(
+                "no module{named} in service has parents of kind {kind}; `kubegraft status` lists them"
+            );
+        }
+        let (mut found, mut trouble) = (vec![], None);
+        for module in modules {
+            let context = format!("cannot run module {}", module.name());
+            match examine(&client, module, name).await.context(context) {
+                Ok(subject) => found.extend(subject),
+                Err(why) => trouble = Some(why),
+            }
+        }
+        let names: Vec<_> = found.iter().map(|it| it.module.name().to_owned()).collect();
+        match (found.pop(), trouble) {
+            (Some(only), _) if found.is_empty() => Ok(only),
+            (Some(_), _) => bail!("{} all handle it; choose one with --name", names.join(", ")),
+            (None, Some(why)) => Err(why),
+            (None, None) => bail!(
+                "no module handles {kind}/{name} in namespace {}; it does not exist (choose \
+                 a namespace with -n), or it is outside the module's filter or namespaces",
+                client.default_namespace()
+            ),
+        }
+    }
+}
+
+async fn examine(client: &Client, module: PolicyModule, name: &str) -> Result<Option<Subject>> {
+    let (status, namespace) =
+        (module.status.clone().unwrap_or_default(), client.default_namespace());
+    let observed = (module.spec.mode == Mode::Observe).then(|| module.revision());
+    let Some(revision) = observed.or(status.revisions.first().cloned()) else { return Ok(None) };
+    let mut live = Live::new(client, module.name());
+    let mut loaded = live.open_stored(&module, &revision).await?;
+    let cluster_scoped = loaded.pass.context.manifest.parent.kind.cluster_scoped;
+    let key = Key::new(if cluster_scoped { "" } else { namespace }, name);
+    let Some(parent) = loaded.informers.parent(&key) else { return Ok(None) };
+
+    let awaited = status.awaited_parents();
+    let rollout = status.rollout.filter(|rollout| rollout.phase == Phase::Progressing);
+    let rolling = rollout.is_some();
+    let trial =
+        rollout.filter(|it| CanarySet::of(it, &module.spec.rollout.steps).includes(&parent));
+    if let Some(trial) = &trial {
+        loaded = live.open_stored(&module, &trial.revision).await?;
+    }
+    if rolling {
+        loaded.pass.context = loaded.pass.context.in_rollout(trial.is_some());
+    }
+    // A loaded revision plans as if it were approved, and the host's next pass may not.
+    if module.spec.mode != Mode::Observe {
+        let context = Arc::make_mut(&mut loaded.pass.context);
+        context.approved = module.spec.rollout.approved.as_ref() == Some(&loaded.revision.id);
+        context.handover = if trial.is_some() { Handover::All } else { awaited };
+    }
+    let previewer =
+        Previewer { writer: &live.writer, stale_keys: &|parent| live.stale_keys(parent) };
+    let decision = previewer.one(&loaded, &parent).await;
+    if let Some(PassResult::Blocked(why)) = decision.as_ref().map(|decision| &decision.result) {
+        bail!("{why}");
+    }
+    let (client, canary) = (client.clone(), trial.is_some());
+    Ok(decision.map(|decision| Subject { client, module, loaded, canary, decision }))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_kind_is_known_by_the_names_that_kubectl_takes() {
+        for given in ["discovery", "discoveries", "discovery.x.io", "discoveries.x.io"] {
+            assert!(super::names_kind(given, "Discovery.x.io"), "{given}");
+        }
+        assert!(super::names_kind("secrets", "Secret"));
+        assert!(!super::names_kind("discovery.y.io", "Discovery.x.io"));
+    }
+}

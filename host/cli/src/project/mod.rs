@@ -1,0 +1,8 @@
+//! A module's source folder, and how it is built.
+
+pub mod artifact;
+pub mod assets;
+pub mod build;
+pub mod layout;
+pub mod python;
+pub mod rust;
