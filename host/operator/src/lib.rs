@@ -4,14 +4,18 @@
 //! revision should have which parent, and hands the answer to the module's [`controller`], which
 //! runs the passes. [`telemetry`] serves the health checks and metrics.
 
+mod canary_set;
 mod controller;
 mod manager;
+mod passes;
+mod preview;
 mod revision;
 mod rollout;
 mod telemetry;
 mod wakeup;
 
+pub use canary_set::CanarySet;
 pub use manager::{Options, run};
+pub use preview::impact::Impact;
+pub use preview::previewer::{Judged, Previewer};
 pub use revision::Loaded;
-pub use rollout::canary_set::CanarySet;
-pub use rollout::gate::{Impact, Judged, Previewer};

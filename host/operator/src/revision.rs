@@ -2,17 +2,15 @@
 
 use std::sync::Arc;
 
-use tokio::runtime::Handle;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-
 use kubegraft_api::Revision;
 use kubegraft_cluster::{Cache, Informers};
 use kubegraft_core::model::{
-    Context, Guest, Hook, Instance, Limits, Manifest, Outcome, Plan, Trap,
+    Context, Guest, Hook, Instance, Limits, Manifest, Outcome, Plan, Trap, Verdict, World,
 };
-use kubegraft_core::model::{Verdict, World};
 use kubegraft_core::pass::Pass;
 use kubegraft_sandbox::Module;
+use tokio::runtime::Handle;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 pub struct Loaded {
     pub revision: Revision,

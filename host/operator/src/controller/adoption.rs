@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use anyhow::anyhow;
+use kubegraft_cluster::WatchSpec;
+use kubegraft_core::pass::StaleReason;
 use parking_lot::Mutex;
 
 use super::event_handler::EventHandler;
 use super::queue::Cause;
 use crate::revision::Loaded;
-use kubegraft_cluster::WatchSpec;
-use kubegraft_core::pass::StaleReason;
 
 /// Remembers which kinds have been scanned for adoption candidates.
 #[derive(Default)]

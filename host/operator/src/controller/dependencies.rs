@@ -3,11 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use kubegraft_core::model::{
     Key, Kind, Object, ObjectId, OwnedKind, ReadError, ReadKind, Reader, Selector,
 };
+use parking_lot::Mutex;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Dependency {

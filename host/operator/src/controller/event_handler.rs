@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use kubegraft_cluster::{Listener, Role};
+use kubegraft_core::model::{Key, Object, ObjectId, tracking};
+use kubegraft_core::pass::{Memory, StaleReason};
 use parking_lot::Mutex;
 
 use super::dependencies::DependencyTracker;
 use super::queue::{Cause, Queue};
 use crate::wakeup::Wakeup;
-use kubegraft_cluster::{Listener, Role};
-use kubegraft_core::model::{Key, Object, ObjectId, tracking};
-use kubegraft_core::pass::{Memory, StaleReason};
 
 /// What the watches have noticed of one parent since its last pass.
 #[derive(Clone, Default)]

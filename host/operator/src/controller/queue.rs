@@ -3,12 +3,11 @@
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::time::Duration;
 
+use kubegraft_core::model::Key;
+use kubegraft_core::pass::Next;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::Instant;
-
-use kubegraft_core::model::Key;
-use kubegraft_core::pass::Next;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 /// How many workers may be on parents whose last pass trapped. Such a pass can take the whole time

@@ -5,6 +5,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use kubegraft_cluster::{Client, ClusterWriter, EventLog};
+use kubegraft_core::model::{Context, Event, Handover, Key, Object, Outcome};
+use kubegraft_core::pass::{Memory, Next, Pass, PassResult, Report, SystemClock};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
@@ -14,12 +17,9 @@ use super::event_handler::EventHandler;
 use super::log;
 use super::routing::Routing;
 use super::shared_state::SharedState;
-use crate::rollout::gate::Impact;
+use crate::preview::impact::Impact;
 use crate::telemetry::guest_metrics::GuestMetrics;
 use crate::telemetry::metrics::Metrics;
-use kubegraft_cluster::{Client, ClusterWriter, EventLog};
-use kubegraft_core::model::{Context, Event, Handover, Key, Object, Outcome};
-use kubegraft_core::pass::{Memory, Next, Pass, PassResult, Report, SystemClock};
 
 /// What stays the same for the life of a controller.
 #[derive(Clone, PartialEq)]

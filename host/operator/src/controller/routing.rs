@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::revision::Loaded;
-use crate::rollout::canary_set::CanarySet;
 use kubegraft_core::model::{Key, Object, Reader};
+
+use crate::canary_set::CanarySet;
+use crate::revision::Loaded;
 
 #[derive(Clone, Default)]
 pub struct Routing {

@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
+use kubegraft_api::Preview;
+use kubegraft_core::model::{Event, Handover, Key};
 use parking_lot::Mutex;
 
 use super::routing::Routing;
-use crate::rollout::gate::Impact;
-use crate::rollout::observed::{LastError, Passes};
+use crate::passes::{LastError, Passes};
+use crate::preview::impact::Impact;
 use crate::wakeup::Wakeup;
-use kubegraft_api::Preview;
-use kubegraft_core::model::{Event, Handover, Key};
 
 pub struct SharedState {
     inner: Mutex<Inner>,

@@ -1,12 +1,12 @@
 //! Keeps a revision out of service until its ServiceAccount has the rights that are new in it.
 
+use kubegraft_api::PolicyModule;
+use kubegraft_api::rights::{Right, Rights};
+use kubegraft_cluster::Client;
 use serde_json::json;
 
 use crate::revision::Loaded;
 use crate::rollout::state::{ModuleState, Reason};
-use kubegraft_api::PolicyModule;
-use kubegraft_api::rights::{Right, Rights};
-use kubegraft_cluster::Client;
 
 /// `load` takes a refused revision's rights back while the spec still names it, and a GitOps tool
 /// may apply the spec first. Watches show only the rights to read, and those up to a minute late.

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use super::host::Host;
-use crate::rollout::state::{ModuleState, Reason};
 use kubegraft_api::Source;
 use kubegraft_registry::{FetchError, Mirror};
 use kubegraft_sandbox::{LoadError, Module};
+
+use super::host::Host;
+use crate::rollout::state::{ModuleState, Reason};
 
 impl From<FetchError> for ModuleState {
     fn from(error: FetchError) -> Self {

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use serde_json::json;
-
 use kubegraft_api::{PolicyModule, RELEASE_FINALIZER};
 use kubegraft_cluster::{Client, Patch, Query};
 use kubegraft_core::model::{ApiError, Context, Object};
 use kubegraft_core::planner;
+use serde_json::json;
 
 /// Adds or removes the PolicyModule's own finalizer.
 pub async fn set(client: &Client, module: &PolicyModule, held: bool) -> Result<(), ApiError> {

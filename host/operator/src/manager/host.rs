@@ -5,14 +5,14 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
-
-use crate::telemetry::http::Readiness;
-use crate::telemetry::metrics::Metrics;
 use kubegraft_api::Source;
 use kubegraft_cluster::Client;
 use kubegraft_registry::Fetcher;
 use kubegraft_sandbox::{Module, Sandbox};
+use parking_lot::Mutex;
+
+use crate::telemetry::http::Readiness;
+use crate::telemetry::metrics::Metrics;
 
 pub struct Options {
     pub listen: SocketAddr,

@@ -7,119 +7,12 @@ mod host;
 mod modules;
 mod previews;
 mod revisions;
+mod run;
 mod standby;
 mod status;
 mod supervisor;
 mod supervisors;
 mod task;
 
-use std::sync::Arc;
-use std::time::{Duration, SystemTime};
-
-use anyhow::Context as _;
-use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::watch;
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
-
 pub use host::Options;
-
-use self::host::Host;
-use super::telemetry::exposition::Exporter;
-use super::telemetry::http;
-use super::telemetry::metrics::Metrics;
-use kubegraft_cluster::{Client, Elector, Fence, Leadership};
-use kubegraft_registry::collect;
-use kubegraft_sandbox::Sandbox;
-
-/// How long passes that are under way get to finish when the host is told to stop.
-const SHUTDOWN_GRACE: Duration = Duration::from_secs(20);
-/// How long it then waits for writes to be answered, and again for the Lease to be released.
-const RELEASE_GRACE: Duration = Duration::from_secs(4);
-
-/// Serves every PolicyModule of the class, whenever this host leads it, until SIGTERM or SIGINT.
-pub async fn run(client: Client, sandbox: Arc<Sandbox>, options: Options) -> anyhow::Result<()> {
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let listener = tokio::net::TcpListener::bind(options.listen).await.with_context(|| {
-        format!("cannot listen on {}; choose another address with --listen", options.listen)
-    })?;
-    tracing::info!(address = %listener.local_addr()?, "listening");
-    let Options { class, identity, lease_duration, .. } = &options;
-    let mut elector = Elector::new(&client, class, identity.as_deref(), *lease_duration);
-    let (metrics, leadership) = (Metrics::default(), elector.leadership());
-    let exporter = Exporter {
-        metrics: metrics.clone(),
-        class: class.clone(),
-        leadership: leadership.clone(),
-        started: SystemTime::now(),
-    };
-    let host = Host {
-        options: Arc::new(options),
-        client,
-        sandbox,
-        metrics,
-        readiness: Arc::default(),
-        precompiled: Arc::default(),
-    };
-    tokio::spawn(http::serve(listener, host.readiness.clone(), Arc::new(exporter)));
-
-    let stop = CancellationToken::new();
-    let signalled = async {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-        tracing::info!("stopping");
-        stop.cancel();
-    };
-    // The Lease is renewed while the last passes finish.
-    let (quiet, ()) = tokio::select! {
-        never = elector.run() => match never {},
-        ended = async { tokio::join!(serve(&host, leadership, &stop), signalled) } => ended,
-    };
-    if !quiet {
-        tracing::warn!("a write is still under way, so the Lease is left to run out");
-    } else if let Ok(Err(why)) = tokio::time::timeout(RELEASE_GRACE, elector.release()).await {
-        tracing::warn!("cannot release the Lease, so it is left to run out: {why}");
-    }
-    Ok(())
-}
-
-/// Leads or stands by, as the election says. Returns whether every write has ended.
-async fn serve(
-    host: &Host,
-    mut leadership: watch::Receiver<Leadership>,
-    stop: &CancellationToken,
-) -> bool {
-    let mut quiet = true;
-    while !stop.is_cancelled() {
-        let now = leadership.borrow_and_update().clone();
-        if let Leadership::Leader(fence) = &now {
-            quiet = lead(host, fence, stop).await;
-        }
-        tokio::select! {
-            _ = leadership.changed() => {}
-            () = standby::precompile(host), if matches!(now, Leadership::Standby) => {}
-            () = stop.cancelled() => {}
-        }
-    }
-    quiet
-}
-
-/// One term, with supervisors and caches of its own. Returns whether every write has ended.
-async fn lead(host: &Host, fence: &Arc<Fence>, stop: &CancellationToken) -> bool {
-    let host = Arc::new(Host { client: host.client.fenced(fence.clone()), ..host.clone() });
-    let (end, tasks) = (stop.child_token(), TaskTracker::new());
-    tokio::select! {
-        () = supervisors::run(&host, &end, &tasks) => {}
-        () = collect::run(host.client.clone(), host.options.keep_unused) => {}
-        () = fence.until_shut() => {}
-        () = stop.cancelled() => {}
-    }
-    end.cancel();
-    tasks.close();
-    _ = tokio::time::timeout(SHUTDOWN_GRACE, tasks.wait()).await;
-    fence.shut();
-    tokio::time::timeout(RELEASE_GRACE, fence.until_quiet()).await.is_ok()
-}
+pub use run::run;

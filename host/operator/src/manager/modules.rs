@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::Notify;
-
-use super::host::Host;
 use kubegraft_api::PolicyModule;
 use kubegraft_cluster::{Health, Listener, Query, Role, Watch, WatchSpec};
 use kubegraft_core::model::Object;
+use tokio::sync::Notify;
+
+use super::host::Host;
 
 /// Tells of any change at all.
 #[derive(Default)]

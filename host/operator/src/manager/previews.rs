@@ -3,19 +3,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use kubegraft_api::PolicyModule;
+use kubegraft_cluster::Client;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use super::access;
 use super::task::Task;
 use crate::controller::Controller;
+use crate::preview::findings::{self, Findings};
+use crate::preview::previewer::Previewer;
 use crate::revision::Loaded;
-use crate::rollout::gate::{self, Previewer};
-use crate::rollout::observed::Findings;
 use crate::rollout::state::{ModuleState, Reason};
 use crate::rollout::step::PreviewRequest;
-use kubegraft_api::PolicyModule;
-use kubegraft_cluster::Client;
 
 /// At most one preview runs for a module, and it holds for one generation of the spec.
 #[derive(Default)]
@@ -77,7 +77,7 @@ async fn run(job: Arc<Job>) -> Result<Findings, ModuleState> {
         };
         let (canaries, staged) = (&request.canaries, request.staged);
         let previewed =
-            gate::preview(&previewer, stable.as_deref(), candidate, canaries, staged).await;
+            findings::preview(&previewer, stable.as_deref(), candidate, canaries, staged).await;
         findings = previewed.map_err(|why| Reason::CannotPreview.because(why))?;
     }
     if let Some(stable) = stable

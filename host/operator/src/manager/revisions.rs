@@ -3,6 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use kubegraft_api::{Pin, PolicyModule, Revision, Source};
+use kubegraft_cluster::Cache;
+use kubegraft_core::model::{Guest, Kind, ReadError, Reader, text};
+use kubegraft_registry::Mirror;
+use kubegraft_sandbox::Module;
 use tokio::sync::Notify;
 
 use super::code;
@@ -12,11 +17,6 @@ use crate::controller::Controller;
 use crate::revision::Loaded;
 use crate::rollout::observed::{Kinds, Preparation};
 use crate::rollout::state::{ModuleState, Reason};
-use kubegraft_api::{Pin, PolicyModule, Revision, Source};
-use kubegraft_cluster::Cache;
-use kubegraft_core::model::{Guest, Kind, ReadError, Reader, text};
-use kubegraft_registry::Mirror;
-use kubegraft_sandbox::Module;
 
 #[derive(Clone)]
 enum Fetched {

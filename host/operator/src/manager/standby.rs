@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use kubegraft_api::{PolicyModule, Revision, Source};
+use kubegraft_core::model::text;
+use kubegraft_registry::Mirror;
 use tokio::time::Instant;
 
 use super::code;
 use super::host::Host;
 use super::modules::Modules;
-use kubegraft_api::{PolicyModule, Revision, Source};
-use kubegraft_core::model::text;
-use kubegraft_registry::Mirror;
 
 /// How often code that could not be had is tried again.
 const RETRY: Duration = Duration::from_secs(30);

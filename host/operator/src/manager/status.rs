@@ -1,12 +1,12 @@
 //! Writes a PolicyModule's status, and announces each new state.
 
 use jiff::Timestamp;
-use serde_json::json;
-
-use crate::rollout::state::{ModuleState, Outlook, Reason};
 use kubegraft_api::{PolicyModule, PolicyModuleStatus};
 use kubegraft_cluster::{Client, EventLog, Patch};
 use kubegraft_core::model::{ApiError, Event, Object, text};
+use serde_json::json;
+
+use crate::rollout::state::{ModuleState, Outlook, Reason};
 
 /// No one else writes the status, so this copy is never behind the informer's.
 pub struct StatusWriter {

@@ -5,6 +5,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use kubegraft_api::{Mode, Phase, PolicyModule, RELEASE_FINALIZER};
+use kubegraft_core::model::{ApiError, Guest, json};
+use kubegraft_core::pass::{Clock, SystemClock};
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -21,9 +24,6 @@ use crate::rollout::step::{Assignment, PreviewRequest, Step};
 use crate::rollout::{next, situation};
 use crate::telemetry::http::Starting;
 use crate::wakeup::Wakeup;
-use kubegraft_api::{Mode, Phase, PolicyModule, RELEASE_FINALIZER};
-use kubegraft_core::model::{ApiError, Guest, json};
-use kubegraft_core::pass::{Clock, SystemClock};
 
 const DEFAULT_WORKERS: u32 = 16;
 /// Gathers a burst of changes into one round.

@@ -4,6 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use kubegraft_api::PolicyModule;
+use kubegraft_cluster::{Lease, Patch};
+use kubegraft_core::model::ApiError;
 use serde_json::json;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -13,9 +16,6 @@ use tracing::Instrument;
 use super::host::Host;
 use super::modules::Modules;
 use super::supervisor::Supervisor;
-use kubegraft_api::PolicyModule;
-use kubegraft_cluster::{Lease, Patch};
-use kubegraft_core::model::ApiError;
 
 /// A supervisor's task, and the channel that gives it each version of its PolicyModule.
 struct Supervised {

@@ -7,10 +7,11 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use super::canary_set::{CanarySet, rank};
-use super::changes::{ChangeKind, ChangesByParent};
 use kubegraft_api::{Rollout, TriedChange};
 use kubegraft_core::model::Object;
+
+use crate::canary_set::{CanarySet, rank};
+use crate::preview::changes::{ChangeKind, ChangesByParent};
 
 /// Once the status lists this many kinds of change, fields are no longer told apart.
 const MAX_TRIED: usize = 500;

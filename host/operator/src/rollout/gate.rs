@@ -1,221 +1,90 @@
-//! Runs a revision on every live parent without writing, and judges what it would do.
+//! The gate: a candidate gets no further parents until its preview is clean, or it is approved.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::bail;
-use futures::{Stream, StreamExt};
+use kubegraft_api::{Phase, Rollout};
 
-use super::canary_set::{CanarySet, rank};
-use super::changes::{self, ChangeKind};
-use super::observed::Findings;
-use crate::revision::Loaded;
-use kubegraft_api::Preview;
-use kubegraft_cluster::ClusterWriter;
-use kubegraft_core::model::{Context, Deletion, Event, Failure, Object, ObjectId, Reader, text};
-use kubegraft_core::pass::{Decision, Memory, PassResult, SystemClock};
-use kubegraft_core::planner::{self, Action, Removal, Step};
+use super::draft::Draft;
+use super::state::{ModuleState, Reason};
+use super::step::PreviewRequest;
+use super::transitions;
+use crate::canary_set::CanarySet;
+use crate::preview::changes::ChangesByParent;
 
-const AT_ONCE: usize = 8;
-/// Each trap may take the whole time limit, and this many settle the matter.
-const ENOUGH_TRAPS: usize = 20;
+/// How often a blocked revision is previewed again, since the objection may have gone.
+const PREVIEW_AGAIN: Duration = Duration::from_secs(60);
 
-/// What a pass would do for one parent.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Impact {
-    creates: u32,
-    updates: u32,
-    restarts: u32,
-    /// The objects that would be deleted or recreated.
-    destroyed: Vec<ObjectId>,
-    pub problem: Option<Event>,
+pub enum Gate<'a> {
+    /// With what the candidate would change for each parent that has yet to switch.
+    Open(&'a ChangesByParent),
+    Previewing,
+    Closed(ModuleState),
 }
 
-impl Impact {
-    pub fn of(context: &Context, decision: &Decision) -> Self {
-        let mut impact = Self::risks(decision);
-        for step in &decision.steps {
-            if matches!(step.action, Action::Create { .. }) {
-                impact.creates += 1;
-                continue;
-            }
-            let changes = planner::changes(context, step);
-            impact.updates += u32::from(!changes.is_empty() && !step.destroys());
-            impact.restarts += u32::from(planner::restarts_pods(step, &changes));
+impl<'a> Draft<'a> {
+    /// Opens for a candidate that is approved, or whose preview is clean on the parents that have
+    /// yet to switch.
+    pub fn gate(&mut self, under_way: Option<&Rollout>, staged: bool) -> Gate<'a> {
+        let (id, observed) = (&self.candidate.id, self.observed);
+        let approved = self.module.spec.rollout.approved.as_ref() == Some(id);
+        let blocked =
+            self.status.rollout.as_ref().filter(|rollout| rollout.phase == Phase::Blocked);
+        if let Some((blocked, age)) = blocked.zip(observed.since_last_preview)
+            && age < PREVIEW_AGAIN
+            && !approved
+        {
+            self.requeue_after = Some(PREVIEW_AGAIN - age);
+            return Gate::Closed(Reason::Blocked.because(&blocked.message));
         }
-        impact
-    }
 
-    /// Only the deletions and the failure, which are quick to find.
-    pub fn risks(decision: &Decision) -> Self {
-        let conflict = decision.steps.iter().find_map(|step| match &step.action {
-            Action::Fail(_, error) => Some(Failure::new(&step.id, step.verb(), error).to_string()),
-            _ => None,
-        });
-        let destroyed = decision.steps.iter().filter(|step| step.destroys());
-        Self {
-            destroyed: destroyed.map(|step| step.id.clone()).collect(),
-            problem: decision
-                .result
-                .problem()
-                .or(conflict.map(|why| Event::warning("Conflict", why))),
-            ..Self::default()
-        }
-    }
-
-    pub fn add_to(&self, total: &mut Preview) {
-        let deletes = u32::try_from(self.destroyed.len()).unwrap_or(u32::MAX);
-        total.parents += 1;
-        total.changed += u32::from(self.creates + self.updates + deletes > 0);
-        total.creates += self.creates;
-        total.updates += self.updates;
-        total.deletes += deletes;
-        total.restarts += self.restarts;
-        total.failures += u32::from(self.problem.is_some());
-    }
-}
-
-/// Previews revisions against one cache. The host's gate and `kubegraft diff` both use it.
-pub struct Previewer<'a> {
-    pub writer: &'a Arc<ClusterWriter>,
-    /// The objects that a pass for a parent would fetch again first.
-    pub stale_keys: &'a (dyn Fn(&Object) -> Memory + Sync),
-}
-
-/// A candidate's decision for one parent.
-pub struct Judged {
-    pub decision: Decision,
-    /// What it does wrong that the revision in service does not.
-    pub objections: Vec<String>,
-}
-
-impl Previewer<'_> {
-    pub async fn one(&self, loaded: &Loaded, parent: &Object) -> Option<Decision> {
-        let (pass, writer, key) = (loaded.pass.clone(), self.writer.clone(), parent.id.key.clone());
-        let stale_keys = (self.stale_keys)(parent);
-        let preview = move || pass.preview(&key, &*writer, &SystemClock, stale_keys);
-        let previewed = tokio::task::spawn_blocking(preview).await;
-        previewed.unwrap_or_else(|panic| std::panic::resume_unwind(panic.into_panic()))
-    }
-
-    /// Judges the candidate on each parent that has not switched and is not being deleted, in order.
-    pub fn all<'a>(
-        &'a self,
-        stable: Option<&'a Loaded>,
-        candidate: &'a Loaded,
-        switched: &'a CanarySet,
-    ) -> impl Stream<Item = Judged> + Send + Unpin + 'a {
-        let compared = self.compare_all(stable, candidate, switched, false);
-        compared.map(|(judged, _)| judged).boxed()
-    }
-
-    /// The same, and with `staged` also the kinds of change that each parent would get.
-    fn compare_all<'a>(
-        &'a self,
-        stable: Option<&'a Loaded>,
-        candidate: &'a Loaded,
-        switched: &'a CanarySet,
-        staged: bool,
-    ) -> impl Stream<Item = (Judged, BTreeSet<ChangeKind>)> + Send + Unpin + 'a {
-        let mut parents = candidate.informers.parents();
-        parents.retain(|parent| !parent.meta.deleting && !switched.includes(parent));
-        let compared = futures::stream::iter(parents)
-            .map(move |parent| self.compare(stable, candidate, parent, staged));
-        compared.buffered(AT_ONCE).filter_map(std::future::ready).boxed()
-    }
-
-    /// With nothing in service, a failure harms no one, so only deletions count.
-    async fn compare(
-        &self,
-        stable: Option<&Loaded>,
-        candidate: &Loaded,
-        parent: Arc<Object>,
-        staged: bool,
-    ) -> Option<(Judged, BTreeSet<ChangeKind>)> {
-        let may_delete = |decision: &Decision| {
-            !decision.unplanned.is_empty() || decision.steps.iter().any(Step::destroys)
+        let request = PreviewRequest {
+            stable: self.stable.cloned(),
+            candidate: self.candidate.clone(),
+            canaries: under_way
+                .map(|rollout| CanarySet::of(rollout, &rollout.steps))
+                .unwrap_or_default(),
+            approved,
+            staged,
+            check_rights: under_way.is_none(),
         };
-        let mut decision = self.one(candidate, &parent).await?;
-        let is_risky = may_delete(&decision) || Impact::risks(&decision).problem.is_some();
-        let mut baseline = None;
-        if let Some(stable) = stable.filter(|_| staged || is_risky) {
-            baseline = self.one(stable, &parent).await;
-            // The revision in service is at work, and may just have made that very deletion.
-            if may_delete(&decision) {
-                decision = self.one(candidate, &parent).await?;
+        match observed.preview.as_ref().filter(|(of, _)| *of == request).map(|(_, result)| result) {
+            None => {
+                self.preview = Some(request);
+                Gate::Previewing
+            }
+            Some(Err(state)) => {
+                // Rights are checked last, so any earlier objection has gone.
+                if state.reason == Reason::RightsMissing {
+                    (self.status.rollout, self.status.preview) = (None, None);
+                }
+                self.preview = Some(request);
+                Gate::Closed(state.clone())
+            }
+            Some(Ok(findings)) if approved || findings.objections.is_empty() => {
+                Gate::Open(&findings.changes)
+            }
+            Some(Ok(findings)) => {
+                let message = format!(
+                    "revision {id} is blocked: {}. To go ahead all the same, set \
+                     spec.rollout.approved to {id}, as `--approve` does",
+                    some_of(&findings.objections)
+                );
+                let started =
+                    self.status.rollout.as_ref().map_or(&observed.now, |earlier| &earlier.started);
+                let rollout =
+                    transitions::new_rollout(self.module, &self.candidate, Phase::Blocked, started);
+                self.status.rollout = Some(Rollout { message: message.clone(), ..rollout });
+                self.status.preview = Some(findings.totals.clone());
+                self.requeue_after = Some(PREVIEW_AGAIN);
+                Gate::Closed(Reason::Blocked.because(message))
             }
         }
-        if let Some(baseline) = &baseline {
-            add_later_prunes(candidate, baseline, &mut decision);
-        }
-
-        let risks = Impact::risks(&decision);
-        let today = baseline.as_ref().map(Impact::risks).unwrap_or_default();
-        let destroyed = risks.destroyed.iter().filter(|id| !today.destroyed.contains(id));
-        let mut objections: Vec<_> = destroyed.map(|id| format!("it would delete {id}")).collect();
-        let is_new =
-            |new: &Event| today.problem.as_ref().is_none_or(|old| old.reason != new.reason);
-        if let Some(problem) = risks.problem.filter(|new| stable.is_some() && is_new(new)) {
-            let why = text::sentence(&problem.message, 300);
-            objections.push(format!("it would fail on {} ({}: {why})", parent.id, problem.reason));
-        }
-        let kinds = match staged {
-            true => changes::between(&candidate.pass.context, baseline.as_ref(), &decision),
-            false => BTreeSet::new(),
-        };
-        Some((Judged { decision, objections }, kinds))
     }
 }
 
-/// Adds a delete for each child that the stable revision plans and the candidate leaves out. A plan
-/// that is `waiting` prunes nothing yet, but the pass that completes it would.
-fn add_later_prunes(candidate: &Loaded, baseline: &Decision, decision: &mut Decision) {
-    let named = baseline.checked.named();
-    let mut later: BTreeSet<&ObjectId> =
-        decision.unplanned.iter().filter(|id| named.contains(id)).collect();
-    for step in decision.steps.iter().chain(&baseline.steps).filter(|step| step.verb() == "delete")
-    {
-        later.remove(&step.id);
-    }
-    let mut prunes = vec![];
-    for id in later {
-        let owned = candidate.pass.context.manifest.owns.iter().find(|owned| owned.kind == id.kind);
-        let children = owned
-            .and_then(|owned| candidate.informers.children(owned, &decision.inputs.parent).ok());
-        prunes.push(Step {
-            id: id.clone(),
-            live: children.into_iter().flatten().find(|child| child.id == *id),
-            action: Action::Delete { deletion: Deletion::default(), why: Removal::Pruned },
-            independent: true,
-            confirm: true,
-        });
-    }
-    decision.steps.extend(prunes);
-}
-
-/// Previews a candidate on the parents that have yet to switch.
-pub async fn preview(
-    previewer: &Previewer<'_>,
-    stable: Option<&Loaded>,
-    candidate: &Loaded,
-    switched: &CanarySet,
-    staged: bool,
-) -> anyhow::Result<Findings> {
-    let (mut findings, mut traps) = (Findings::default(), 0);
-    let mut parents = previewer.compare_all(stable, candidate, switched, staged);
-    while let Some((Judged { decision, objections }, kinds)) = parents.next().await {
-        if let PassResult::Blocked(why) = &decision.result {
-            bail!("{why}");
-        }
-        Impact::of(&candidate.pass.context, &decision).add_to(&mut findings.totals);
-        findings.objections.extend(objections);
-        if !kinds.is_empty() {
-            findings.changes.insert(rank(&decision.inputs.parent), kinds);
-        }
-        traps += usize::from(matches!(decision.result, PassResult::Trapped(_)));
-        if traps >= ENOUGH_TRAPS && !findings.objections.is_empty() {
-            break;
-        }
-    }
-    Ok(findings)
+/// The first few of some findings, and how many more there are.
+pub fn some_of(findings: &[String]) -> String {
+    let (shown, rest) = findings.split_at(findings.len().min(3));
+    let more = if rest.is_empty() { String::new() } else { format!("; and {} more", rest.len()) };
+    format!("{}{more}", shown.join("; "))
 }

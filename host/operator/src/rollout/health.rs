@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use super::canary_set::rank;
-use super::observed::LastError;
 use kubegraft_api::Rollout;
 use kubegraft_core::model::{Key, Object, text};
+
+use crate::canary_set::rank;
+use crate::passes::LastError;
 
 /// This many failed passes in a row are a regression even before the soak has ended.
 const PERSISTENT_FAILURES: u32 = 3;

@@ -12,21 +12,22 @@
 //! [`next::next`] makes every decision, as a pure function of the spec, the stored status and what
 //! was [`observed`]. Start reading there. Only [`gate`] runs a module.
 
-pub mod canary_set;
-mod changes;
+mod canary_steps;
 mod coverage;
-pub mod gate;
+mod draft;
+mod gate;
 mod handover;
 mod health;
 pub mod next;
 pub mod observed;
+mod progress;
+mod serving;
 #[cfg(test)]
 mod simulation;
 pub mod situation;
 pub mod soak;
 pub mod state;
 pub mod step;
-mod steps;
 #[cfg(test)]
 mod tests;
 mod transitions;

@@ -1,14 +1,16 @@
 //! All that a rollout knows besides the spec and the status. A restart loses it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::changes::ChangesByParent;
+use kubegraft_api::Pin;
+use kubegraft_core::model::Object;
+
 use super::state::{ModuleState, Reason};
 use super::step::{Assignment, PreviewRequest};
-use kubegraft_api::{Pin, Preview};
-use kubegraft_core::model::{Event, Key, Object};
+use crate::passes::Passes;
+use crate::preview::findings::Findings;
 
 #[derive(Default)]
 pub struct Observed {
@@ -82,34 +84,4 @@ impl Preparation {
             Self::Failed(state) | Self::Unavailable { state, .. } => state.clone(),
         })
     }
-}
-
-/// How the controller's passes have gone.
-#[derive(Clone, Default)]
-pub struct Passes {
-    /// Every parent has come to rest, or failed, under the assignment.
-    pub caught_up: bool,
-    pub errors: BTreeMap<Key, LastError>,
-    /// The UIDs of the parents for which their revision has written no plan.
-    pub unplanned: BTreeSet<String>,
-    /// What the passes would have done, in Observe mode.
-    pub impact: Preview,
-}
-
-/// Why a parent's last pass failed.
-#[derive(Clone)]
-pub struct LastError {
-    pub revision: String,
-    pub problem: Event,
-    /// Under this revision.
-    pub consecutive_failures: u32,
-}
-
-/// What a preview of a candidate found.
-#[derive(Clone, Debug, Default)]
-pub struct Findings {
-    pub objections: Vec<String>,
-    pub totals: Preview,
-    /// Empty unless the rollout has steps.
-    pub changes: ChangesByParent,
 }

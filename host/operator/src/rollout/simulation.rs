@@ -4,20 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use serde_json::json;
-
-use super::canary_set::rank;
-use super::changes::ChangeKind;
-use super::next::next;
-use super::observed::{Findings, Kinds, LastError, Observed, Preparation};
-use super::situation::revisions_to_prepare;
-use super::soak::SoakTimer;
-use super::state::ModuleState;
-use super::step::{Assignment, PreviewRequest};
 use kubegraft_api::{
     Phase, PolicyModule, PolicyModuleSpec, PolicyModuleStatus, Revision, Source, Step,
 };
 use kubegraft_core::model::{Event, Key, Kind, Object};
+use serde_json::json;
+
+use super::next::next;
+use super::observed::{Kinds, Observed, Preparation};
+use super::situation::revisions_to_prepare;
+use super::soak::SoakTimer;
+use super::state::ModuleState;
+use super::step::{Assignment, PreviewRequest};
+use crate::canary_set::rank;
+use crate::passes::LastError;
+use crate::preview::changes::ChangeKind;
+use crate::preview::findings::Findings;
 
 const SOAK: Duration = Duration::from_secs(60);
 

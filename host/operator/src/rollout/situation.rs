@@ -1,10 +1,12 @@
 //! Works out where a module is on its way from one revision to the next.
 
+use kubegraft_api::{
+    Mode, Phase, PolicyModule, PolicyModuleStatus, RETRY_ANNOTATION, Revision, Rollout, Step,
+};
+
+use super::canary_steps::{self, BadSteps};
 use super::observed::{Kinds, Observed, Preparation};
 use super::state::{ModuleState, Outlook, Reason};
-use super::steps::{self, BadSteps};
-use kubegraft_api::{Mode, Phase, PolicyModule, PolicyModuleStatus, RETRY_ANNOTATION};
-use kubegraft_api::{Revision, Rollout, Step};
 
 /// In the order in which a rollout meets them.
 pub enum Situation<'a> {
@@ -57,14 +59,14 @@ impl<'a> Situation<'a> {
             return Self::RolledBack(rollout);
         }
         let (steps, kinds) =
-            match (steps::of(module, status, candidate), observed.candidate.ready()) {
+            match (canary_steps::of(module, status, candidate), observed.candidate.ready()) {
                 (Ok(steps), Ok(kinds)) => (steps, kinds),
                 (Err(why), Ok(_)) => return Self::BadSteps(why),
                 (Err(why), _) if observed.candidate.is_loaded() => return Self::BadSteps(why),
                 (_, Err(state)) => return Self::CandidateNotReady(state),
             };
         match (stable, rollout) {
-            (Some(_), _) if steps::select_no_parent(steps, &observed.parents) => {
+            (Some(_), _) if canary_steps::select_no_parent(steps, &observed.parents) => {
                 Self::BadSteps(BadSteps::SelectNoParent)
             }
             (Some(stable), Some(rollout))

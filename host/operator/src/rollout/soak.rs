@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::canary_set::CanarySet;
-use super::step::Assignment;
 use kubegraft_api::{Phase, PolicyModuleStatus, Step};
+
+use super::step::Assignment;
+use crate::canary_set::CanarySet;
 
 #[derive(Default)]
 pub struct SoakTimer {

@@ -2,7 +2,6 @@
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-
 use kubegraft_api::{Condition, PolicyModuleStatus};
 use kubegraft_core::model::text;
 

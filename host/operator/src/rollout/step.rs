@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::canary_set::CanarySet;
-use super::state::ModuleState;
 use kubegraft_api::{PolicyModuleStatus, Revision};
+
+use super::state::ModuleState;
+use crate::canary_set::CanarySet;
 
 /// The assignment never rests on the new status, only on the stored one. So a decision takes effect
 /// one step after it was stored, and nothing is done that a restart would forget.

@@ -1,10 +1,12 @@
+//! Whole rollouts, in the [`Simulation`].
+
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
+use kubegraft_api::{Phase, Step};
 
 use super::simulation::{Parent, Simulation};
 use super::state::Reason;
-use kubegraft_api::{Phase, Step};
 
 const SEEDS: u64 = 100;
 

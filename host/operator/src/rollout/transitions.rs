@@ -2,12 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::canary_set::rank;
-use super::handover;
-use super::observed::{Kinds, LastError, Observed};
-use kubegraft_api::{FailingParent, Phase, Pin, PolicyModule, PolicyModuleStatus};
-use kubegraft_api::{RETRY_ANNOTATION, Revision, Rollout};
+use kubegraft_api::{
+    FailingParent, Phase, Pin, PolicyModule, PolicyModuleStatus, RETRY_ANNOTATION, Revision,
+    Rollout,
+};
 use kubegraft_core::model::{Key, Object, text};
+
+use super::handover;
+use super::observed::{Kinds, Observed};
+use crate::canary_set::rank;
+use crate::passes::LastError;
 
 const KEPT_REVISIONS: usize = 5;
 const MAX_PINS: usize = 20;

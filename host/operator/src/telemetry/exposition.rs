@@ -6,6 +6,9 @@ use std::fmt;
 use std::sync::Weak;
 use std::time::{Duration, SystemTime};
 
+use kubegraft_api::{Phase, PolicyModuleStatus};
+use kubegraft_cluster::{Health, Leadership};
+use kubegraft_core::model::{self, MetricType};
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, text};
 use prometheus_client::metrics::MetricType as Type;
@@ -18,9 +21,6 @@ use tokio::sync::watch;
 
 use super::guest_metrics::Labels;
 use super::metrics::{ControllerStats, Metrics, ModuleMetrics};
-use kubegraft_api::{Phase, PolicyModuleStatus};
-use kubegraft_cluster::{Health, Leadership};
-use kubegraft_core::model::{self, MetricType};
 
 struct Family {
     help: String,

@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use kubegraft_core::model::{Key, Manifest, Metric, MetricType, Sample};
+use parking_lot::Mutex;
 
 const MAX_SERIES: usize = 1000;
 

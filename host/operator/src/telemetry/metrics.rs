@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use parking_lot::Mutex;
-use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
-
-use super::guest_metrics::GuestMetrics;
 use kubegraft_api::PolicyModuleStatus;
 use kubegraft_cluster::{Cache, WriteObserver};
 use kubegraft_core::model::Manifest;
 use kubegraft_core::pass::{Decision, Next};
+use parking_lot::Mutex;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+
+use super::guest_metrics::GuestMetrics;
 
 /// What a scrape reads from a running controller.
 pub trait ControllerStats: Send + Sync {

@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use serde_json::Value;
-
 use kubegraft_core::model::{Context, json};
 use kubegraft_core::pass::Decision;
 use kubegraft_core::planner::{self, Action};
+use serde_json::Value;
 
 /// A change without its values or its object's name, so that several parents can have it in common.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

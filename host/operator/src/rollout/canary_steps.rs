@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use super::canary_set::{CanarySet, rank};
 use kubegraft_api::{
     PolicyModule, PolicyModuleStatus, ROLLBACK_ANNOTATION, Revision, Rollout, Step,
 };
 use kubegraft_core::model::Object;
+
+use crate::canary_set::{CanarySet, rank};
 
 #[derive(Debug, thiserror::Error)]
 pub enum BadSteps {

@@ -1,0 +1,27 @@
+//! What a controller reports of its passes. A rollout judges revisions by it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use kubegraft_api::Preview;
+use kubegraft_core::model::{Event, Key};
+
+/// How the controller's passes have gone.
+#[derive(Clone, Default)]
+pub struct Passes {
+    /// Every parent has come to rest, or failed, under the assignment.
+    pub caught_up: bool,
+    pub errors: BTreeMap<Key, LastError>,
+    /// The UIDs of the parents for which their revision has written no plan.
+    pub unplanned: BTreeSet<String>,
+    /// What the passes would have done, in Observe mode.
+    pub impact: Preview,
+}
+
+/// Why a parent's last pass failed.
+#[derive(Clone)]
+pub struct LastError {
+    pub revision: String,
+    pub problem: Event,
+    /// Under this revision.
+    pub consecutive_failures: u32,
+}

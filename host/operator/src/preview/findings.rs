@@ -1,0 +1,50 @@
+//! Sums up the previews of all parents, for the rollout's gate.
+
+use anyhow::bail;
+use futures::StreamExt;
+use kubegraft_api::Preview;
+use kubegraft_core::pass::PassResult;
+
+use super::impact::Impact;
+use super::previewer::{Judged, Previewer};
+use crate::canary_set::{CanarySet, rank};
+use crate::revision::Loaded;
+
+/// Each trap may take the whole time limit, and this many settle the matter.
+const ENOUGH_TRAPS: usize = 20;
+
+/// What a preview of a candidate found.
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    pub objections: Vec<String>,
+    pub totals: Preview,
+    /// Empty unless the rollout has steps.
+    pub changes: ChangesByParent,
+}
+
+/// Previews a candidate on the parents that have yet to switch.
+pub async fn preview(
+    previewer: &Previewer<'_>,
+    stable: Option<&Loaded>,
+    candidate: &Loaded,
+    switched: &CanarySet,
+    staged: bool,
+) -> anyhow::Result<Findings> {
+    let (mut findings, mut traps) = (Findings::default(), 0);
+    let mut parents = previewer.compare_all(stable, candidate, switched, staged);
+    while let Some((Judged { decision, objections }, kinds)) = parents.next().await {
+        if let PassResult::Blocked(why) = &decision.result {
+            bail!("{why}");
+        }
+        Impact::of(&candidate.pass.context, &decision).add_to(&mut findings.totals);
+        findings.objections.extend(objections);
+        if !kinds.is_empty() {
+            findings.changes.insert(rank(&decision.inputs.parent), kinds);
+        }
+        traps += usize::from(matches!(decision.result, PassResult::Trapped(_)));
+        if traps >= ENOUGH_TRAPS && !findings.objections.is_empty() {
+            break;
+        }
+    }
+    Ok(findings)
+}

@@ -1,0 +1,135 @@
+//! Runs a revision on every live parent without writing, and judges what it would do.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use futures::Stream;
+use kubegraft_cluster::ClusterWriter;
+use kubegraft_core::model::{Deletion, Event, Object, ObjectId, Reader, text};
+use kubegraft_core::pass::{Decision, Memory, SystemClock};
+use kubegraft_core::planner::{Action, Removal, Step};
+
+use super::changes::{self, ChangeKind};
+use super::impact::Impact;
+use crate::canary_set::CanarySet;
+use crate::revision::Loaded;
+
+const AT_ONCE: usize = 8;
+
+/// Previews revisions against one cache. The host's gate and `kubegraft diff` both use it.
+pub struct Previewer<'a> {
+    pub writer: &'a Arc<ClusterWriter>,
+    /// The objects that a pass for a parent would fetch again first.
+    pub stale_keys: &'a (dyn Fn(&Object) -> Memory + Sync),
+}
+
+/// A candidate's decision for one parent.
+pub struct Judged {
+    pub decision: Decision,
+    /// What it does wrong that the revision in service does not.
+    pub objections: Vec<String>,
+}
+
+impl Previewer<'_> {
+    pub async fn one(&self, loaded: &Loaded, parent: &Object) -> Option<Decision> {
+        let (pass, writer, key) = (loaded.pass.clone(), self.writer.clone(), parent.id.key.clone());
+        let stale_keys = (self.stale_keys)(parent);
+        let preview = move || pass.preview(&key, &*writer, &SystemClock, stale_keys);
+        let previewed = tokio::task::spawn_blocking(preview).await;
+        previewed.unwrap_or_else(|panic| std::panic::resume_unwind(panic.into_panic()))
+    }
+
+    /// Judges the candidate on each parent that has not switched and is not being deleted, in order.
+    pub fn all<'a>(
+        &'a self,
+        stable: Option<&'a Loaded>,
+        candidate: &'a Loaded,
+        switched: &'a CanarySet,
+    ) -> impl Stream<Item = Judged> + Send + Unpin + 'a {
+        let compared = self.compare_all(stable, candidate, switched, false);
+        compared.map(|(judged, _)| judged).boxed()
+    }
+
+    /// The same, and with `staged` also the kinds of change that each parent would get.
+    pub(super) fn compare_all<'a>(
+        &'a self,
+        stable: Option<&'a Loaded>,
+        candidate: &'a Loaded,
+        switched: &'a CanarySet,
+        staged: bool,
+    ) -> impl Stream<Item = (Judged, BTreeSet<ChangeKind>)> + Send + Unpin + 'a {
+        let mut parents = candidate.informers.parents();
+        parents.retain(|parent| !parent.meta.deleting && !switched.includes(parent));
+        let compared = futures::stream::iter(parents)
+            .map(move |parent| self.compare(stable, candidate, parent, staged));
+        compared.buffered(AT_ONCE).filter_map(std::future::ready).boxed()
+    }
+
+    /// With nothing in service, a failure harms no one, so only deletions count.
+    async fn compare(
+        &self,
+        stable: Option<&Loaded>,
+        candidate: &Loaded,
+        parent: Arc<Object>,
+        staged: bool,
+    ) -> Option<(Judged, BTreeSet<ChangeKind>)> {
+        let may_delete = |decision: &Decision| {
+            !decision.unplanned.is_empty() || decision.steps.iter().any(Step::destroys)
+        };
+        let mut decision = self.one(candidate, &parent).await?;
+        let is_risky = may_delete(&decision) || Impact::risks(&decision).problem.is_some();
+        let mut baseline = None;
+        if let Some(stable) = stable.filter(|_| staged || is_risky) {
+            baseline = self.one(stable, &parent).await;
+            // The revision in service is at work, and may just have made that very deletion.
+            if may_delete(&decision) {
+                decision = self.one(candidate, &parent).await?;
+            }
+        }
+        if let Some(baseline) = &baseline {
+            add_later_prunes(candidate, baseline, &mut decision);
+        }
+
+        let risks = Impact::risks(&decision);
+        let today = baseline.as_ref().map(Impact::risks).unwrap_or_default();
+        let destroyed = risks.destroyed.iter().filter(|id| !today.destroyed.contains(id));
+        let mut objections: Vec<_> = destroyed.map(|id| format!("it would delete {id}")).collect();
+        let is_new =
+            |new: &Event| today.problem.as_ref().is_none_or(|old| old.reason != new.reason);
+        if let Some(problem) = risks.problem.filter(|new| stable.is_some() && is_new(new)) {
+            let why = text::sentence(&problem.message, 300);
+            objections.push(format!("it would fail on {} ({}: {why})", parent.id, problem.reason));
+        }
+        let kinds = match staged {
+            true => changes::between(&candidate.pass.context, baseline.as_ref(), &decision),
+            false => BTreeSet::new(),
+        };
+        Some((Judged { decision, objections }, kinds))
+    }
+}
+
+/// Adds a delete for each child that the stable revision plans and the candidate leaves out. A plan
+/// that is `waiting` prunes nothing yet, but the pass that completes it would.
+fn add_later_prunes(candidate: &Loaded, baseline: &Decision, decision: &mut Decision) {
+    let named = baseline.checked.named();
+    let mut later: BTreeSet<&ObjectId> =
+        decision.unplanned.iter().filter(|id| named.contains(id)).collect();
+    for step in decision.steps.iter().chain(&baseline.steps).filter(|step| step.verb() == "delete")
+    {
+        later.remove(&step.id);
+    }
+    let mut prunes = vec![];
+    for id in later {
+        let owned = candidate.pass.context.manifest.owns.iter().find(|owned| owned.kind == id.kind);
+        let children = owned
+            .and_then(|owned| candidate.informers.children(owned, &decision.inputs.parent).ok());
+        prunes.push(Step {
+            id: id.clone(),
+            live: children.into_iter().flatten().find(|child| child.id == *id),
+            action: Action::Delete { deletion: Deletion::default(), why: Removal::Pruned },
+            independent: true,
+            confirm: true,
+        });
+    }
+    decision.steps.extend(prunes);
+}

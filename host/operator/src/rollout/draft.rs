@@ -1,0 +1,81 @@
+//! The [`Step`] that one call of `next` is putting together.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use kubegraft_api::{Mode, Phase, PolicyModule, PolicyModuleStatus, Revision};
+
+use super::observed::{Observed, Preparation};
+use super::state::ModuleState;
+use super::step::{Assignment, PreviewRequest, Step};
+use super::{situation, transitions};
+
+/// A step that is being put together, and its inputs.
+pub struct Draft<'a> {
+    pub module: &'a PolicyModule,
+    pub observed: &'a Observed,
+    pub stable: Option<&'a Revision>,
+    pub candidate: Revision,
+    /// The stored status says that parents may be on a candidate.
+    pub in_mid_rollout: bool,
+
+    pub status: PolicyModuleStatus,
+    pub assignment: Option<Assignment>,
+    pub preview: Option<PreviewRequest>,
+    pub requeue_after: Option<Duration>,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(
+        module: &'a PolicyModule,
+        stored: &'a PolicyModuleStatus,
+        observed: &'a Observed,
+    ) -> Self {
+        let (candidate, mut status) = (module.revision_with(&stored.pins), stored.clone());
+        if let Preparation::Resolved(pin) = &observed.candidate {
+            transitions::add_pin(&mut status, pin);
+        }
+        let phase =
+            |status: &PolicyModuleStatus| status.rollout.as_ref().map(|rollout| rollout.phase);
+        if module.spec.mode != Mode::Observe {
+            // Until its reference has been looked up, the revision may turn out to be the same one.
+            if !candidate.source.needs_pin() {
+                status.rollout = situation::rollout_of(module, stored, &candidate).cloned();
+            }
+            if phase(&status) != Some(Phase::Blocked) {
+                status.preview = None;
+            }
+        }
+        Self {
+            module,
+            observed,
+            stable: situation::stable_revision(stored, observed),
+            candidate,
+            in_mid_rollout: phase(&status) == Some(Phase::Progressing),
+            status,
+            assignment: None,
+            preview: None,
+            requeue_after: None,
+        }
+    }
+
+    pub fn finish(mut self, state: ModuleState) -> Step {
+        if self.observed.passes.caught_up && (self.assignment.is_none() || self.is_settled()) {
+            transitions::list_failing(&mut self.status, &self.observed.passes.errors);
+        }
+        transitions::drop_unused_pins(&mut self.status, self.module);
+        let Self { assignment, preview, status, requeue_after, .. } = self;
+        Step { assignment, preview, status, state, requeue_after }
+    }
+
+    /// Whether this step's assignment has already had its full effect on every parent.
+    pub fn is_settled(&self) -> bool {
+        let Observed { assignment, assignment_is_current, passes, .. } = self.observed;
+        self.assignment == *assignment && *assignment_is_current && passes.caught_up
+    }
+
+    pub fn all_to(&self, revision: &Revision) -> Assignment {
+        let prune = !self.in_mid_rollout || self.module.spec.mode == Mode::Observe;
+        Assignment { stable: revision.clone(), canary: None, prune, cut_off: BTreeSet::new() }
+    }
+}

@@ -1,0 +1,157 @@
+//! The decisions that move parents to the candidate: begin, soak, and then promote or roll back.
+
+use std::time::Duration;
+
+use kubegraft_api::{Phase, Revision, Rollout};
+use kubegraft_core::model::text;
+
+use super::coverage::Coverage;
+use super::draft::Draft;
+use super::gate::{Gate, some_of};
+use super::health::Health;
+use super::observed::{Kinds, Observed};
+use super::serving::switching;
+use super::state::{ModuleState, Reason};
+use super::step::Assignment;
+use super::{canary_steps, transitions};
+use crate::canary_set::CanarySet;
+use crate::preview::changes::ChangesByParent;
+
+/// How often steps that select no parent are tried again, since one may have been labelled.
+const SELECT_AGAIN: Duration = Duration::from_secs(3);
+
+impl Draft<'_> {
+    /// Once the gate opens, begins the first step or, with no steps to take, promotes at once.
+    pub fn begin(&mut self, steps: &[kubegraft_api::Step], kinds: &Kinds) -> ModuleState {
+        let Observed { parents, passes, .. } = self.observed;
+        let under_way = self.status.rollout.clone().filter(|_| self.in_mid_rollout);
+        let staged = self.stable.is_some() && !steps.is_empty();
+        let state = match self.gate(under_way.as_ref(), staged) {
+            Gate::Previewing => Reason::WaitingForTask.because("previewing the new revision"),
+            Gate::Closed(state) => state,
+            Gate::Open(_) if !staged || parents.is_empty() => self.promote(kinds),
+            Gate::Open(changes) => {
+                let mut rollout = under_way.unwrap_or_else(|| {
+                    transitions::begin_rollout(self.module, &self.candidate, self.observed)
+                });
+                let healthy = Health::new(&rollout, &passes.errors).healthy(parents);
+                canary_steps::begin_anew(&mut rollout, steps, parents);
+                Coverage::new(changes, parents, &healthy).note_tried(&mut rollout);
+                self.roll_out(rollout, steps)
+            }
+        };
+        self.hold(state)
+    }
+
+    /// Runs the canaries on the candidate, and moves on once they have stayed healthy for the soak
+    /// time and the gate has opened again.
+    pub fn soak(
+        &mut self,
+        stable: &Revision,
+        rollout: &Rollout,
+        steps: &[kubegraft_api::Step],
+        kinds: &Kinds,
+    ) -> ModuleState {
+        let (spec, observed) = (&self.module.spec.rollout, self.observed);
+        let canaries = CanarySet::of(rollout, steps);
+        let canary = Some((self.candidate.clone(), canaries.clone()));
+        self.assignment = Some(Assignment { canary, ..self.all_to(stable) });
+
+        let left = observed.soaked_for.map(|soaked| spec.soak().saturating_sub(soaked));
+        self.requeue_after = left.filter(|left| !left.is_zero());
+        // Parents have come and changed since the last preview.
+        let gate = (left == Some(Duration::ZERO)).then(|| self.gate(Some(rollout), true));
+        let soaked = matches!(gate, Some(Gate::Open(_) | Gate::Closed(_)));
+
+        let health = Health::new(rollout, &observed.passes.errors);
+        let regressions: Vec<String> = (observed.parents.iter())
+            .filter(|parent| canaries.includes(parent))
+            .filter_map(|canary| health.regression(canary, soaked))
+            .collect();
+        let state = match gate {
+            _ if regressions.len() > spec.max_failures as usize => {
+                self.roll_back(rollout, &some_of(&regressions))
+            }
+            None | Some(Gate::Previewing) => self.roll_out(rollout.clone(), steps),
+            Some(Gate::Closed(state)) => state,
+            Some(Gate::Open(changes)) => self.end_step(rollout.clone(), steps, changes, kinds),
+        };
+        self.hold(state)
+    }
+
+    /// Begins the next step. After the last, it promotes a candidate that has been tried enough.
+    fn end_step(
+        &mut self,
+        mut rollout: Rollout,
+        steps: &[kubegraft_api::Step],
+        changes: &ChangesByParent,
+        kinds: &Kinds,
+    ) -> ModuleState {
+        let Observed { parents, passes, .. } = self.observed;
+        let healthy = Health::new(&rollout, &passes.errors).healthy(parents);
+        let (canaries, coverage) =
+            (CanarySet::of(&rollout, steps), Coverage::new(changes, parents, &healthy));
+        if let Some(step) = steps.get(rollout.steps.len()) {
+            canary_steps::begin(&mut rollout, step, parents);
+        } else if healthy.is_empty() || healthy.iter().any(|parent| canaries.includes(parent)) {
+            if !coverage.add_canaries(&mut rollout) {
+                return self.promote(kinds);
+            }
+        } else if !canary_steps::widen(&mut rollout, &healthy) {
+            let why = "every parent that the steps select was unwell before and still is, so \
+                       nothing shows that it works. Mend one, or add a step that takes others";
+            return self.roll_back(&rollout, why);
+        }
+        coverage.note_tried(&mut rollout);
+        self.roll_out(rollout, steps)
+    }
+
+    /// Takes the canaries back, since nothing judges them while the steps are at fault. The steps
+    /// begin anew as soon as the spec or a parent's labels allow it.
+    pub fn suspend(&mut self, state: ModuleState) -> ModuleState {
+        if let Some(stable) = self.stable.filter(|_| self.in_mid_rollout)
+            && let Some(rollout) = &mut self.status.rollout
+        {
+            canary_steps::truncate(rollout, 0);
+            rollout.switched = 0;
+            self.assignment = Some(self.all_to(stable));
+        }
+        self.requeue_after = Some(SELECT_AGAIN);
+        self.hold(state)
+    }
+
+    /// Stores how far the rollout has come.
+    fn roll_out(&mut self, mut rollout: Rollout, steps: &[kubegraft_api::Step]) -> ModuleState {
+        let (parents, canaries) = (&self.observed.parents, CanarySet::of(&rollout, steps));
+        let switched = parents.iter().filter(|parent| canaries.includes(parent)).count();
+        let added = match rollout.added.len() {
+            0 => String::new(),
+            count => format!(", {count} of them added to try changes that no step had"),
+        };
+        let message = format!(
+            "revision {}, step {} of {}: {switched} of {}{added}",
+            self.candidate.id,
+            rollout.steps.len(),
+            steps.len(),
+            text::count(parents.len(), "parent")
+        );
+        rollout.switched = u32::try_from(switched).unwrap_or(u32::MAX);
+        (self.status.rollout, self.status.preview) = (Some(rollout), None);
+        Reason::RollingOut.because(message)
+    }
+
+    fn roll_back(&mut self, rollout: &Rollout, why: &str) -> ModuleState {
+        let (candidate, step) = (&self.candidate, rollout.steps.len());
+        let message = format!("revision {} was rolled back at step {step}: {why}", candidate.id);
+        let latch =
+            transitions::new_rollout(self.module, candidate, Phase::RolledBack, &self.observed.now);
+        self.status.rollout = Some(Rollout { message: message.clone(), ..latch });
+        (self.status.preview, self.preview) = (None, None);
+        Reason::RolledBack.because(message)
+    }
+
+    fn promote(&mut self, kinds: &Kinds) -> ModuleState {
+        transitions::promote(&mut self.status, &self.candidate, kinds, &self.observed.abandoned);
+        switching(&self.candidate)
+    }
+}

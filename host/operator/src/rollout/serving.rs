@@ -1,0 +1,102 @@
+//! The decisions in which one revision has every parent.
+
+use kubegraft_api::{Mode, Revision};
+
+use super::draft::Draft;
+use super::handover;
+use super::observed::Preparation;
+use super::state::{ModuleState, Outlook, Reason};
+use super::step::Assignment;
+
+impl Draft<'_> {
+    pub fn observe(&mut self) -> ModuleState {
+        let (observed, candidate) = (self.observed, self.candidate.clone());
+        if let Err(state) = observed.candidate.ready() {
+            return state;
+        }
+        let state = self.serve(&candidate, &observed.candidate);
+        if self.is_settled() {
+            self.status.preview = Some(observed.passes.impact.clone());
+        }
+        state
+    }
+
+    pub fn keep_in_service(&mut self) -> ModuleState {
+        let observed = self.observed;
+        // The spec may name another source for the same code, and that one may be no good.
+        let bad_source =
+            observed.candidate.ready().err().filter(|_| !observed.candidate.is_loaded());
+        let preparation = match &bad_source {
+            None => {
+                self.status.revisions[0] = self.candidate.clone();
+                &observed.candidate
+            }
+            Some(_) if !matches!(observed.stable, Preparation::Failed(_)) => &observed.stable,
+            Some(state) => return state.clone(),
+        };
+        let revision = self.status.revisions[0].clone();
+        let state = self.serve(&revision, preparation);
+        if preparation.ready().is_err() {
+            return state;
+        }
+        if self.is_settled() {
+            let awaited = self.status.handover.take();
+            self.status.handover =
+                awaited.and_then(|awaited| handover::narrow(awaited, &observed.passes.unplanned));
+        }
+        bad_source.map_or(state, |state| keeps_serving(state, &revision))
+    }
+
+    /// Gives every parent to one revision. Where only some namespaces cannot be watched, it gets
+    /// the parents of the others.
+    fn serve(&mut self, revision: &Revision, preparation: &Preparation) -> ModuleState {
+        let kinds = match preparation.ready() {
+            Ok(kinds) => kinds,
+            Err(mut state) => {
+                if let Preparation::Unavailable { cut_off: Some(cut_off), .. } = preparation {
+                    let names = Vec::from_iter(cut_off.iter().map(String::as_str)).join(", ");
+                    state.message += &format!(
+                        "; every namespace is served but {names}. Restore the rights there with \
+                         `kubegraft load`, or leave it out of --namespaces"
+                    );
+                    self.assignment =
+                        Some(Assignment { cut_off: cut_off.clone(), ..self.all_to(revision) });
+                }
+                return state;
+            }
+        };
+        self.assignment = Some(self.all_to(revision));
+        if !self.is_settled() {
+            return switching(revision);
+        }
+        let (reason, doing) = match self.module.spec.mode {
+            Mode::Observe => (Reason::Observing, "is observing, and writes nothing"),
+            _ => (Reason::Active, "is active"),
+        };
+        let missing: String =
+            kinds.missing.iter().map(|why| format!("; optional: {why}")).collect();
+        reason.because(format!("revision {} {doing}{missing}", revision.id))
+    }
+
+    /// Keeps the stable revision serving while the candidate is in this state.
+    pub fn hold(&mut self, state: ModuleState) -> ModuleState {
+        let (Some(stable), observed) = (self.stable, self.observed) else { return state };
+        let is_obstacle =
+            state.outlook() != Outlook::Settling && state.reason != Reason::RollingOut;
+        // Canaries stay on the candidate over a restart, so they wait for it unless it cannot run.
+        let all_served = observed.assignment.as_ref().is_some_and(|last| last.cut_off.is_empty());
+        if self.assignment.is_none() && (!self.in_mid_rollout || (is_obstacle && !all_served)) {
+            self.serve(stable, &observed.stable);
+        }
+        if is_obstacle { keeps_serving(state, stable) } else { state }
+    }
+}
+
+pub fn switching(revision: &Revision) -> ModuleState {
+    Reason::Switching.because(format!("revision {} is on its first passes", revision.id))
+}
+
+fn keeps_serving(mut state: ModuleState, stable: &Revision) -> ModuleState {
+    state.message += &format!("; revision {} keeps serving", stable.id);
+    state
+}
