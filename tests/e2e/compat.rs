@@ -129,7 +129,7 @@ fn an_upgraded_host_resumes_every_module_and_writes_to_no_child() {
     assert_eq!(writes, []);
     assert_eq!(versions(), before);
 
-    the_serving_module_knows_each_mark(&t, &host);
+    the_serving_module_reads_the_stored_ownership_metadata(&t, &host);
     the_blocked_revision_goes_ahead_once_approved(&t);
     the_rollout_goes_on_with_the_same_parents(&t, &host);
     the_rolled_back_revision_can_be_withdrawn(&t, &host);
@@ -209,7 +209,7 @@ fn config_maps(namespace: &Kube, parent: &str) -> Vec<String> {
     all.iter().filter_map(|name| name.strip_prefix(&prefix)).map(String::from).collect()
 }
 
-fn the_serving_module_knows_each_mark(t: &Rig, host: &Host) {
+fn the_serving_module_reads_the_stored_ownership_metadata(t: &Rig, host: &Host) {
     let serving = t.in_namespace("serving");
     let password = serving.get("Secret", "a-password");
     serving.patch("ConfigMap", "a-owned", json!({ "data": { "is": "edited" } }));
@@ -249,11 +249,11 @@ fn the_rollout_goes_on_with_the_same_parents(t: &Rig, host: &Host) {
         let both = ["a-added", "b-added"].into_iter();
         both.filter_map(|name| rolling.find("ConfigMap", name)).collect()
     };
-    let [on_trial] = &added()[..] else { panic!("one parent should be on trial") };
-    rolling.delete("ConfigMap", name_of(on_trial));
-    rolling.wait("ConfigMap", name_of(on_trial));
+    let [canary] = &added()[..] else { panic!("one parent should be a canary") };
+    rolling.delete("ConfigMap", name_of(canary));
+    rolling.wait("ConfigMap", name_of(canary));
     host.settle();
-    assert_eq!(names(&added()), [name_of(on_trial)]);
+    assert_eq!(names(&added()), [name_of(canary)]);
 
     let revision = t.get("PolicyModule", "rolling")["status"]["rollout"]["revision"]["id"].take();
     t.patch("PolicyModule", "rolling", json!({ "spec": { "rollout": { "soakSeconds": 0 } } }));

@@ -30,7 +30,7 @@ fn the_files_are_current() {
 }
 
 #[test]
-fn the_api_server_accepts_them() {
+fn the_api_server_accepts_each_file() {
     let t = Rig::shared();
     let dir = repo("crds");
     let args = ["apply", "--server-side", "--force-conflicts", "--dry-run=server", "--filename"];
@@ -45,7 +45,7 @@ fn kubectl_explains_each_field() {
     fn assert_described(path: &str, schema: &Value) {
         for (name, field) in schema["properties"].as_object().into_iter().flatten() {
             assert!(
-                field["description"].as_str().is_some_and(|it| !it.is_empty()),
+                field["description"].as_str().is_some_and(|text| !text.is_empty()),
                 "{path}.{name}"
             );
             assert_described(&format!("{path}.{name}"), field.get("items").unwrap_or(field));

@@ -25,7 +25,7 @@ fn told<'a>(story: &'a str, lead: &str) -> &'a str {
 }
 
 #[test]
-fn it_shows_creation_repair_clean_up_a_swap_a_preview_and_a_rollback() {
+fn the_demo_shows_creation_repair_clean_up_a_swap_a_preview_and_a_rollback() {
     let output = demo().output().unwrap();
     let story = String::from_utf8(output.stdout).unwrap();
     assert!(output.status.success(), "{story}{}", String::from_utf8_lossy(&output.stderr));

@@ -10,11 +10,17 @@ fn tests_in(path: &Path) -> BTreeSet<String> {
         return BTreeSet::new();
     }
     if path.is_dir() {
-        return path.read_dir().unwrap().flat_map(|it| tests_in(&it.unwrap().path())).collect();
+        return path
+            .read_dir()
+            .unwrap()
+            .flat_map(|entry| tests_in(&entry.unwrap().path()))
+            .collect();
     }
     let source = String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned();
     let after_marks = source.split("#[test]\n").skip(1);
-    after_marks.filter_map(|it| Some(it.split_once("fn ")?.1.split_once('(')?.0.into())).collect()
+    after_marks
+        .filter_map(|rest| Some(rest.split_once("fn ")?.1.split_once('(')?.0.into()))
+        .collect()
 }
 
 #[test]

@@ -35,8 +35,9 @@ fn arguments(t: &Rig, pod: &Value) -> Vec<String> {
     let mut args: Vec<String> = serde_json::from_value(container["args"].clone()).unwrap();
     assert_eq!(args.drain(..3).collect::<Vec<_>>(), ["run", "--listen", "0.0.0.0:8080"]);
     let mounts = container["volumeMounts"].as_array().unwrap();
-    let mount =
-        |name: &str| mounts.iter().find(|it| it["name"] == name).unwrap()["mountPath"].as_str();
+    let mount = |name: &str| {
+        mounts.iter().find(|mount| mount["name"] == name).unwrap()["mountPath"].as_str()
+    };
     let local = |arg: String| {
         if Some(&*arg) == mount("cache") {
             return concat!(env!("CARGO_TARGET_TMPDIR"), "/kubegraft").into();
@@ -69,9 +70,11 @@ fn the_chart_installs_a_host_with_few_rights_and_uninstalls_without_harm() {
     let install =
         ["upgrade", "--install", "kubegraft", "deploy/chart", "--set", IMAGE, "-f", &values];
     helm(&install).ok();
-    system.wait_until("Deployment", "kubegraft-default", |it| it["status"]["readyReplicas"] == 2);
-    system.wait_until("PodDisruptionBudget", "kubegraft-default", |it| {
-        it["status"]["disruptionsAllowed"] == 1
+    system.wait_until("Deployment", "kubegraft-default", |deployment| {
+        deployment["status"]["readyReplicas"] == 2
+    });
+    system.wait_until("PodDisruptionBudget", "kubegraft-default", |budget| {
+        budget["status"]["disruptionsAllowed"] == 1
     });
 
     let hosts: Vec<Host> = (system.list("Pod").iter())
@@ -92,7 +95,8 @@ fn the_chart_installs_a_host_with_few_rights_and_uninstalls_without_harm() {
     t.apply(example("app"));
     t.wait_condition("App", "hello", "Ready", "True");
     t.patch("Deployment", "hello", json!({ "spec": { "replicas": 9 } }));
-    let before = t.wait_until("Deployment", "hello", |it| it["spec"]["replicas"] == 2);
+    let before =
+        t.wait_until("Deployment", "hello", |deployment| deployment["spec"]["replicas"] == 2);
     t.load_file("app", &module("test-app-v2"), &["--yes"]).ok();
     t.wait("PodDisruptionBudget", "hello");
 
@@ -113,7 +117,9 @@ fn the_chart_installs_a_host_with_few_rights_and_uninstalls_without_harm() {
 
     let second = ["--set", IMAGE, "--set", "className=databases,installShared=false"];
     helm(&[&["install", "databases", "deploy/chart"][..], &second].concat()).ok();
-    system.wait_until("Deployment", "kubegraft-databases", |it| it["status"]["readyReplicas"] == 2);
+    system.wait_until("Deployment", "kubegraft-databases", |deployment| {
+        deployment["status"]["readyReplicas"] == 2
+    });
 
     assert!(hosts.iter().rev().all(|host| host.stop().success()));
     helm(&["uninstall", "databases", "kubegraft"]).ok();
@@ -135,7 +141,8 @@ fn the_chart_installs_a_host_with_few_rights_and_uninstalls_without_harm() {
     helm(&install).ok();
     let _host = t.host();
     t.patch("App", "hello", json!({ "spec": { "replicas": 3 } }));
-    let after = t.wait_until("Deployment", "hello", |it| it["spec"]["replicas"] == 3);
+    let after =
+        t.wait_until("Deployment", "hello", |deployment| deployment["spec"]["replicas"] == 3);
     assert_eq!(uid_of(&before), uid_of(&after));
 }
 
@@ -143,19 +150,25 @@ fn the_chart_installs_a_host_with_few_rights_and_uninstalls_without_harm() {
 fn the_chart_has_all_that_the_install_command_has() {
     let chart = documents(&template(&[]).ok());
     let installed = offline(&["install", "-o", "json"]).json();
-    for object in installed["items"].as_array().unwrap().iter().filter(|it| name_of(it) != SYSTEM) {
-        let place = |it: &Value| json!([it["kind"], it["metadata"]["namespace"], name_of(it)]);
-        let twin = chart.iter().find(|it| place(it) == place(object));
+    for object in
+        installed["items"].as_array().unwrap().iter().filter(|object| name_of(object) != SYSTEM)
+    {
+        let place = |object: &Value| {
+            json!([object["kind"], object["metadata"]["namespace"], name_of(object)])
+        };
+        let twin = chart.iter().find(|twin| place(twin) == place(object));
         let twin = twin.unwrap_or_else(|| panic!("the chart lacks {}", place(object)));
         for part in ["rules", "roleRef", "subjects"] {
             assert_eq!(twin[part], object[part]);
         }
         // Helm writes 1.0 as 1.
-        let spec = |it: &Value| it["spec"].to_string().replace(".0,", ",").replace(".0}", "}");
+        let spec =
+            |object: &Value| object["spec"].to_string().replace(".0,", ",").replace(".0}", "}");
         assert!(spec(twin) == spec(object), "{} is out of date; run `make crds`", place(object));
     }
-    let roles =
-        |all: &[Value]| all.iter().filter(|it| it["kind"].to_string().contains("Role")).count();
+    let roles = |all: &[Value]| {
+        all.iter().filter(|object| object["kind"].to_string().contains("Role")).count()
+    };
     assert_eq!(roles(&chart), roles(installed["items"].as_array().unwrap()));
 }
 
@@ -172,7 +185,7 @@ fn optional_values_reach_their_objects() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, values.to_string()).unwrap();
     let chart = documents(&template(&["-f", file.path().to_str().unwrap()]).ok());
-    let find = |kind: &str| chart.iter().find(|it| it["kind"] == kind).unwrap();
+    let find = |kind: &str| chart.iter().find(|object| object["kind"] == kind).unwrap();
 
     let pod = pod_of(find("Deployment"));
     assert_eq!(pod["nodeSelector"], values["nodeSelector"]);

@@ -31,7 +31,7 @@ fn scale(t: &Rig, replicas: u32) {
 }
 
 fn wait_scaled(t: &Rig, replicas: u32) {
-    t.wait_until("Deployment", "hello", |it| it["spec"]["replicas"] == replicas);
+    t.wait_until("Deployment", "hello", |deployment| deployment["spec"]["replicas"] == replicas);
 }
 
 /// Every write of `old` was answered before the first write of `new` arrived.
@@ -68,7 +68,7 @@ fn a_clean_stop_finishes_its_pass_and_hands_over_to_a_warm_standby() {
     assert!(first.wait_exit().success());
     let finished = first.writes_since(mark);
     assert!(
-        finished.iter().any(|it| it.resource == "deployments" && it.code == 200),
+        finished.iter().any(|call| call.resource == "deployments" && call.code == 200),
         "{finished:?}"
     );
 
@@ -139,7 +139,8 @@ fn a_leader_cut_off_from_its_lease_stops_writing_and_can_lead_again() {
     first.wait_log("standing by");
     assert_took_turns(&first, &second);
     for write in first.writes_since(Mark::default()) {
-        let millis = write.uri.split_once("timeout=").and_then(|(_, it)| it.strip_suffix("ms"));
+        let millis =
+            write.uri.split_once("timeout=").and_then(|(_, millis)| millis.strip_suffix("ms"));
         assert!(millis.unwrap().parse::<u32>().unwrap() < 4000, "{write:?}");
     }
 
@@ -219,7 +220,9 @@ fn a_module_whose_class_has_no_host_says_so() {
 
     host.start();
     t.patch("PolicyModule", &name, json!({ "spec": { "className": t.name("vacant") } }));
-    t.wait_until("PolicyModule", &name, |it| condition(it, "Ready")["reason"] == "WaitingForHost");
+    t.wait_until("PolicyModule", &name, |module| {
+        condition(module, "Ready")["reason"] == "WaitingForHost"
+    });
     t.patch("PolicyModule", &name, json!({ "spec": { "className": class } }));
     t.wait_condition("PolicyModule", &name, "Ready", "True");
 }

@@ -49,7 +49,7 @@ impl Prometheus {
         wait_for(query, || {
             let data = self.get(&format!("query?query={encoded}")).unwrap_or_default();
             match data["result"].as_array().filter(|found| !found.is_empty()) {
-                Some(found) => Ok(found.iter().map(|it| it["metric"].clone()).collect()),
+                Some(found) => Ok(found.iter().map(|series| series["metric"].clone()).collect()),
                 None => {
                     Err(self.get("targets").unwrap_or_default()["activeTargets"][0]["lastError"]
                         .clone())
@@ -88,7 +88,9 @@ fn prometheus_scrapes_the_host_and_alerts_on_a_failing_module_and_a_lost_leader(
     assert_eq!(alerts[0]["name"], format!("kubegraft-{}", t.class().unwrap()));
     let groups = prometheus.get("rules").unwrap()["groups"].take();
     assert_eq!(groups.as_array().unwrap().len(), 2);
-    for rule in groups.as_array().unwrap().iter().flat_map(|it| it["rules"].as_array().unwrap()) {
+    for rule in
+        groups.as_array().unwrap().iter().flat_map(|group| group["rules"].as_array().unwrap())
+    {
         assert_eq!(rule["health"], "ok", "{rule}");
     }
 }
@@ -134,10 +136,13 @@ fn metrics_follow_a_module_from_observing_to_unloading() {
         assert!(reference.contains(&format!("`{family}")), "docs/metrics.md lacks {family}");
     }
     let words =
-        [&reference, &rules].map(|it| it.split(|c: char| !c.is_ascii_lowercase() && c != '_'));
+        [&reference, &rules].map(|text| text.split(|c: char| !c.is_ascii_lowercase() && c != '_'));
     for word in words.into_iter().flatten() {
         let ours = ["kubegraft_", "controller_runtime_", "workqueue_", "leader_election_"];
-        assert!(!ours.iter().any(|it| word.starts_with(it)) || seen.contains(word), "{word}");
+        assert!(
+            !ours.iter().any(|prefix| word.starts_with(prefix)) || seen.contains(word),
+            "{word}"
+        );
     }
 
     t.kubegraft(&["unload", &name]).ok();

@@ -36,12 +36,12 @@ fn works_outside_the_checkout(origin: &str) {
 
 #[test]
 #[ignore = "needs make packaging"]
-fn from_a_git_url() {
+fn a_binary_from_a_git_url_works_outside_the_checkout() {
     works_outside_the_checkout("git");
 }
 
 #[test]
 #[ignore = "needs make packaging"]
-fn from_the_output_of_cargo_package() {
+fn a_binary_from_cargo_package_works_outside_the_checkout() {
     works_outside_the_checkout("package");
 }

@@ -121,7 +121,11 @@ impl Rig {
     pub fn pods_with_image(&self, image: &str, fate: Fate) -> Rule {
         let image = image.to_owned();
         let uses = move |pod: &Value| {
-            pod["spec"]["containers"].as_array().unwrap().iter().any(|c| c["image"] == image)
+            pod["spec"]["containers"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .any(|container| container["image"] == image)
         };
         self.pods_where(uses, fate)
     }
@@ -203,7 +207,9 @@ impl Drop for Rig {
         }
         eprintln!("--- the last events in {}", self.namespace());
         let mut events = self.plane().api().list("Event", self.namespace(), "").unwrap_or_default();
-        events.sort_by_key(|e| e["metadata"]["resourceVersion"].as_str()?.parse::<u64>().ok());
+        events.sort_by_key(|event| {
+            event["metadata"]["resourceVersion"].as_str()?.parse::<u64>().ok()
+        });
         for event in &events[events.len().saturating_sub(25)..] {
             let (kind, name) = (&event["involvedObject"]["kind"], &event["involvedObject"]["name"]);
             let parts = [&event["type"], kind, name, &event["reason"], &event["message"]];

@@ -58,9 +58,9 @@ pub fn yaml(text: &str) -> Value {
 #[track_caller]
 pub fn yaml_file(path: impl AsRef<Path>) -> Vec<Value> {
     let path = path.as_ref();
-    let text = std::fs::read_to_string(path).unwrap_or_else(|e| panic!("{path:?}: {e}"));
+    let text = std::fs::read_to_string(path).unwrap_or_else(|error| panic!("{path:?}: {error}"));
     serde_saphyr::from_multiple_with_options(&text, options())
-        .unwrap_or_else(|e| panic!("{path:?}: {e}"))
+        .unwrap_or_else(|error| panic!("{path:?}: {error}"))
 }
 
 /// Real CRDs are larger than the parser's default budget.

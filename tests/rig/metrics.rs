@@ -25,6 +25,8 @@ impl Metrics {
         let name = "controller_runtime_reconcile_total";
         let series = self.text.lines().filter(|line| line.starts_with(name));
         let modules = series.filter_map(|line| line.split('"').nth(1));
-        modules.map(|it| (it.to_owned(), self.sum(name, &[("controller", it)]) as u64)).collect()
+        modules
+            .map(|module| (module.to_owned(), self.sum(name, &[("controller", module)]) as u64))
+            .collect()
     }
 }

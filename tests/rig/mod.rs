@@ -13,7 +13,7 @@
 //!     t.wait_condition("App", "hello", "Ready", "True");
 //!
 //!     t.patch("Deployment", "hello", json!({ "spec": { "replicas": 9 } }));
-//!     t.wait_until("Deployment", "hello", |d| d["spec"]["replicas"] == 2);
+//!     t.wait_until("Deployment", "hello", |deployment| deployment["spec"]["replicas"] == 2);
 //!
 //!     host.poke("App", "hello"); // one more pass, then quiet
 //!     let mark = t.mark();

@@ -17,7 +17,7 @@ fn a_starter_has_the_same_digest_in_any_folder_and_reports_a_panic() {
     assert_eq!(output.ok(), built);
 
     let line =
-        1 + second.read("src/lib.rs").lines().position(|it| it.contains("let labels")).unwrap();
+        1 + second.read("src/lib.rs").lines().position(|line| line.contains("let labels")).unwrap();
     second.replace(
         "src/lib.rs",
         "let labels",

@@ -9,7 +9,13 @@ fn render(name: &str, path: &str) -> Output {
 
 fn children(path: &str) -> Vec<Value> {
     let output = offline(&["render", &module("app"), "-f", path, "-o", "json"]).json();
-    output["items"].as_array().unwrap().iter().filter(|it| it["kind"] != "App").cloned().collect()
+    output["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|item| item["kind"] != "App")
+        .cloned()
+        .collect()
 }
 
 #[test]
@@ -29,7 +35,7 @@ fn the_output_applies_and_what_kubectl_gets_renders_the_same() {
     app["metadata"]["namespace"] = t.namespace().into();
     let awkward = ["yes", "0400", "1e3", "", "a: b", "\ta\nb", " a\n\n", "é", "2001-01-01", "~"];
     let config: Value =
-        awkward.iter().enumerate().map(|(at, it)| (format!("K{at}"), *it)).collect();
+        awkward.iter().enumerate().map(|(at, text)| (format!("K{at}"), *text)).collect();
     app["spec"]["config"] = config.clone();
     let input = folder.file("app.json", app.to_string());
     t.apply(app);
@@ -49,7 +55,7 @@ fn the_output_applies_and_what_kubectl_gets_renders_the_same() {
     let (children, parent) = output.rsplit_once("---\n").unwrap();
     kubectl(&["apply", "--dry-run=server", "-f", &folder.file("parent.yaml", parent)]);
     kubectl(&["apply", "-f", &folder.file("children.yaml", children)]);
-    t.wait_until("ConfigMap", "copy", |it| it["data"] == config);
+    t.wait_until("ConfigMap", "copy", |copy| copy["data"] == config);
 }
 
 #[test]
@@ -97,7 +103,7 @@ fn settings_count_and_generated_secrets_never_repeat() {
         let (module, file) = (module("arango-deployment"), example("arango-deployment"));
         let output = offline(&["render", &module, "-f", &file, "-o", "json"]).json();
         let mut items = output["items"].as_array().unwrap().iter();
-        items.find(|it| it["metadata"]["name"] == "graph-jwt").unwrap()["data"].clone()
+        items.find(|item| item["metadata"]["name"] == "graph-jwt").unwrap()["data"].clone()
     };
     assert_ne!(token(), token());
 }

@@ -39,11 +39,11 @@ impl<'a> Dev<'a> {
             let new = wait_for(saying, || {
                 assert_eq!(self.process.try_wait().unwrap(), None, "dev has ended");
                 Some(self.folder.read("dev.log").split_off(self.seen))
-                    .filter(|it| it.len() > length)
+                    .filter(|output| output.len() > length)
             });
             length = new.len();
             let from = new.find(saying).map(|at| &new[at..]);
-            if from.is_some_and(|it| it.contains("Watching for changes")) {
+            if from.is_some_and(|rest| rest.contains("Watching for changes")) {
                 self.seen += length;
                 return new;
             }
@@ -65,7 +65,7 @@ fn edit(folder: &Folder, block: &str) {
     let without = |sign: char| -> String {
         hunk.split_inclusive('\n')
             .filter(|line| !line.starts_with(sign))
-            .map(|it| &it[1..])
+            .map(|line| &line[1..])
             .collect()
     };
     folder.replace(&format!("web-site/{file}"), &without('+'), &without('-'));
@@ -117,7 +117,8 @@ fn survives_a_compile_error(folder: &Folder, dev: &mut Dev, api: &Api) {
     folder.replace("web-site/example.yaml", "nginx:1.27", "nginx:1.28");
     wait_for("the last good module to act on the edited example", || {
         let deployment = api.get("Deployment", "default", "demo").unwrap();
-        deployment.is_some_and(|it| pod_of(&it)["containers"][0]["image"] == "nginx:1.28")
+        deployment
+            .is_some_and(|deployment| pod_of(&deployment)["containers"][0]["image"] == "nginx:1.28")
     });
     folder.replace(SOURCE, "spec.imago", "spec.image");
     assert!(!dev.round("Finished").rsplit("Finished").next().unwrap().contains("error"));

@@ -1,9 +1,9 @@
 //! `load -o yaml` with the real kubectl, and the collection of stored code.
 
 use crate::rig::*;
-use crate::support::revisions::{assert_says, assert_serving, digest_of, state, versions};
+use crate::support::revisions::{assert_says, assert_serving, digest_of, versions, wait_reason};
 
-const PM: &str = "PolicyModule";
+const POLICY_MODULE: &str = "PolicyModule";
 
 /// One file for each object that `load -o yaml` prints, with its kind.
 fn printed(t: &Rig, file: &str, args: &[&str]) -> Vec<(String, String)> {
@@ -42,10 +42,14 @@ fn kubectl_applies_what_load_prints_in_any_order() {
     let first = printed(&t, &one, &["--with-crds"]);
     let (module, rest) = first.split_last().unwrap();
     kubectl(&t, &["apply"], [module]);
-    assert_eq!(t.get(PM, "probe")["status"]["observedGeneration"], -1, "kstatus would say Current");
+    assert_eq!(
+        t.get(POLICY_MODULE, "probe")["status"]["observedGeneration"],
+        -1,
+        "kstatus would say Current"
+    );
     let host = t.host();
-    state(&t, "SourceMissing");
-    let waiting = t.get(PM, "probe");
+    wait_reason(&t, "SourceMissing");
+    let waiting = t.get(POLICY_MODULE, "probe");
     assert_eq!(condition(&waiting, "Reconciling")["status"], "True");
     assert_eq!(*condition(&waiting, "Stalled"), Value::Null);
     kubectl(&t, &["apply"], rest.iter().rev());
@@ -60,7 +64,7 @@ fn kubectl_applies_what_load_prints_in_any_order() {
     let server_side = ["apply", "--server-side", "--force-conflicts"];
     kubectl(&t, &server_side, &printed(&t, &two, &["--set", "misbehave=panic"]));
     kubectl(&t, &["delete"], first.iter().filter(|(kind, _)| kind == "ConfigMap"));
-    let blocked = t.wait_condition(PM, "probe", "Stalled", "True");
+    let blocked = t.wait_condition(POLICY_MODULE, "probe", "Stalled", "True");
     assert_eq!(condition(&blocked, "Ready")["status"], "False");
     assert_eq!(*condition(&blocked, "Reconciling"), Value::Null);
     host.restart();
@@ -70,7 +74,7 @@ fn kubectl_applies_what_load_prints_in_any_order() {
     kubectl(&t, &server_side, second.iter().rev());
     wait_ready(&t);
     assert_serving(&t, &two);
-    assert_eq!(t.get(PM, "probe")["status"]["conditions"].as_array().unwrap().len(), 1);
+    assert_eq!(t.get(POLICY_MODULE, "probe")["status"]["conditions"].as_array().unwrap().len(), 1);
     kubectl(&t, &["diff", "--server-side"], &second);
     t.kubegraft(&["rollback", "probe"]).ok();
     assert_serving(&t, &one);
@@ -160,8 +164,8 @@ fn printing_again_resets_no_safety_option() {
         }
         apply(how, &options.map(|(_, [flag, _], reset)| [flag, reset]).concat()).ok();
         apply(how, &[]).ok();
-        t.delete(PM, &name);
-        t.wait_gone(PM, &name);
+        t.delete(POLICY_MODULE, &name);
+        t.wait_gone(POLICY_MODULE, &name);
     }
 }
 
@@ -170,19 +174,23 @@ fn only_code_that_nothing_names_is_collected() {
     let t = Rig::bare();
     let host = t.host();
     let [one, two] = versions(&t);
-    let [dropped, foreign, applied] =
-        ["3", "4", "5"].map(|it| t.probe_variant(|manifest| manifest["version"] = json!(it)));
+    let [dropped, foreign, applied] = ["3", "4", "5"]
+        .map(|version| t.probe_variant(|manifest| manifest["version"] = json!(version)));
     let system = t.in_namespace("kubegraft-system");
     system.apply(config_map("module-0123456789abcdef-notes", json!({})));
     for file in [&foreign, &dropped, &one] {
         t.load_file("probe", file, &["--yes"]).ok();
     }
-    let source = &t.get(PM, "probe")["status"]["revisions"][2]["source"];
+    let source = &t.get(POLICY_MODULE, "probe")["status"]["revisions"][2]["source"];
     t.create(json!({
-        "apiVersion": "kubegraft.dev/v1alpha1", "kind": PM, "metadata": { "name": "other" },
+        "apiVersion": "kubegraft.dev/v1alpha1", "kind": POLICY_MODULE, "metadata": { "name": "other" },
         "spec": { "className": "other", "source": source },
     }));
-    kubectl(&t, &["apply"], printed(&t, &applied, &[]).iter().filter(|(it, _)| it == "ConfigMap"));
+    kubectl(
+        &t,
+        &["apply"],
+        printed(&t, &applied, &[]).iter().filter(|(kind, _)| kind == "ConfigMap"),
+    );
     for variant in ["variant=a", "variant=b", "variant=c", "variant=d"] {
         t.load_file("probe", &two, &["--set", variant]).ok();
     }
@@ -197,7 +205,8 @@ fn only_code_that_nothing_names_is_collected() {
         &["--keep-unused", "1", "--request-timeout", "600", "--lease-duration", "600"],
     );
     held.wait_hits(1);
-    let uids = || stored(&t, &dropped).iter().map(|it| uid_of(it).to_owned()).collect::<Vec<_>>();
+    let uids =
+        || stored(&t, &dropped).iter().map(|chunk| uid_of(chunk).to_owned()).collect::<Vec<_>>();
     let (before, mark) = (uids(), t.mark());
     t.load_file("late", &dropped, &["--yes", "--mode", "paused"]).ok();
     held.lift();
@@ -207,24 +216,29 @@ fn only_code_that_nothing_names_is_collected() {
     assert_eq!(uids(), before);
 
     // A spec names it, with no load, just as the host is deleting it.
-    let source = t.get(PM, "late")["spec"]["source"].clone();
+    let source = t.get(POLICY_MODULE, "late")["spec"]["source"].clone();
     let held = proxy.on(deletions(), Fault::Hold);
     t.kubegraft(&["unload", "late"]).ok();
     held.wait_hits(1);
     t.create(json!({
-        "apiVersion": "kubegraft.dev/v1alpha1", "kind": PM, "metadata": { "name": "later" },
+        "apiVersion": "kubegraft.dev/v1alpha1", "kind": POLICY_MODULE, "metadata": { "name": "later" },
         "spec": { "className": "other", "source": source },
     }));
     held.lift();
     wait_for("it to be put back", || uids().len() == before.len() && uids() != before);
 
-    t.delete(PM, "later");
+    t.delete(POLICY_MODULE, "later");
     wait_for("it to be collected", || uids().is_empty());
-    let sweeps =
-        || proxy.requests(Match::read()).iter().filter(|it| it.uri.contains("%2Fstorage")).count();
+    let scans = || {
+        proxy
+            .requests(Match::read())
+            .iter()
+            .filter(|request| request.uri.contains("%2Fstorage"))
+            .count()
+    };
     let pass = |count| {
-        let until = sweeps() + count;
-        wait_for("more sweeps", || sweeps() >= until);
+        let until = scans() + count;
+        wait_for("more scans", || scans() >= until);
     };
     pass(2);
     let mark = t.mark();

@@ -13,7 +13,8 @@ fn inspect_needs_no_cluster() {
     }
     let manifest = offline(&["inspect", &module("app"), "-o", "json"]).json();
     assert_eq!((&manifest["name"], &manifest["parent"]["kind"]), (&json!("app"), &json!("App")));
-    let owned: Vec<_> = manifest["owns"].as_array().unwrap().iter().map(|k| &k["kind"]).collect();
+    let owned: Vec<_> =
+        manifest["owns"].as_array().unwrap().iter().map(|owned| &owned["kind"]).collect();
     assert_eq!(owned, CHILDREN);
     offline(&["status"]).fails(&["no cluster", "--kubeconfig"]);
 }

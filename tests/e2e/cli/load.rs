@@ -52,7 +52,8 @@ fn bad_modules() -> Vec<(Vec<u8>, &'static str)> {
 fn code_and_settings_are_swapped_in_the_same_process() {
     let (t, host) = serving();
     let (pid, deployment) = (host.pid(), t.get("Deployment", "hello"));
-    let period = |d: &Value| container(d)["readinessProbe"]["periodSeconds"].clone();
+    let period =
+        |deployment: &Value| container(deployment)["readinessProbe"]["periodSeconds"].clone();
 
     load_v2(&t, &["--yes"]).ok();
     assert_eq!(policy(&t)["status"]["activeDigest"], digest_of(&module("test-app-v2")));

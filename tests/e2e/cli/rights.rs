@@ -1,7 +1,7 @@
 //! A module has the rights that its serving manifest needs, and no more.
 
 use crate::rig::*;
-use crate::support::revisions::state;
+use crate::support::revisions::wait_reason;
 
 fn may(t: &Rig, verb: &str, resource: &str, namespace: &str) -> bool {
     let user = format!("--as=system:serviceaccount:kubegraft-modules:{}", t.name("probe"));
@@ -61,7 +61,7 @@ fn a_blocked_revision_loses_its_new_rights_and_does_not_start_without_them() {
     t.run_probe("p", json!({ "status": { "still": "served" } }));
 
     t.patch("PolicyModule", &name, json!({ "spec": { "settings": null } }));
-    assert!(state(&t, "RightsMissing").contains("may not update secrets"));
+    assert!(wait_reason(&t, "RightsMissing").contains("may not update secrets"));
     t.load_file("probe", &wider, &["--yes"]).ok();
     assert_ne!(rules(&t), held);
 

@@ -26,7 +26,7 @@ impl Storm {
 fn of_module(module: &str, which: Match) -> Match {
     let account = format!("system:serviceaccount{MODULE_ACCOUNTS}{module}");
     which.when(move |request| {
-        request.headers.get("impersonate-user").is_some_and(|it| *it == account)
+        request.headers.get("impersonate-user").is_some_and(|user| *user == account)
     })
 }
 

@@ -11,10 +11,12 @@ pub struct Snapshot(BTreeMap<String, usize>);
 
 impl Snapshot {
     pub fn take(t: &Rig, host: &Host, stage_began: Mark, stage: Stage) -> Self {
-        let mut objects: Vec<Value> = CHILDREN.iter().flat_map(|it| story::made(t, it)).collect();
+        let mut objects: Vec<Value> =
+            CHILDREN.iter().flat_map(|kind| story::made(t, kind)).collect();
         // What has an owner is left to the garbage collector.
-        objects
-            .retain(|it| stage != Stage::Deletion || it["metadata"]["ownerReferences"].is_null());
+        objects.retain(|object| {
+            stage != Stage::Deletion || object["metadata"]["ownerReferences"].is_null()
+        });
         objects.iter_mut().for_each(|child| child["status"] = Value::Null);
         objects.extend(STORIES.iter().filter_map(|story| t.find(story.kind, story.name)));
 
@@ -27,7 +29,7 @@ impl Snapshot {
             flatten(&format!("{} {} ", object["kind"], name_of(object)), object, &mut lines);
         }
         let varying = std::fs::read_to_string(repo("tests/e2e/faults/varying.txt")).unwrap();
-        for text in varying.lines().filter(|it| !it.is_empty() && !it.starts_with('#')) {
+        for text in varying.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
             lines.retain(|line| !line.contains(text));
         }
         // Something that was lost and made again would look the same, so these count too.
@@ -72,10 +74,12 @@ fn flatten(path: &str, value: &Value, lines: &mut Vec<String>) {
         }
         // The order of conditions is that of their first appearance.
         Value::Array(items) if path.ends_with(".conditions") => {
-            items.iter().for_each(|it| flatten(&format!("{path}[{}]", it["type"]), it, lines));
+            items
+                .iter()
+                .for_each(|item| flatten(&format!("{path}[{}]", item["type"]), item, lines));
         }
         Value::Array(items) => {
-            (0..).zip(items).for_each(|(at, it)| flatten(&format!("{path}[{at}]"), it, lines));
+            (0..).zip(items).for_each(|(at, item)| flatten(&format!("{path}[{at}]"), item, lines));
         }
         _ => lines.push(format!("{path} = {value}")),
     }

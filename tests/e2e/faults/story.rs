@@ -27,8 +27,9 @@ pub const STORIES: [Story; 6] = [
         writes: 2,
         first: || json!({ "replicas": 1 }),
         edit: || json!({ "port": 8080, "config": null }),
-        is_ready: |_, it| {
-            it["status"]["observedGeneration"] == it["metadata"]["generation"] && holds(it, "Ready")
+        is_ready: |_, app| {
+            app["status"]["observedGeneration"] == app["metadata"]["generation"]
+                && holds(app, "Ready")
         },
     },
     Story {
@@ -39,9 +40,9 @@ pub const STORIES: [Story; 6] = [
         writes: 2,
         first: || json!({}),
         edit: || json!({ "replicas": 3 }),
-        is_ready: |t, it| {
+        is_ready: |t, ingress| {
             let service = t.api().get("Service", CANARY, "ingress-canary").unwrap();
-            it["status"]["conditions"].is_array() && service.is_some()
+            ingress["status"]["conditions"].is_array() && service.is_some()
         },
     },
     Story {
@@ -52,9 +53,9 @@ pub const STORIES: [Story; 6] = [
         writes: 2,
         first: || json!({ "nodeSelector": null }),
         edit: || json!({ "tolerations": null }),
-        is_ready: |_, it| {
-            it["status"]["observedGeneration"] == it["metadata"]["generation"]
-                && holds(it, "Available")
+        is_ready: |_, discovery| {
+            discovery["status"]["observedGeneration"] == discovery["metadata"]["generation"]
+                && holds(discovery, "Available")
         },
     },
     Story {
@@ -65,7 +66,9 @@ pub const STORIES: [Story; 6] = [
         writes: 2,
         first: || json!({}),
         edit: || json!({ "localPath": ["/refused"] }),
-        is_ready: |_, it| it["spec"]["localPath"][0] == "/mnt/arango" && holds(it, "Ready"),
+        is_ready: |_, storage| {
+            storage["spec"]["localPath"][0] == "/mnt/arango" && holds(storage, "Ready")
+        },
     },
     Story {
         module: "arango-deployment",
@@ -75,10 +78,10 @@ pub const STORIES: [Story; 6] = [
         writes: 6,
         first: || json!({ "agents": { "count": 1 }, "dbservers": { "count": 2 }, "coordinators": { "count": 1 } }),
         edit: || json!({ "dbservers": { "count": 3 } }),
-        is_ready: |_, it| {
-            let all = it["spec"]["dbservers"]["count"].as_u64().unwrap() + 2;
-            condition(it, "Ready")["message"] == format!("{all} of {all} members are ready")
-                && holds(it, "UpToDate")
+        is_ready: |_, deployment| {
+            let all = deployment["spec"]["dbservers"]["count"].as_u64().unwrap() + 2;
+            condition(deployment, "Ready")["message"] == format!("{all} of {all} members are ready")
+                && holds(deployment, "UpToDate")
         },
     },
     Story {
@@ -89,8 +92,9 @@ pub const STORIES: [Story; 6] = [
         writes: 3,
         first: || json!({ "size": 2 }),
         edit: || json!({ "image": "aerospike/aerospike-server-enterprise:7.1.0.0" }),
-        is_ready: |_, it| {
-            it["status"]["phase"] == "Completed" && it["status"]["image"] == it["spec"]["image"]
+        is_ready: |_, cluster| {
+            cluster["status"]["phase"] == "Completed"
+                && cluster["status"]["image"] == cluster["spec"]["image"]
         },
     },
 ];

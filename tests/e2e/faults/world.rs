@@ -83,8 +83,8 @@ impl World {
     fn poke(&self, stage: Stage) {
         let passes = || {
             let metrics = self.host.metrics();
-            STORIES.map(|it| {
-                metrics.sum("controller_runtime_reconcile_total", &[("controller", it.module)])
+            STORIES.map(|story| {
+                metrics.sum("controller_runtime_reconcile_total", &[("controller", story.module)])
             })
         };
         if stage != Stage::Deletion {
@@ -107,10 +107,10 @@ impl World {
     fn assert_quiet(&self, stage: Stage) {
         wait_for("every module to be ready, with no parent failing", || {
             let modules = self.t.list("PolicyModule").into_iter();
-            let mut unwell = modules.filter(|it| {
-                condition(it, "Ready")["status"] != "True" || it["status"]["failing"] != 0
+            let mut unwell = modules.filter(|module| {
+                condition(module, "Ready")["status"] != "True" || module["status"]["failing"] != 0
             });
-            unwell.next().map_or(Ok(()), |it| Err(it["status"].to_string()))
+            unwell.next().map_or(Ok(()), |module| Err(module["status"].to_string()))
         });
         wait_for("the host to be ready", || self.host.http("/readyz").0 == 200);
         self.poke(stage);

@@ -30,7 +30,9 @@ fn status_follows_the_spec_and_the_pods() {
     let (t, _host) = serving();
     let pull = t.pods_with_image("nginx:next", Fate::ErrImagePull);
     t.patch("App", "hello", json!({ "spec": { "image": "nginx:next", "replicas": 3 } }));
-    t.wait_until("Deployment", "hello", |d| d["status"]["observedGeneration"] == 2);
+    t.wait_until("Deployment", "hello", |deployment| {
+        deployment["status"]["observedGeneration"] == 2
+    });
     let stuck = t.wait_condition("App", "hello", "Ready", "False");
     assert_eq!(stuck["status"]["observedGeneration"], 2);
     assert_eq!(condition(&stuck, "Ready")["reason"], "Progressing");
@@ -44,9 +46,11 @@ fn status_follows_the_spec_and_the_pods() {
 fn hand_edits_and_deletions_are_repaired() {
     let (t, _host) = serving();
     t.kubectl(&["set", "image", "deployment/hello", "app=nginx:oops"]).ok();
-    t.wait_until("Deployment", "hello", |d| container(d)["image"] == "nginx:1.27");
+    t.wait_until("Deployment", "hello", |deployment| {
+        container(deployment)["image"] == "nginx:1.27"
+    });
     t.kubectl(&["scale", "deployment/hello", "--replicas=0"]).ok();
-    t.wait_until("Deployment", "hello", |d| d["spec"]["replicas"] == 2);
+    t.wait_until("Deployment", "hello", |deployment| deployment["spec"]["replicas"] == 2);
     t.edit("ConfigMap", "hello", |config| config["data"] = json!({}));
     t.wait_until("ConfigMap", "hello", |config| config["data"]["GREETING"] == "hello");
 

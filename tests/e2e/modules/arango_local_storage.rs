@@ -16,17 +16,17 @@ struct Storage {
 }
 
 #[test]
-fn under_our_crd() {
-    let s = Storage::start(Rig::dedicated());
-    s.the_children_are_made_and_become_ready();
-    s.t.assert_at_rest(&s.host, KIND, NAME);
-    s.edits_and_deletions_are_handled_at_once();
-    s.conflicts_are_retried_and_failed_clears();
-    s.an_invalid_edit_changes_no_child();
-    s.an_edit_made_while_the_host_is_down_is_undone();
-    s.there_is_one_default_class_and_no_fight();
-    s.someone_elses_daemon_set_is_left_alone();
-    s.the_class_outlives_the_resource();
+fn its_objects_are_made_corrected_and_kept_under_our_crd() {
+    let storage = Storage::start(Rig::dedicated());
+    storage.the_children_are_made_and_become_ready();
+    storage.t.assert_at_rest(&storage.host, KIND, NAME);
+    storage.edits_and_deletions_are_handled_at_once();
+    storage.conflicts_are_retried_and_failed_clears();
+    storage.an_invalid_edit_changes_no_child();
+    storage.an_edit_made_while_the_host_is_down_is_undone();
+    storage.there_is_one_default_class_and_no_fight();
+    storage.someone_elses_daemon_set_is_left_alone();
+    storage.the_class_outlives_the_resource();
 }
 
 mod upstream {

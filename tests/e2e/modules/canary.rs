@@ -16,18 +16,18 @@ struct Canary {
 }
 
 #[test]
-fn under_our_crd() {
-    let c = Canary::start(Rig::dedicated());
-    c.our_crd_keeps_the_originals_fields();
-    c.the_route_follows_its_kind();
-    c.t.assert_at_rest(&c.host, KIND, "default");
-    c.each_compared_field_is_reset_in_one_update();
-    c.other_edits_stay_and_no_container_is_doubled();
-    c.the_namespace_gets_its_node_selector_back();
-    c.the_route_is_corrected_but_may_use_either_port();
-    c.refused_writes_are_named_and_retried();
-    c.other_code_reaches_the_daemon_set();
-    c.only_default_counts_and_nothing_is_deleted();
+fn its_objects_are_made_corrected_and_kept_under_our_crd() {
+    let canary = Canary::start(Rig::dedicated());
+    canary.our_crd_keeps_the_originals_fields();
+    canary.the_route_follows_its_kind();
+    canary.t.assert_at_rest(&canary.host, KIND, "default");
+    canary.each_compared_field_is_reset_in_one_update();
+    canary.other_edits_stay_and_no_container_is_doubled();
+    canary.the_namespace_gets_its_node_selector_back();
+    canary.the_route_is_corrected_but_may_use_either_port();
+    canary.refused_writes_are_named_and_retried();
+    canary.other_code_reaches_the_daemon_set();
+    canary.only_default_counts_and_nothing_is_deleted();
 }
 
 mod upstream {
@@ -35,14 +35,14 @@ mod upstream {
 
     #[test]
     #[ignore = "needs make test SHARED=DIR"]
-    fn under_the_originals_crd() {
+    fn its_objects_are_made_and_taken_over_under_the_original_crd() {
         let t = Rig::bare();
         t.install_crds(shared("upstream/canary/crds"));
-        let c = Canary::start(t);
-        c.the_route_follows_its_kind();
-        c.each_compared_field_is_reset_in_one_update();
-        c.t.assert_at_rest(&c.host, KIND, "default");
-        c.with_adopt_the_originals_objects_are_taken_over_as_they_are();
+        let canary = Canary::start(t);
+        canary.the_route_follows_its_kind();
+        canary.each_compared_field_is_reset_in_one_update();
+        canary.t.assert_at_rest(&canary.host, KIND, "default");
+        canary.with_adopt_the_originals_objects_are_taken_over_as_they_are();
     }
 }
 
@@ -55,10 +55,10 @@ impl Canary {
         t.wait_until("Namespace", NAMESPACE, |namespace| {
             namespace["metadata"]["annotations"]["workload.openshift.io/allowed"] == "management"
         });
-        let c = Self { host, proxy, ns: t.in_namespace(NAMESPACE), t };
-        c.ns.wait("Service", NAME);
-        c.wait_reason("CanaryRouteDoesNotExist");
-        c
+        let canary = Self { host, proxy, ns: t.in_namespace(NAMESPACE), t };
+        canary.ns.wait("Service", NAME);
+        canary.wait_reason("CanaryRouteDoesNotExist");
+        canary
     }
 
     #[track_caller]

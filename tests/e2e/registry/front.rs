@@ -18,13 +18,13 @@ pub struct Front {
     pub address: String,
     /// The CA's certificate, in PEM.
     pub authority: String,
-    state: Arc<State>,
+    server: Arc<Server>,
 }
 
 /// A part of the path, and what is done to the bodies of the answers for it.
 pub type Damage = (&'static str, fn(&mut Vec<u8>));
 
-struct State {
+struct Server {
     address: String,
     registry: String,
     password: Option<&'static str>,
@@ -49,51 +49,52 @@ impl Front {
 
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap().to_string();
-        let state = Arc::new(State {
+        let server = Arc::new(Server {
             address: address.clone(),
             registry: registry.into(),
             password,
             damage: Mutex::default(),
             closed: AtomicBool::default(),
         });
-        let shared = state.clone();
+        let shared = server.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten().take_while(|_| !shared.closed.load(SeqCst))
             {
-                let (state, tls) = (shared.clone(), ServerConnection::new(tls.clone()).unwrap());
+                let (server, tls) = (shared.clone(), ServerConnection::new(tls.clone()).unwrap());
                 std::thread::spawn(move || {
                     let mut stream = StreamOwned::new(tls, stream);
-                    let answer = state.answer(BufReader::new(&mut stream))?;
+                    let answer = server.answer(BufReader::new(&mut stream))?;
                     stream.write_all(&answer)?;
                     stream.conn.send_close_notify();
                     stream.flush()
                 });
             }
         });
-        Self { address, authority: authority.pem(), state }
+        Self { address, authority: authority.pem(), server }
     }
 
     pub fn damage(&self, damage: Damage) {
-        *self.state.damage.lock() = Some(damage);
+        *self.server.damage.lock() = Some(damage);
     }
 }
 
 impl Drop for Front {
     fn drop(&mut self) {
-        self.state.closed.store(true, SeqCst);
+        self.server.closed.store(true, SeqCst);
         _ = TcpStream::connect(&self.address);
     }
 }
 
-impl State {
+impl Server {
     /// One request for each connection. Every answer ends where the connection does.
     fn answer(&self, mut request: impl BufRead) -> io::Result<Vec<u8>> {
         let head =
-            request.by_ref().lines().take_while(|it| !it.as_ref().is_ok_and(String::is_empty));
+            request.by_ref().lines().take_while(|line| !line.as_ref().is_ok_and(String::is_empty));
         let head: Vec<String> = head.collect::<Result<_, _>>()?;
         let (first, headers) = head.split_first().ok_or(io::ErrorKind::UnexpectedEof)?;
         let header = |name| headers.iter().find_map(|line| line.strip_prefix(name));
-        let mut body = vec![0; header("content-length: ").map_or(0, |it| it.parse().unwrap())];
+        let mut body =
+            vec![0; header("content-length: ").map_or(0, |length| length.parse().unwrap())];
         request.read_exact(&mut body)?;
 
         if let Some(password) = self.password {
@@ -114,7 +115,7 @@ impl State {
         let mut head = vec![];
         registry.read_to_end(&mut head)?;
         let mut body =
-            head.split_off(head.windows(4).position(|it| it == b"\r\n\r\n").unwrap() + 4);
+            head.split_off(head.windows(4).position(|bytes| bytes == b"\r\n\r\n").unwrap() + 4);
         if let Some((_, damage)) = self.damage.lock().filter(|(path, _)| first.contains(path)) {
             damage(&mut body);
         }

@@ -1,45 +1,45 @@
 //! A host with public keys runs nothing that they did not sign.
 
 use super::front::{Damage, Front};
-use super::helpers::{PM, set_source};
+use super::helpers::{POLICY_MODULE, set_source};
 use crate::rig::*;
 use crate::support::registry::Registry;
-use crate::support::revisions::{assert_says, assert_serving, digest_of, state, versions};
+use crate::support::revisions::{assert_says, assert_serving, digest_of, versions, wait_reason};
 
 #[test]
 fn unsigned_and_wrongly_signed_artifacts_are_refused() {
     let t = Rig::shared();
-    let (r, [one, two]) = (Registry::start(&t), versions(&t));
-    let [ours, spare, _] = ["ours", "spare", "theirs"].map(|name| r.key(name));
+    let (registry, [one, two]) = (Registry::start(&t), versions(&t));
+    let [ours, spare, _] = ["ours", "spare", "theirs"].map(|name| registry.key(name));
     let host = t.host_with(None, &["--public-key", &spare, "--public-key", &ours]);
-    let (first, second) = (r.push(&one, "probe:1"), r.push(&two, "probe:2"));
-    r.cosign("sign", "ours", &["--new-bundle-format=false", &first]);
+    let (first, second) = (registry.push(&one, "probe:1"), registry.push(&two, "probe:2"));
+    registry.cosign("sign", "ours", &["--new-bundle-format=false", &first]);
     t.load_file("probe", &first, &["--yes"]).ok();
 
     t.load_file("probe", &second, &[]).fails(&["is not signed", "keeps serving"]);
-    t.wait_event(PM, &t.name("probe"), "is not signed");
+    t.wait_event(POLICY_MODULE, &t.name("probe"), "is not signed");
     let refused = |repository: &str, prepare: &dyn Fn(&str)| {
-        let reference = r.push(&two, repository);
+        let reference = registry.push(&two, repository);
         prepare(&reference);
         t.load_file("probe", &reference, &[]).fails(&["no valid signature", "keeps serving"]);
     };
-    refused("foreign:2", &|it| r.cosign("sign", "theirs", &[it]));
-    refused("borrowed:2", &|it| {
-        let tag = |it: &str| format!("sha256-{}.sig", it.rsplit(':').next().unwrap());
-        let (from, to) = (format!("probe:{}", tag(&first)), format!("borrowed:{}", tag(it)));
-        r.tool("crane", &["copy", &r.at(&from), &r.at(&to)]).ok();
+    refused("foreign:2", &|reference| registry.cosign("sign", "theirs", &[reference]));
+    refused("borrowed:2", &|reference| {
+        let tag = |reference: &str| format!("sha256-{}.sig", reference.rsplit(':').next().unwrap());
+        let (from, to) = (format!("probe:{}", tag(&first)), format!("borrowed:{}", tag(reference)));
+        registry.tool("crane", &["copy", &registry.at(&from), &registry.at(&to)]).ok();
     });
-    refused("attested:2", &|it| {
-        r.cosign("attest", "ours", &["--predicate", &t.file("scan.json", "{}"), it]);
+    refused("attested:2", &|reference| {
+        registry.cosign("attest", "ours", &["--predicate", &t.file("scan.json", "{}"), reference]);
     });
     host.restart();
     assert_serving(&t, &one);
 
     for key in ["theirs", "ours"] {
-        r.cosign("sign", key, &[&second]);
+        registry.cosign("sign", key, &[&second]);
     }
     t.load_file("probe", &second, &[]).ok();
-    r.stop();
+    registry.stop();
     host.restart();
     assert_serving(&t, &two);
     t.kubegraft(&["rollback", &t.name("probe")]).ok();
@@ -48,18 +48,20 @@ fn unsigned_and_wrongly_signed_artifacts_are_refused() {
     // The stored copy is verified as the original was.
     host.stop();
     let _host = t.host_with(None, &["--public-key", &spare]);
-    assert_says(&state(&t, "BadSource"), &["stored copy", "no valid signature"]);
+    assert_says(&wait_reason(&t, "BadSource"), &["stored copy", "no valid signature"]);
 }
 
 #[test]
 fn a_module_that_was_signed_late_is_taken_up_by_the_same_load() {
     let t = Rig::shared();
-    let (r, file) = (Registry::start(&t), module("test-probe"));
-    let (_host, reference) =
-        (t.host_with(None, &["--public-key", &r.key("ours")]), r.push(&file, "probe:1"));
+    let (registry, file) = (Registry::start(&t), module("test-probe"));
+    let (_host, reference) = (
+        t.host_with(None, &["--public-key", &registry.key("ours")]),
+        registry.push(&file, "probe:1"),
+    );
     t.load_file("probe", &reference, &["--yes"]).fails(&["is not signed"]);
     assert_eq!(t.find("Role", &format!("kubegraft:module:{}", t.name("probe"))), None);
-    r.cosign("sign", "ours", &[&reference]);
+    registry.cosign("sign", "ours", &[&reference]);
     t.load_file("probe", &reference, &["--yes"]).ok();
     assert_serving(&t, &file);
 }
@@ -67,15 +69,15 @@ fn a_module_that_was_signed_late_is_taken_up_by_the_same_load() {
 #[test]
 fn a_file_needs_a_signature_too() {
     let t = Rig::shared();
-    let (r, [one, two]) = (Registry::start(&t), versions(&t));
-    let [ours, _] = ["ours", "theirs"].map(|name| r.key(name));
+    let (registry, [one, two]) = (Registry::start(&t), versions(&t));
+    let [ours, _] = ["ours", "theirs"].map(|name| registry.key(name));
     let sign = |key, file: &str, format| {
         let bundle = t.file("bundle.json", "");
-        r.cosign("sign-blob", key, &["--bundle", &bundle, format, file]);
+        registry.cosign("sign-blob", key, &["--bundle", &bundle, format, file]);
         bundle
     };
     let (new, old) = ("--new-bundle-format=true", "--new-bundle-format=false");
-    let private = ["run", "--listen", "127.0.0.1:0", "--public-key", &r.path("ours.key")];
+    let private = ["run", "--listen", "127.0.0.1:0", "--public-key", &registry.path("ours.key")];
     offline(&private).fails(&["no PEM public key"]);
     let _host = t.host_with(None, &["--public-key", &ours]);
     let first = sign("ours", &one, new);
@@ -96,12 +98,12 @@ fn a_file_needs_a_signature_too() {
 #[test]
 fn a_signed_module_that_was_altered_on_its_way_is_refused() {
     let t = Rig::shared();
-    let (r, [one, two]) = (Registry::start(&t), versions(&t));
-    let front = Front::start(&r.address, None);
+    let (registry, [one, two]) = (Registry::start(&t), versions(&t));
+    let front = Front::start(&registry.address, None);
     let ca = t.file("ca.pem", &front.authority);
-    let _host = t.host_with(None, &["--public-key", &r.key("ours"), "--registry-ca", &ca]);
-    let (first, second) = (r.push(&one, "probe:1"), r.push(&two, "probe:2"));
-    r.cosign("sign", "ours", &[&first, &second]);
+    let _host = t.host_with(None, &["--public-key", &registry.key("ours"), "--registry-ca", &ca]);
+    let (first, second) = (registry.push(&one, "probe:1"), registry.push(&two, "probe:2"));
+    registry.cosign("sign", "ours", &[&first, &second]);
     t.load_file("probe", &first, &["--yes"]).ok();
 
     let layer: &str = digest_of(&two).leak();

@@ -1,3 +1,5 @@
+//! Revisions that are blocked before they write anything.
+
 use super::helpers::{
     STAGES, edit_spec, message, policy, tagged, tenants, wait_state, writes_here,
 };
@@ -98,7 +100,7 @@ fn a_status_whose_reply_was_lost_does_not_outlive_its_cause() {
     let host = t.host_via(&proxy);
     t.load(STAGES, &["--set", "panic=true"]).ok();
     let failing = |count: u32| {
-        t.wait_until("PolicyModule", &t.name(STAGES), |it| it["status"]["failing"] == count)
+        t.wait_until("PolicyModule", &t.name(STAGES), |module| module["status"]["failing"] == count)
     };
     host.settle();
 

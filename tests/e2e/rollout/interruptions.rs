@@ -25,7 +25,7 @@ fn a_child_that_appears_in_mid_rollout_is_not_pruned_without_approval() {
     end_the_soak(&t, &host);
     let blocked = wait_state(&t, "Blocked");
     assert!(message(&blocked).contains("t1-extra"), "{blocked}");
-    wait_for("the parent on trial to return", || tagged(&t, 1) == ["t0", "t1"]);
+    wait_for("the canary to return", || tagged(&t, 1) == ["t0", "t1"]);
     t.get("ConfigMap", "t1-extra");
 
     let id = &blocked["status"]["rollout"]["revision"]["id"];
@@ -56,11 +56,14 @@ fn a_host_that_restarts_in_mid_rollout_serves_the_namespaces_that_it_can() {
     wait_for("the first step", || tagged(&t, 2) == ["t0"]);
 
     host.stop();
-    other.list("RoleBinding").iter().for_each(|it| other.delete("RoleBinding", name_of(it)));
+    other
+        .list("RoleBinding")
+        .iter()
+        .for_each(|binding| other.delete("RoleBinding", name_of(binding)));
     host.start();
     wait_state(&t, "KindUnavailable");
     t.patch("Tenant", "t1", json!({ "spec": { "value": 1 } }));
-    t.wait_until("ConfigMap", "t1", |it| it["data"]["value"] == "1");
+    t.wait_until("ConfigMap", "t1", |child| child["data"]["value"] == "1");
 }
 
 #[test]

@@ -1,3 +1,5 @@
+//! `kubegraft diff` and Observe mode.
+
 use super::helpers::{STAGES, policy, tagged, tenants, wait_state, writes_here};
 use crate::rig::*;
 
@@ -53,7 +55,10 @@ fn diff_shows_fields_and_a_summary_with_the_exit_codes_of_kubectl_and_writes_not
     assert_eq!(diff(&t, STAGES, &["--set", "tag=many"]).code, Some(2));
 
     let calls = t.calls_since(mark).into_iter();
-    assert_eq!(calls.filter(|it| it.verb != "watch" && it.namespace == ns).collect::<Vec<_>>(), []);
+    assert_eq!(
+        calls.filter(|call| call.verb != "watch" && call.namespace == ns).collect::<Vec<_>>(),
+        []
+    );
     assert_eq!(policy(&t), before);
 }
 
@@ -133,7 +138,9 @@ fn observe_mode_reports_continuously_and_writes_nothing() {
     assert_eq!((&status["preview"], &status["activeRevision"]), (&expected, &active));
 
     t.delete("ConfigMap", "t0");
-    t.wait_until("PolicyModule", &t.name(STAGES), |it| it["status"]["preview"]["creates"] == 4);
+    t.wait_until("PolicyModule", &t.name(STAGES), |module| {
+        module["status"]["preview"]["creates"] == 4
+    });
     t.load(STAGES, &["--mode", "Paused"]).ok();
     assert_eq!(writes_here(&t, &host, mark), []);
 

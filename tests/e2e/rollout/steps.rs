@@ -1,3 +1,5 @@
+//! Rollouts in steps, and rollback.
+
 use super::helpers::{
     STAGES, edit_spec, message, policy, tagged, tenants, wait_state, writes_here,
 };
@@ -232,7 +234,7 @@ fn steps_that_select_no_parent_switch_none() {
     wait_for("the first step", || tagged(&t, 3) == ["t0"]);
     edit_spec(&t, json!({ "rollout": { "soakSeconds": 0, "steps": [{ "selector": "rnig=0" }] } }));
     wait_state(&t, "BadRollout");
-    wait_for("the parent on trial to return", || tagged(&t, 2) == ["t0", "t1"]);
+    wait_for("the canary to return", || tagged(&t, 2) == ["t0", "t1"]);
 
     edit_spec(&t, json!({ "rollout": { "soakSeconds": 3600 } }));
     wait_state(&t, "BadRollout");
@@ -253,11 +255,11 @@ fn explain_in_mid_rollout_names_each_parents_revision_and_foresees_no_prune() {
     wait_for("the first step", || tagged(&t, 2) == ["t0"]);
     host.settle();
 
-    for (parent, revision, on_trial) in [("tenant/t0", new, true), ("tenant/t1", old, false)] {
+    for (parent, revision, is_canary) in [("tenant/t0", new, true), ("tenant/t1", old, false)] {
         let explain =
             ["explain", parent, "-n", t.namespace(), "--name", &t.name(STAGES), "-o", "json"];
         let said = t.kubegraft(&explain).json();
-        assert_eq!((&said["revision"], &said["onTrial"]), (revision, &json!(on_trial)));
+        assert_eq!((&said["revision"], &said["onTrial"]), (revision, &json!(is_canary)));
         assert!(!said.to_string().contains("delete"), "{said}");
     }
 }

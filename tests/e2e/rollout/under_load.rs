@@ -1,3 +1,5 @@
+//! Swaps that follow each other while the parents are being edited.
+
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;

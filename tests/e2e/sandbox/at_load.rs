@@ -1,3 +1,5 @@
+//! Files that go wrong before their first pass.
+
 use std::process::Command;
 
 use kubegraft_registry::storage;
@@ -11,7 +13,8 @@ use crate::rig::*;
 fn probe_starting_with(sections: &[u8]) -> Vec<u8> {
     let mut wasm = std::fs::read(module("test-probe")).unwrap();
     let payloads = Parser::new(0).parse_all(&wasm).map(Result::unwrap);
-    let index = payloads.filter(|it| matches!(it, Payload::ModuleSection { .. })).count() as u8;
+    let index =
+        payloads.filter(|payload| matches!(payload, Payload::ModuleSection { .. })).count() as u8;
     let core = [b"\0asm\x01\0\0\0", sections].concat();
     wasm.extend([&[1, core.len() as u8], &core[..], &[2, 4, 1, 0, index, 0]].concat());
     wasm
@@ -93,7 +96,7 @@ fn a_compiler_that_is_killed_is_started_again() {
         scope.spawn(|| t.load_probe(&[]).ok());
         let compiler = wait_for("the compiler", || {
             let threads = std::fs::read_dir(format!("/proc/{}/task", host.pid())).unwrap();
-            let children = threads.flatten().map(|it| it.path().join("children"));
+            let children = threads.flatten().map(|thread| thread.path().join("children"));
             let listed = children.flat_map(std::fs::read_to_string).collect::<String>();
             listed.split(' ').next().unwrap().parse().ok().and_then(Pid::from_raw)
         });
@@ -103,7 +106,7 @@ fn a_compiler_that_is_killed_is_started_again() {
 }
 
 #[test]
-fn case_33_overwriting_the_module_and_the_compile_cache_harms_no_running_host() {
+fn overwriting_the_module_and_the_compile_cache_harms_no_running_host() {
     let t = Rig::shared();
     let cache = tempfile::tempdir().unwrap();
     let host = t.host_with(None, &["--cache-dir", cache.path().to_str().unwrap()]);
@@ -111,10 +114,12 @@ fn case_33_overwriting_the_module_and_the_compile_cache_harms_no_running_host() 
     t.load_file("probe", &file, &["--yes"]).ok();
     t.set_probe("busy", json!({ "requeueMs": 100 }));
 
-    let cached =
-        std::fs::read_dir(cache.path().join("compiled")).unwrap().map(|it| it.unwrap().path());
-    let cached: Vec<_> =
-        cached.filter(|path| path.extension().is_some_and(|it| it == "cwasm")).collect();
+    let cached = std::fs::read_dir(cache.path().join("compiled"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let cached: Vec<_> = cached
+        .filter(|path| path.extension().is_some_and(|extension| extension == "cwasm"))
+        .collect();
     assert_eq!(cached.len(), 1);
     for path in [&cached[0], &file.into()] {
         let whole = std::fs::read(path).unwrap();

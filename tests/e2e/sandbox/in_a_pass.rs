@@ -1,3 +1,5 @@
+//! Passes that exceed a limit or overstep the manifest.
+
 use super::helpers::{assert_serving, capped_host, limit};
 use crate::rig::*;
 

@@ -1,3 +1,5 @@
+//! Limits that take minutes to reach.
+
 use crate::rig::*;
 
 /// The host's own memory in KiB, without the pages of its binary and of compiled modules.
@@ -9,7 +11,7 @@ fn resident(host: &Host) -> u64 {
 
 #[test]
 #[ignore = "takes minutes; make soak"]
-fn case_32_memory_is_flat_over_100_000_passes_and_200_swaps() {
+fn memory_is_flat_over_100_000_passes_and_200_swaps() {
     let t = Rig::bare();
     let host = t.host();
     // The second file differs by an empty custom section, so every swap loads other code.

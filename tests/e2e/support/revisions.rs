@@ -15,7 +15,7 @@ pub fn digest_of(file: &str) -> String {
 
 /// Waits for a reason at the current generation, and returns its message.
 #[track_caller]
-pub fn state(t: &Rig, reason: &str) -> String {
+pub fn wait_reason(t: &Rig, reason: &str) -> String {
     let module = t.wait_until("PolicyModule", &t.name("probe"), |module| {
         module["status"]["observedGeneration"] == module["metadata"]["generation"]
             && condition(module, "Ready")["reason"] == reason

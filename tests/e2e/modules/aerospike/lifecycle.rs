@@ -1,3 +1,5 @@
+//! Creation, upgrades, removals and takeover.
+
 use super::helpers::{
     CLAIM, KIND, NEW, OLD, add_account, approve, blocked, cascading, cluster, completed, deleted,
     each, edit, held, start, uids,
