@@ -12,11 +12,13 @@ mod guests;
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
+use kubegraft_core::model::json::same;
 use kubegraft_core::model::{Child, Context, Entry, Hook, Kind, Manifest, Object, Outcome, Plan};
 use kubegraft_core::model::{Selector, settings, text};
 use kubegraft_core::planner::{self, Snapshot};
 use kubegraft_registry::{Reference, artifact::Artifact, signature, storage};
 use kubegraft_testkit::files;
+use kubegraft_testkit::scenario::Scenario;
 use serde_json::{Value, json};
 
 use self::guests::prelude;
@@ -89,7 +91,7 @@ fn plan(data: &[u8]) {
         children: &BTreeMap::from([(live.id.clone(), live.clone())]),
         unknown: &[],
         read: &BTreeMap::new(),
-        foreign: &BTreeMap::new(),
+        name_conflicts: &BTreeMap::new(),
         orphaning: false,
     };
     let statuses = Vec::from_iter(given.get("status").cloned());
@@ -106,8 +108,8 @@ fn documents(data: &[u8]) {
     for document in files::parse("input", data).unwrap_or_default() {
         let written = files::to_yaml(&[&document.value]);
         let read = files::parse("output", written.as_bytes()).unwrap();
-        assert!(kubegraft_core::model::json::same(&read[0].value[0], &document.value), "{written}");
-        _ = kubegraft_testkit::scenario::Scenario::read(&document);
+        assert!(same(&read[0].value[0], &document.value), "{written}");
+        _ = Scenario::read(&document);
         _ = document.objects();
     }
 }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use kubegraft_testkit::local::{Api, ApiError, tools};
 use serde_json::{Value, json};
 
-use super::{Cluster, Output, cli, wait_for};
+use super::cli::{self, Output};
+use super::cluster::Cluster;
+use super::wait::wait_for;
 
 const JSON: &str = "application/json";
 

@@ -4,12 +4,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-
 use kubegraft_core::model::json::{items, text};
 use kubegraft_core::model::{Child, Context, Deletion, Entry, Hook, Manifest, Object, Plan};
 use kubegraft_core::model::{Sample, Target, tracking};
 use kubegraft_core::planner::{self, Snapshot};
+use serde_json::{Value, json};
 
 const TABLE: &str = include_str!("../../../guests/sdk/rust/tests/plan_checks.json");
 
@@ -74,21 +73,23 @@ fn the_planner_refuses_the_plans_that_a_native_test_does() {
             children: &objects(&case["children"]),
             unknown: &[],
             read: &objects(&case["read"]),
-            foreign: &BTreeMap::new(),
+            name_conflicts: &BTreeMap::new(),
             orphaning: false,
             handover: false,
         };
         let mut plan = Plan::default();
         items(&case["plan"]).iter().for_each(|entry| add(&mut plan, entry));
-        let refusal = planner::check(&snapshot, &mut plan, case["invalid"] != true).err();
+        let refusal = planner::check(&snapshot, &mut plan, case["invalid"] != true)
+            .err()
+            .map(|why| why.to_string());
         assert_eq!(refusal.as_deref(), case["refused"].as_str(), "{case}");
     }
 }
 
 #[test]
-fn the_table_covers_every_mark_that_is_the_hosts() {
-    for mark in tracking::LABELS.iter().chain(&tracking::ANNOTATIONS) {
-        let refusal = format!("sets {mark}, which is the host's\"");
-        assert!(TABLE.contains(&refusal), "add {mark} to the SDK's checks and to their cases");
+fn the_table_covers_each_of_the_hosts_labels_and_annotations() {
+    for key in tracking::LABELS.iter().chain(&tracking::ANNOTATIONS) {
+        let refusal = format!("sets {key}, which is the host's\"");
+        assert!(TABLE.contains(&refusal), "add {key} to the SDK's checks and to their cases");
     }
 }

@@ -1,26 +1,21 @@
-//! The one place that reads users' YAML and JSON files. Errors start with `FILE:LINE`.
+//! A value from a user's file, which knows the line of each of its parts.
 
 use std::fmt::Display;
-use std::io::Read;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use kubegraft_core::fake::schema::mistyped;
+use kubegraft_core::model::json::{drop_nulls, items, text};
 use serde_json::Value;
 
-use super::yaml::{self, Lines};
-use kubegraft_core::model::json::items;
-use kubegraft_core::model::json::text;
-
-const MAX_FILE_BYTES: u64 = 256 << 20;
+use super::yaml::Lines;
 
 /// A value, and where it and each of its parts were written.
 #[derive(Clone, Debug)]
 pub struct Document {
     pub value: Value,
-    file: Arc<str>,
-    lines: Lines,
+    pub(super) file: Arc<str>,
+    pub(super) lines: Lines,
 }
 
 impl Document {
@@ -52,8 +47,8 @@ impl Document {
     /// An error about a part.
     pub fn fault(&self, path: &[String], why: impl Display) -> anyhow::Error {
         match self.line(path) {
-            0 => anyhow!("{}: {why}", self.file),
-            line => anyhow!("{}:{line}: {why}", self.file),
+            0 => anyhow!("{}: {why:#}", self.file),
+            line => anyhow!("{}:{line}: {why:#}", self.file),
         }
     }
 
@@ -71,7 +66,7 @@ impl Document {
             None if self.value.is_array() => self.clone(),
             None => {
                 self.check_object()?;
-                kubegraft_core::model::json::drop_nulls(&mut self.value["metadata"]);
+                drop_nulls(&mut self.value["metadata"]);
                 return Ok(vec![self]);
             }
         };
@@ -126,69 +121,4 @@ impl Document {
         }
         Ok(())
     }
-}
-
-/// The documents in some bytes, without the empty ones. `file` names them in messages.
-pub fn parse(file: &str, bytes: &[u8]) -> Result<Vec<Document>> {
-    let nodes = yaml::parse(bytes).map_err(|(line, why)| anyhow!("{file}:{line}: {why}"))?;
-    let file: Arc<str> = file.into();
-    Ok(nodes
-        .into_iter()
-        .map(|(value, lines)| Document { value, file: file.clone(), lines })
-        .collect())
-}
-
-/// The documents in a file. `-` is standard input.
-pub fn documents(path: &Path) -> Result<Vec<Document>> {
-    let (name, source): (_, std::io::Result<Box<dyn Read>>) = match path.to_str() {
-        Some("-") => ("standard input".into(), Ok(Box::new(std::io::stdin()))),
-        _ => {
-            (path.display().to_string(), std::fs::File::open(path).map(|file| Box::new(file) as _))
-        }
-    };
-    let mut bytes = vec![];
-    source
-        .and_then(|source| source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
-        .with_context(|| format!("cannot read {name}"))?;
-    ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "{name} is over {} MiB", MAX_FILE_BYTES >> 20);
-    parse(&name, &bytes)
-}
-
-/// A file itself, or the `.yaml`, `.yml` and `.json` files directly in a folder, by name.
-pub fn within(path: &Path) -> Result<Vec<PathBuf>> {
-    if !path.is_dir() {
-        return Ok(vec![path.into()]);
-    }
-    let entries = path.read_dir().and_then(|all| all.map(|entry| Ok(entry?.path())).collect());
-    let mut files: Vec<PathBuf> =
-        entries.with_context(|| format!("cannot read {}", path.display()))?;
-    files.retain(|file| {
-        let hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        let known =
-            |extension| file.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension));
-        !hidden && !file.is_dir() && ["yaml", "yml", "json"].into_iter().any(known)
-    });
-    files.sort();
-    ensure!(!files.is_empty(), "{} holds no .yaml, .yml or .json file", path.display());
-    Ok(files)
-}
-
-/// The Kubernetes objects in a file, a folder or `-`, as `kubectl apply -f` finds them.
-pub fn objects(path: &Path) -> Result<Vec<Document>> {
-    let mut objects = vec![];
-    for file in within(path)? {
-        for document in documents(&file)? {
-            objects.extend(document.objects()?);
-        }
-    }
-    Ok(objects)
-}
-
-/// A value as YAML that [`parse`] and kubectl read back as the same value.
-pub fn to_yaml(value: &impl serde::Serialize) -> String {
-    // kubectl refuses a block scalar whose first line starts with a tab.
-    let json = serde_json::to_string(value).unwrap_or_default();
-    let blocks = !json.replace("\\n", "").contains("\"\\t");
-    let options = serde_saphyr::ser_options! { prefer_block_scalars: blocks };
-    serde_saphyr::to_string_with_options(value, options).unwrap_or_else(|why| format!("# {why}\n"))
 }

@@ -1,6 +1,11 @@
 //! The one place that reads users' YAML and JSON files. Errors start with `FILE:LINE`.
 
 mod document;
+mod read;
+mod scalar;
+mod write;
 mod yaml;
 
-pub use document::{Document, documents, objects, parse, to_yaml, within};
+pub use document::Document;
+pub use read::{documents, objects, parse, within};
+pub use write::to_yaml;

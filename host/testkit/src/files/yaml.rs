@@ -2,15 +2,26 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use serde_json::{Map, Number, Value};
-use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, Tag};
+use serde_json::{Map, Value};
+use serde_saphyr::granit_parser::{Event, Parser};
+
+use super::scalar::{self, drop_fractions};
 
 const MAX_DEPTH: usize = 120;
 /// Values that aliases may add to one file. A few lines of them can stand for billions.
 const MAX_ALIASED: usize = 1_000_000;
 
-/// A line, counted from 1, and what is wrong there.
-pub(super) type Fault = (usize, String);
+/// What is wrong in a file. Of two errors, the one on the later line is the greater.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct SyntaxError {
+    /// Counted from 1.
+    pub(super) line: usize,
+    pub(super) message: String,
+}
+
+fn error(line: usize, message: impl ToString) -> SyntaxError {
+    SyntaxError { line, message: message.to_string() }
+}
 
 /// The line of a value, and those of its fields or items. A field's line is that of its key.
 #[derive(Clone, Debug, Default)]
@@ -30,22 +41,23 @@ impl Lines {
 type Node = (Value, Lines);
 
 /// Every document that is not empty.
-pub(super) fn parse(bytes: &[u8]) -> Result<Vec<Node>, Fault> {
+pub(super) fn parse(bytes: &[u8]) -> Result<Vec<Node>, SyntaxError> {
     let text = decode(bytes)?.replace("\r\n", "\n").replace('\r', "\n");
     // Files that were joined with `cat` have a byte-order mark each.
     let text = text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n");
     if !text.trim_start().starts_with('{') {
         return yaml(&text, 0);
     }
+    // The parser that got further is more likely to be the one for which the file was written.
     json(&text).or_else(|as_json| yaml(&text, 0).map_err(|as_yaml| as_yaml.max(as_json)))
 }
 
-fn decode(bytes: &[u8]) -> Result<String, Fault> {
+fn decode(bytes: &[u8]) -> Result<String, SyntaxError> {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         let (pairs, rest) = bytes.as_chunks::<2>();
         let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
         let text = String::from_utf16(&units).ok().filter(|_| rest.is_empty());
-        text.ok_or((1, "this is broken UTF-16; save the file as UTF-8".to_owned()))
+        text.ok_or_else(|| error(1, "this is broken UTF-16; save the file as UTF-8"))
     };
     match bytes {
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
@@ -55,7 +67,7 @@ fn decode(bytes: &[u8]) -> Result<String, Fault> {
             let end = bytes[..valid].iter().position(|byte| *byte == 0).unwrap_or(valid);
             if end < bytes.len() {
                 let line = bytes[..end].split(|byte| *byte == b'\n').count();
-                return Err((line, "this is not UTF-8 text; save the file as UTF-8".into()));
+                return Err(error(line, "this is not UTF-8 text; save the file as UTF-8"));
             }
             Ok(String::from_utf8_lossy(bytes).into())
         }
@@ -63,15 +75,16 @@ fn decode(bytes: &[u8]) -> Result<String, Fault> {
 }
 
 /// JSON values, one after another. The YAML parser adds the lines.
-fn json(text: &str) -> Result<Vec<Node>, Fault> {
+fn json(text: &str) -> Result<Vec<Node>, SyntaxError> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
     let (mut nodes, mut start, mut above) = (vec![], 0, 0);
     while let Some(value) = values.next() {
-        let mut value = value.map_err(|why| (why.line(), format!("this is not JSON: {why}")))?;
+        let mut value =
+            value.map_err(|why| error(why.line(), format!("this is not JSON: {why}")))?;
         drop_fractions(&mut value);
         let source = &text[start..values.byte_offset()];
         let lines = match yaml(&source.replace('\t', " "), above) {
-            Err(fault) if fault.1.contains(TWICE) => return Err(fault),
+            Err(fault) if fault.message.contains(TWICE) => return Err(fault),
             parsed => parsed.ok().and_then(|mut nodes| nodes.pop()).map(|(_, lines)| lines),
         };
         nodes.push((value, lines.unwrap_or(Lines { line: above + 1, ..Lines::default() })));
@@ -82,7 +95,8 @@ fn json(text: &str) -> Result<Vec<Node>, Fault> {
 
 const TWICE: &str = "appears twice";
 
-fn yaml(text: &str, above: usize) -> Result<Vec<Node>, Fault> {
+/// `above` is the number of lines that come before this text in its file.
+fn yaml(text: &str, above: usize) -> Result<Vec<Node>, SyntaxError> {
     let mut events = Parser::new_from_str(text).map(|event| match event {
         Ok((event, span)) => Ok((event, above + span.start.line())),
         Err(why) => {
@@ -103,7 +117,7 @@ fn yaml(text: &str, above: usize) -> Result<Vec<Node>, Fault> {
                 _ if source.trim_start_matches(' ').starts_with('\t') => "; indent with spaces",
                 _ => "",
             };
-            Err((above + line, format!("this is not YAML: {}{hint}", why.info())))
+            Err(error(above + line, format!("this is not YAML: {}{hint}", why.info())))
         }
     });
     let mut builder = Builder { events: &mut events, anchors: HashMap::new(), aliased: 0 };
@@ -115,24 +129,25 @@ fn yaml(text: &str, above: usize) -> Result<Vec<Node>, Fault> {
 }
 
 struct Builder<'a, 'text> {
-    events: &'a mut dyn Iterator<Item = Result<(Event<'text>, usize), Fault>>,
+    events: &'a mut dyn Iterator<Item = Result<(Event<'text>, usize), SyntaxError>>,
     anchors: HashMap<usize, Node>,
     aliased: usize,
 }
 
 impl Builder<'_, '_> {
     /// The next value, or `None` at the end of a list, a map or the file.
-    fn node(&mut self, depth: usize) -> Result<Option<Node>, Fault> {
+    fn node(&mut self, depth: usize) -> Result<Option<Node>, SyntaxError> {
         while let Some((event, line)) = self.events.next().transpose()? {
-            let too_deep = || (line, format!("values nest more than {MAX_DEPTH} levels deep"));
+            let too_deep = || error(line, format!("values nest more than {MAX_DEPTH} levels deep"));
             if depth > MAX_DEPTH {
                 return Err(too_deep());
             }
             let mut lines = Lines { line, ..Lines::default() };
             let (value, anchor) = match event {
-                Event::Scalar(text, style, anchor, tag) => {
-                    (scalar(&text, style, tag.as_deref()).map_err(|why| (line, why))?, anchor)
-                }
+                Event::Scalar(text, style, anchor, tag) => (
+                    scalar::parse(&text, style, tag.as_deref()).map_err(|why| error(line, why))?,
+                    anchor,
+                ),
                 Event::SequenceStart(_, anchor, _) => {
                     let mut items = vec![];
                     while let Some((item, item_lines)) = self.node(depth + 1)? {
@@ -144,11 +159,12 @@ impl Builder<'_, '_> {
                 Event::MappingStart(_, anchor, _) => (self.map(depth, &mut lines)?.into(), anchor),
                 Event::Alias(anchor) => {
                     let node = self.anchors.get(&anchor);
-                    let node = node.ok_or((line, "this alias is inside its own anchor".into()))?;
+                    let node =
+                        node.ok_or_else(|| error(line, "this alias is inside its own anchor"))?;
                     let (size, height) = node.1.measure();
                     self.aliased += size + node.0.to_string().len() / 64;
                     if self.aliased > MAX_ALIASED {
-                        return Err((line, "aliases expand to too many values".into()));
+                        return Err(error(line, "aliases expand to too many values"));
                     }
                     return (depth + height <= MAX_DEPTH)
                         .then(|| Some(node.clone()))
@@ -165,17 +181,17 @@ impl Builder<'_, '_> {
         Ok(None)
     }
 
-    fn map(&mut self, depth: usize, lines: &mut Lines) -> Result<Map<String, Value>, Fault> {
+    fn map(&mut self, depth: usize, lines: &mut Lines) -> Result<Map<String, Value>, SyntaxError> {
         let (mut map, mut written) = (Map::new(), HashMap::new());
         while let Some((key, Lines { line, .. })) = self.node(depth + 1)? {
             let (value, mut value_lines) = self.node(depth + 1)?.unwrap_or_default();
             let key = match key {
                 Value::String(key) => key,
                 Value::Bool(_) | Value::Number(_) => key.to_string(),
-                Value::Null => return Err((line, "a key is empty or null; quote it".into())),
+                Value::Null => return Err(error(line, "a key is empty or null; quote it")),
                 _ => {
                     let why = "a key is a map or a list; if this is a template, render it first";
-                    return Err((line, why.into()));
+                    return Err(error(line, why));
                 }
             };
             if key == "<<" {
@@ -186,7 +202,7 @@ impl Builder<'_, '_> {
                 };
                 for source in sources {
                     let Value::Object(source) = source else {
-                        return Err((line, "`<<` takes a map or a list of maps".into()));
+                        return Err(error(line, "`<<` takes a map or a list of maps"));
                     };
                     map.extend(source);
                 }
@@ -196,75 +212,13 @@ impl Builder<'_, '_> {
                     "the key {key:?} {TWICE}, first on line {first}; remove one, or put `---` \
                      between two documents"
                 );
-                return Err((line, why));
+                return Err(error(line, why));
             } else {
                 lines.parts.insert(key.clone(), Lines { line, ..value_lines });
                 map.insert(key, value);
             }
         }
         Ok(map)
-    }
-}
-
-fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, String> {
-    use base64::prelude::{BASE64_STANDARD, Engine};
-    if tag.is_some_and(|tag| tag.suffix() == "binary") {
-        let bytes = BASE64_STANDARD.decode(text.split_whitespace().collect::<String>());
-        let text = bytes.ok().and_then(|bytes| String::from_utf8(bytes).ok());
-        return text.map(Value::from).ok_or("this !!binary value is not base64 of UTF-8".into());
-    }
-    let typed = tag.map(|tag| tag.core_suffix().is_some_and(|suffix| suffix != "str"));
-    if !typed.unwrap_or(style == ScalarStyle::Plain) {
-        return Ok(text.into());
-    }
-    Ok(match text {
-        "" | "~" | "null" | "Null" | "NULL" => Value::Null,
-        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
-            true.into()
-        }
-        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => {
-            false.into()
-        }
-        ".nan" | ".NaN" | ".NAN" => return Err(format!("JSON has no {text}; quote it")),
-        _ if matches!(text.trim_start_matches(['+', '-']), ".inf" | ".Inf" | ".INF") => {
-            return Err(format!("JSON has no {text}; quote it"));
-        }
-        _ => number(text).map_or_else(|| text.into(), Value::Number),
-    })
-}
-
-fn number(text: &str) -> Option<Number> {
-    if !text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) {
-        return None;
-    }
-    let text = text.replace('_', "").to_ascii_lowercase();
-    let digits = text.strip_prefix(['+', '-']).unwrap_or(&text);
-    let (radix, digits) = [("0x", 16), ("0o", 8), ("0b", 2), ("0", 8)]
-        .into_iter()
-        .find_map(|(prefix, radix)| Some((radix, digits.strip_prefix(prefix)?)))
-        .unwrap_or((10, digits));
-    let sign = if text.starts_with('-') { -1 } else { 1 };
-    let whole = u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'));
-    let whole = whole.and_then(|whole| Number::from_i128(sign * i128::from(whole)));
-    whole.or_else(|| from_float(text.parse().ok()?))
-}
-
-/// `80.0` reaches the API server as `80`.
-fn from_float(float: f64) -> Option<Number> {
-    match float.fract() == 0.0 && float.abs() < 1e15 {
-        true => Some((float as i64).into()),
-        false => Number::from_f64(float),
-    }
-}
-
-fn drop_fractions(value: &mut Value) {
-    match value {
-        Value::Number(number) if number.is_f64() => {
-            *value = number.as_f64().and_then(from_float).into();
-        }
-        Value::Array(items) => items.iter_mut().for_each(drop_fractions),
-        Value::Object(map) => map.values_mut().for_each(drop_fractions),
-        _ => {}
     }
 }
 
@@ -335,7 +289,7 @@ mod tests {
             (format!("x: {bomb}").as_bytes(), 1, "too many"),
         ] {
             let fault = parse(bytes).unwrap_err();
-            assert!(fault.0 == line && fault.1.contains(cause), "{cause}: {fault:?}");
+            assert!(fault.line == line && fault.message.contains(cause), "{cause}: {fault:?}");
         }
     }
 }

@@ -3,6 +3,10 @@
 mod format;
 mod playback;
 mod realign;
+mod record;
 mod redact;
+mod replay;
+mod summary;
 
-pub use format::{Recording, Summary};
+pub use format::Recording;
+pub use summary::Summary;

@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
-use super::format::{Question, RecordedRead};
-use kubegraft_core::model::{Key, Kind, Object, OwnedKind, ReadError, ReadKind, Reader, Selector};
+use kubegraft_core::model::{
+    CacheNotReady, Key, Kind, Object, OwnedKind, ReadError, ReadKind, Reader, Selector,
+};
 use kubegraft_core::pass::Answer;
+
+use super::format::{Query, RecordedRead};
 
 pub(super) struct Playback {
     parent: Arc<Object>,
@@ -25,22 +28,22 @@ impl Playback {
         self.reads
             .iter()
             .find(|(read, _)| *read.of == *kind && fits(read))
-            .map(|recorded| recorded.1.clone())
+            .map(|(_, answer)| answer.clone())
     }
 
     /// The answer to a recorded read that is sure to hold all that this one would.
     fn read(
         &self,
         of: &ReadKind,
-        asked: &Question,
+        asked: &Query,
         within: Option<&str>,
         wanted: &Selector,
     ) -> Answer {
         let covers = |read: &RecordedRead| {
-            let lists_all = matches!(&read.question, Question::List { namespace, selector }
+            let lists_all = matches!(&read.query, Query::List { namespace, selector }
                 if (namespace.is_none() || namespace.as_deref() == within)
                     && (selector.is_empty() || selector == wanted));
-            (read.question == *asked || lists_all)
+            (read.query == *asked || lists_all)
                 && (read.within.is_empty() || read.within == of.selector)
                 && !(read.metadata_only && asked.is_whole(of.mode))
         };
@@ -57,7 +60,7 @@ impl Playback {
 }
 
 impl Reader for Playback {
-    fn ready(&self, _: &Key) -> Result<(), String> {
+    fn ready(&self, _: &Key) -> Result<(), CacheNotReady> {
         Ok(())
     }
 
@@ -67,18 +70,18 @@ impl Reader for Playback {
 
     /// A kind that the recorded module did not own had no children.
     fn children(&self, of: &OwnedKind, _: &Object) -> Answer {
-        self.answer(&of.kind, |read| read.question == Question::Children).unwrap_or(Ok(vec![]))
+        self.answer(&of.kind, |read| read.query == Query::Children).unwrap_or(Ok(vec![]))
     }
 
     fn get(&self, of: &ReadKind, key: &Key) -> Result<Option<Arc<Object>>, ReadError> {
-        let asked = Question::Get { key: key.to_string() };
+        let asked = Query::Get { key: key.to_string() };
         let found = self.read(of, &asked, key.namespace(), &Selector::default());
         Ok(found?.into_iter().find(|object| object.id.key == *key))
     }
 
     fn list(&self, of: &ReadKind, namespace: Option<&str>, selector: &Selector) -> Answer {
         let asked =
-            Question::List { namespace: namespace.map(String::from), selector: selector.clone() };
+            Query::List { namespace: namespace.map(String::from), selector: selector.clone() };
         self.read(of, &asked, namespace, selector)
     }
 }

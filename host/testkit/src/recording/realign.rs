@@ -3,15 +3,14 @@
 
 use std::collections::HashMap;
 
-use serde_json::Value;
-
 use kubegraft_core::model::json::{items, text};
 use kubegraft_core::model::{Field, ObjectId, Redactor, tracking};
 use kubegraft_core::pass::Decision;
 use kubegraft_core::planner::{CheckedEntry, Desired};
+use serde_json::Value;
 
 fn planned(decision: &Decision) -> HashMap<&ObjectId, &Desired> {
-    let children = decision.checked.entries.iter().filter_map(|wanted| match wanted {
+    let children = decision.checked.entries.iter().filter_map(|entry| match entry {
         CheckedEntry::Child(child, _) => Some((&child.id, child)),
         _ => None,
     });
@@ -25,31 +24,33 @@ pub(super) fn children<'a>(
     replayed: &Decision,
     redactor: &Redactor,
 ) {
-    let (wanted, rewanted) = (planned(live), planned(replayed));
+    let (wanted, replanned) = (planned(live), planned(replayed));
     let originals = live.reads.values().flatten().flatten();
     for (recorded, original) in recorded.zip(originals) {
-        let (Some(wanted), Some(rewanted)) = (wanted.get(&original.id), rewanted.get(&original.id))
+        let (Some(wanted), Some(replanned)) =
+            (wanted.get(&original.id), replanned.get(&original.id))
         else {
             continue;
         };
         if !original.id.kind.is_secret() {
             let sides =
-                [&original.to_value().unwrap_or_default(), &wanted.object, &rewanted.object];
+                [&original.to_value().unwrap_or_default(), &wanted.object, &replanned.object];
             follow(redactor, Field::default(), recorded, sides);
         }
         if original.meta.tracking.hash.as_deref() == Some(wanted.hash()) {
-            recorded["metadata"]["annotations"][tracking::HASH] = rewanted.hash().into();
+            recorded["metadata"]["annotations"][tracking::HASH] = replanned.hash().into();
         }
     }
 }
 
-/// Wherever the original was as the live pass wanted it, makes the recording as the replay does.
+/// Where the live child had the text that the live pass planned, gives the recorded child the text
+/// that the replay plans. `sides` are the live child, the live plan and the replayed plan.
 fn follow(redactor: &Redactor, field: Field, recorded: &mut Value, sides: [&Value; 3]) {
     match (recorded, sides) {
-        (Value::String(recorded), [original, wanted, Value::String(rewanted)])
-            if original == wanted && !redactor.finds_copy(field, rewanted) =>
+        (Value::String(recorded), [original, wanted, Value::String(replanned)])
+            if original == wanted && !redactor.finds_copy(field, replanned) =>
         {
-            recorded.clone_from(rewanted);
+            recorded.clone_from(replanned);
         }
         (Value::Object(fields), _) => {
             for (key, value) in fields {
@@ -59,11 +60,11 @@ fn follow(redactor: &Redactor, field: Field, recorded: &mut Value, sides: [&Valu
         (Value::Array(recorded), _) => {
             for (index, item) in recorded.iter_mut().enumerate() {
                 let name = text(&sides[0][index]["name"]);
-                let twins = sides.map(|side| {
-                    let named = items(side).iter().find(|twin| twin["name"] == name);
+                let counterparts = sides.map(|side| {
+                    let named = items(side).iter().find(|other| other["name"] == name);
                     named.unwrap_or(&side[index])
                 });
-                follow(redactor, field.item(name), item, twins);
+                follow(redactor, field.item(name), item, counterparts);
             }
         }
         _ => {}

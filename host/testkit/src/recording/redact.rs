@@ -3,13 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::Value;
-
 use kubegraft_core::model::json::text;
 use kubegraft_core::model::tracking::{self, HASH, LAST_APPLIED};
 use kubegraft_core::model::{Context, Field, Redactor};
 use kubegraft_core::pass::Decision;
 use kubegraft_core::planner;
+use serde_json::Value;
 
 pub(super) struct StandIns<'a> {
     redactor: &'a Redactor,

@@ -1,90 +1,19 @@
-//! What a user does to the objects: add, edit and name them.
+//! What a user does to the objects: add and edit them.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow};
+use kubegraft_core::fake::schema::Conform;
+use kubegraft_core::fake::store::{USER, namespace};
+use kubegraft_core::fake::{api_server, catalog};
+use kubegraft_core::model::json::{items, text};
+use kubegraft_core::model::{Object, ObjectId, Write, text as rules, tracking};
 use serde_json::{Value, json};
 
 use super::world::World;
 use crate::files::Document;
-use kubegraft_core::fake::api_server;
-use kubegraft_core::fake::catalog;
-use kubegraft_core::fake::schema::Conform;
-use kubegraft_core::fake::store::{USER, namespace};
-use kubegraft_core::model::json::items;
-use kubegraft_core::model::json::text;
-use kubegraft_core::model::{Kind, Object, ObjectId, Write, text as rules, tracking};
-
-/// `KIND/NAME` or `KIND/NAMESPACE/NAME`, where `*` stands for any text.
-#[derive(Clone)]
-pub(super) struct Pattern {
-    pub(super) kind: Arc<Kind>,
-    namespace: String,
-    name: String,
-}
-
-impl Pattern {
-    pub(super) fn matches(&self, id: &ObjectId) -> bool {
-        id.kind == self.kind
-            && glob(&self.namespace, &id.key.namespace)
-            && glob(&self.name, &id.key.name)
-    }
-}
-
-fn glob(pattern: &str, text: &str) -> bool {
-    let Some((head, pattern)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, tail) = pattern.rsplit_once('*').unwrap_or(("", pattern));
-    let rest = text.strip_prefix(head).and_then(|rest| rest.strip_suffix(tail));
-    middle.split('*').fold(rest, |rest, part| Some(rest?.split_once(part)?.1)).is_some()
-}
-
-/// An object's name as a scenario writes it.
-pub(super) fn spell(id: &ObjectId) -> String {
-    match id.key.namespace() {
-        None | Some("default") => format!("{}/{}", id.kind.kind, id.key.name),
-        Some(_) => format!("{}/{}", id.kind.kind, id.key),
-    }
-}
 
 impl World {
-    pub(super) fn pattern(&self, text: &str) -> Result<Pattern> {
-        let (kind, namespace, name) = match text.split('/').collect::<Vec<_>>()[..] {
-            [kind, name] if !name.is_empty() => (kind, "*", name),
-            [kind, namespace, name] if !name.is_empty() => (kind, namespace, name),
-            _ => bail!("{text:?} names no object; write KIND/NAME or KIND/NAMESPACE/NAME"),
-        };
-        let kind = self.store.state.lock().catalog.named(kind)?;
-        Ok(Pattern { kind, namespace: namespace.into(), name: name.into() })
-    }
-
-    pub(super) fn matching(&self, pattern: &Pattern) -> Vec<Arc<Object>> {
-        self.store
-            .list(&pattern.kind)
-            .into_iter()
-            .filter(|object| pattern.matches(&object.id))
-            .collect()
-    }
-
-    /// The objects that a pattern names, of which there must be one.
-    pub(super) fn find(&self, text: &str) -> Result<Vec<Arc<Object>>> {
-        let pattern = self.pattern(text)?;
-        let found = self.matching(&pattern);
-        let others = || {
-            self.store
-                .list(&pattern.kind)
-                .iter()
-                .map(|object| spell(&object.id))
-                .collect::<Vec<_>>()
-        };
-        ensure!(
-            !found.is_empty(),
-            "there is no {text}; of that kind there are [{}]",
-            others().join(", ")
-        );
-        Ok(found)
-    }
-
     pub(super) fn ensure_namespace(&self, name: &str) -> Result<()> {
         if self.store.get(&namespace(name)).is_some() {
             return Ok(());
@@ -149,8 +78,8 @@ impl World {
                 (Some(live), _) => live.meta.uid.to_string(),
                 (None, given) => {
                     let state = self.store.state.lock();
-                    let spent = given.is_empty() || state.gone.contains(given);
-                    if spent { state.uid_for(&id) } else { given.into() }
+                    let needs_new = given.is_empty() || state.gone.contains(given);
+                    if needs_new { state.uid_for(&id) } else { given.into() }
                 }
             };
             document.value["metadata"]["uid"] = uid.as_str().into();
@@ -161,36 +90,48 @@ impl World {
         }
         objects.sort_by_key(|(id, _)| !id.kind.is("v1", "Namespace"));
         for (id, mut document) in objects {
-            let catalog = self.store.state.lock().catalog.clone();
-            let mut conform = Conform { strict: true, path: vec![] };
-            let fits = conform.object(
-                &mut document.value.clone(),
-                catalog::version(catalog.crd(&id.kind), &id.kind),
-            );
-            fits.map_err(|why| document.fault(&conform.path, format!("{id}: {why}")))?;
-            // A reference by kind and name is enough.
-            let owners =
-                document.value["metadata"].get_mut("ownerReferences").and_then(Value::as_array_mut);
-            for owner in owners
-                .into_iter()
-                .flatten()
-                .filter(|owner| owner.is_object() && owner["uid"].is_null())
-            {
-                let Ok(kind) = catalog.named(text(&owner["kind"])) else { continue };
-                let home = if kind.cluster_scoped { "" } else { &id.key.namespace };
-                let of = ObjectId::new(&kind, home, text(&owner["name"]));
-                let known = uids
-                    .get(&of)
-                    .cloned()
-                    .or_else(|| Some(self.store.get(&of)?.meta.uid.to_string()));
-                owner["uid"] = known.unwrap_or_else(|| self.store.state.lock().uid_for(&of)).into();
-                owner["apiVersion"] = kind.api_version.as_str().into();
-            }
+            self.check_schema(&id, &document.value, &document)?;
+            self.complete_owner_references(&id, &mut document.value, &uids);
             self.put(&id, document.value.clone()).map_err(|why| document.error(why))?;
         }
         Ok(())
     }
 
+    /// Refuses an object that does not fit its CRD. The error points at the field in `source`.
+    fn check_schema(&self, id: &ObjectId, object: &Value, source: &Document) -> Result<()> {
+        let catalog = self.store.state.lock().catalog.clone();
+        let mut conform = Conform { strict: true, path: vec![] };
+        let version = catalog::version(catalog.crd(&id.kind), &id.kind);
+        let fits = conform.object(&mut object.clone(), version);
+        fits.map_err(|why| source.fault(&conform.path, format!("{id}: {why}")))
+    }
+
+    /// Fills in the owner references that have only a kind and a name. `uids` are those of the
+    /// objects that are being added together with this one.
+    fn complete_owner_references(
+        &self,
+        id: &ObjectId,
+        object: &mut Value,
+        uids: &BTreeMap<ObjectId, String>,
+    ) {
+        let catalog = self.store.state.lock().catalog.clone();
+        let owners = object["metadata"].get_mut("ownerReferences").and_then(Value::as_array_mut);
+        for owner in
+            owners.into_iter().flatten().filter(|owner| owner.is_object() && owner["uid"].is_null())
+        {
+            let Ok(kind) = catalog.named(text(&owner["kind"])) else { continue };
+            let namespace = if kind.cluster_scoped { "" } else { &id.key.namespace };
+            let owner_id = ObjectId::new(&kind, namespace, text(&owner["name"]));
+            let stored = || Some(self.store.get(&owner_id)?.meta.uid.to_string());
+            let known = uids.get(&owner_id).cloned().or_else(stored);
+            owner["uid"] =
+                known.unwrap_or_else(|| self.store.state.lock().uid_for(&owner_id)).into();
+            owner["apiVersion"] = kind.api_version.as_str().into();
+        }
+    }
+
+    /// Stores an object, and then the parts that a create ignores: its field managers, its status and
+    /// its deletion.
     fn put(&self, id: &ObjectId, mut object: Value) -> Result<()> {
         id.key.namespace().map_or(Ok(()), |name| self.ensure_namespace(name))?;
         let mut take =
@@ -234,11 +175,7 @@ impl World {
                 );
             }
         }
-        let catalog = self.store.state.lock().catalog.clone();
-        let mut conform = Conform { strict: true, path: vec![] };
-        let fits =
-            conform.object(&mut after.clone(), catalog::version(catalog.crd(&id.kind), &id.kind));
-        fits.map_err(|why| patch.fault(&conform.path, format!("{id}: {why}")))?;
+        self.check_schema(id, &after, patch)?;
         let refused = |why| patch.error(anyhow!("cannot edit {id}: {why}"));
         let status = after.get("status").cloned().unwrap_or_default();
         let new_status = status != before["status"];

@@ -1,32 +1,32 @@
-//! Compares two versions of an object, and says in words where they part.
+//! Compares two versions of an object, and says in words where they differ.
 
-use serde_json::Value;
-
-use super::actions::spell;
-use super::world::Sent;
-use kubegraft_core::model::json::same;
+use kubegraft_core::model::json::{self, same};
 use kubegraft_core::model::{Object, ObjectId, text, tracking};
+use serde_json::Value;
+use similar::TextDiff;
 
-/// Fields that record the way to a state, and not the state.
+/// Fields that depend on how an object came to be as it is.
 const HISTORY: [&str; 3] = ["observedGeneration", "lastTransitionTime", tracking::HASH];
-/// More such, in metadata and in references to objects. Elsewhere these names are the module's own.
+/// Fields that do so in metadata and in references to objects. Elsewhere a module may use these
+/// names for its own data.
 const IDENTITY: [&str; 3] = ["uid", "resourceVersion", "generation"];
 
+/// The object without the fields in which two equivalent runs may differ.
 pub(super) fn content(object: Option<&Object>) -> Value {
     fn strip(value: &mut Value) {
         match value {
             Value::Object(map) => {
                 let names_object = map.contains_key("name");
-                let goes =
+                let is_dropped =
                     |key: &str| HISTORY.contains(&key) || (names_object && IDENTITY.contains(&key));
-                map.retain(|key, _| !goes(key));
-                // Their order is that in which they were first set.
+                map.retain(|key, _| !is_dropped(key));
+                // The order of conditions is that in which they were first set, so it does not count.
                 if let Some(Value::Array(list)) = map.get("conditions")
                     && list.iter().all(|condition| condition["type"].is_string())
                 {
-                    let by_type = list.iter().map(|condition| {
-                        (kubegraft_core::model::json::text(&condition["type"]), condition.clone())
-                    });
+                    let by_type = list
+                        .iter()
+                        .map(|condition| (json::text(&condition["type"]), condition.clone()));
                     map.insert("conditions".into(), by_type.collect());
                 }
                 map.values_mut().for_each(strip);
@@ -47,7 +47,7 @@ pub(super) struct Versions<'a> {
     pub(super) found: &'a Value,
     /// What other seeds lead to. Where that is not `expected`, the value is a generated one.
     pub(super) reseeded: &'a Value,
-    /// What was stored before `found` took its own course.
+    /// What was stored at the crash after which `found` came about.
     pub(super) stored: &'a Value,
 }
 
@@ -74,12 +74,13 @@ impl Versions<'_> {
             return None;
         }
         let generated = !same(self.expected, self.reseeded);
-        let free = generated && !same(self.expected, self.stored);
+        // A generated value may come out differently, as long as it had not been stored.
+        let may_differ = generated && !same(self.expected, self.stored);
         match (self.expected, self.found) {
             (Value::Object(expected), Value::Object(found)) => {
                 let is_fixed =
                     |key: &&String| self.reseeded.get(key).or(self.stored.get(key)).is_some();
-                let keys_vary = free
+                let keys_vary = may_differ
                     && expected.len() == found.len()
                     && !expected.keys().all(|key| is_fixed(&key));
                 let mut keys =
@@ -88,15 +89,17 @@ impl Versions<'_> {
             }
             // Items may be sorted by something generated, so they cannot be paired.
             (Value::Array(expected), Value::Array(found))
-                if free && expected.len() == found.len() =>
+                if may_differ && expected.len() == found.len() =>
             {
                 None
             }
-            (Value::Array(expected), Value::Array(found)) if !free => {
+            (Value::Array(expected), Value::Array(found)) if !may_differ => {
                 let mut places = 0..expected.len().max(found.len());
                 places.find_map(|at| self.at(at).compare(id, &format!("{path}[{at}]")))
             }
-            (Value::String(_), Value::String(_)) | (Value::Number(_), Value::Number(_)) if free => {
+            (Value::String(_), Value::String(_)) | (Value::Number(_), Value::Number(_))
+                if may_differ =>
+            {
                 None
             }
             (expected, found) => {
@@ -112,28 +115,12 @@ impl Versions<'_> {
     }
 }
 
-impl Sent {
-    /// Such as `changes data.size of ConfigMap/a from 1 to 2`.
-    pub(super) fn describe(&self) -> String {
-        let name = spell(&self.id);
-        let (before, after) = match (&self.before, self.after()) {
-            (None, _) => return format!("creates {name}"),
-            (Some(before), Some(after)) if before.meta.deleting == after.meta.deleting => {
-                (before, after)
-            }
-            _ => return format!("deletes {name}"),
-        };
-        let (before, after) = (content(Some(before)), content(Some(after)));
-        let versions =
-            Versions { expected: &before, found: &after, reseeded: &before, stored: &before };
-        match versions.compare(&self.id, "") {
-            Some(difference) => {
-                format!(
-                    "changes {} of {name} from {} to {}",
-                    difference.path, difference.expected, difference.found
-                )
-            }
-            None => format!("writes {name}"),
-        }
-    }
+/// A unified diff.
+pub(super) fn diff(expected: &str, found: &str) -> String {
+    let diff = TextDiff::from_lines(expected, found);
+    diff.unified_diff()
+        .context_radius(4)
+        .missing_newline_hint(false)
+        .header("expected", "found")
+        .to_string()
 }

@@ -1,145 +1,86 @@
 //! Compares what a step expects with what happened.
 
 use anyhow::{Result, anyhow, bail};
-use serde_json::{Value, json};
-use similar::TextDiff;
-
-use super::actions::spell;
-use super::world::{Trace, World};
-use crate::files::{Document, to_yaml};
 use kubegraft_core::model::json::{items, same, text};
-use kubegraft_core::model::{Outcome, text as words};
+use kubegraft_core::model::{Failure, ObjectId, Outcome, text as words};
 use kubegraft_core::pass::PassResult;
 use kubegraft_core::planner::Action;
+use serde_json::Value;
 
-/// A unified diff.
-pub(super) fn diff(expected: &str, found: &str) -> String {
-    let diff = TextDiff::from_lines(expected, found);
-    diff.unified_diff()
-        .context_radius(4)
-        .missing_newline_hint(false)
-        .header("expected", "found")
-        .to_string()
-}
+use super::difference::diff;
+use super::format::Step;
+use super::pattern::display_name;
+use super::snapshot::Snapshots;
+use super::subset::{check_operators, first_miss, project};
+use super::trace::Trace;
+use super::world::World;
+use crate::files::{Document, to_yaml};
 
-/// `found`, cut down to what `expected` mentions. The two are the same if the expectation holds.
-fn project(expected: &Value, found: &Value) -> Value {
-    match (expected, found) {
-        (Value::Object(wanted), _)
-            if wanted.keys().any(|key| OPERATORS.contains(&key.as_str())) =>
-        {
-            let holds = wanted.iter().all(|(operator, operand)| match (operator.as_str(), found) {
-                ("$contains", Value::String(found)) => {
-                    operand.as_str().is_some_and(|part| found.contains(part))
-                }
-                ("$contains", Value::Array(found)) => found.contains(operand),
-                ("$length", Value::Array(found)) => *operand == found.len(),
-                ("$length", Value::Object(found)) => *operand == found.len(),
-                ("$length", Value::Null) => *operand == 0,
-                ("$exactly", _) => same(operand, found),
-                ("$not", _) => !same(operand, &project(operand, found)),
-                _ => false,
-            });
-            if holds { expected.clone() } else { json!({ "$found": found }) }
-        }
-        (Value::Object(wanted), Value::Object(_) | Value::Null) if !wanted.is_empty() => {
-            wanted.iter().map(|(key, wanted)| (key, project(wanted, &found[key]))).collect()
-        }
-        (Value::Array(wanted), Value::Array(found)) if !wanted.is_empty() => pair(wanted, found),
-        // The server drops some empty maps and lists.
-        (Value::Object(_) | Value::Array(_), Value::Null) if items(expected).is_empty() => {
-            expected.clone()
-        }
-        _ => found.clone(),
-    }
-}
-
-const OPERATORS: [&str; 4] = ["$contains", "$length", "$exactly", "$not"];
-
-/// Refuses a mistyped operator, which would never hold, and under `$not` always.
-fn check_operators(expected: &Document) -> Result<()> {
-    let Value::Object(fields) = &expected.value else {
-        let mut places = 0..items(&expected.value).len();
-        return places.try_for_each(|at| check_operators(&expected.part(at)));
-    };
-    let operates = fields.keys().any(|key| key.starts_with('$'));
-    fields.iter().try_for_each(|(key, operand)| {
-        let why: String = match key.as_str() {
-            "$contains" if !operand.is_string() => "$contains takes text; put it in quotes".into(),
-            "$length" if !operand.is_u64() => "$length takes a whole number".into(),
-            "$contains" | "$length" | "$exactly" => return Ok(()),
-            key if operates && key != "$not" => {
-                format!(
-                    "{key} is none of {}, and no field may stand beside one",
-                    OPERATORS.join(", ")
-                )
-            }
-            _ => return check_operators(&expected.part(key)),
+/// Checks all of a step's expectations. The error lists each one that does not hold.
+pub(super) fn all(
+    world: &World,
+    trace: &Trace,
+    step: &Step,
+    source: &Document,
+    snapshots: &Snapshots,
+) -> Result<()> {
+    let at = |key: &'static str| move |why: anyhow::Error| source.part(key).error(why);
+    let expected = source.part("expect");
+    let mut entries: Vec<_> = step.expect.keys().map(|name| (name, expected.part(name))).collect();
+    entries.sort_by_key(|(_, entry)| entry.line(&[]));
+    let mut results: Vec<_> =
+        entries.iter().map(|(name, entry)| objects(world, name, entry)).collect();
+    results.extend(step.outcome.iter().map(|wanted| outcome(trace, wanted).map_err(at("outcome"))));
+    results.extend(step.events.iter().map(|_| events(trace, &source.part("events"))));
+    results
+        .extend(step.writes.iter().map(|lines| writes(world, trace, lines).map_err(at("writes"))));
+    results.extend(
+        step.snapshot.iter().map(|name| snapshots.compare(world, name).map_err(at("snapshot"))),
+    );
+    let failures: Vec<_> = trace.reports.iter().flat_map(|report| &report.failures).collect();
+    for (name, refusal) in step.fail.keys().zip(&world.refusals) {
+        let hit = |failure: &&Failure| {
+            let id = ObjectId::new(
+                &refusal.of.kind,
+                failure.namespace.as_deref().unwrap_or_default(),
+                &failure.name,
+            );
+            failure.concerns(&id) && refusal.of.matches(&id)
         };
-        Err(expected.part(key).error(why))
-    })
-}
-
-/// For each wanted item, a found one of its own that fits, or else the nearest.
-fn pair(wanted: &[Value], found: &[Value]) -> Value {
-    /// Gives `item` a partner, moving others to another of theirs if need be.
-    fn assign(
-        item: usize,
-        fits: &[Vec<usize>],
-        taken: &mut [Option<usize>],
-        seen: &mut [bool],
-    ) -> bool {
-        fits[item].iter().any(|&at| {
-            let free = !std::mem::replace(&mut seen[at], true)
-                && taken[at].is_none_or(|other| assign(other, fits, taken, seen));
-            taken[at] = if free { Some(item) } else { taken[at] };
-            free
-        })
-    }
-    let fitting =
-        |item| (0..found.len()).filter(|at| same(item, &project(item, &found[*at]))).collect();
-    let fits: Vec<Vec<usize>> = wanted.iter().map(fitting).collect();
-    let mut taken = vec![None; found.len()];
-    let paired: Vec<bool> = (0..wanted.len())
-        .map(|item| assign(item, &fits, &mut taken, &mut vec![false; found.len()]))
-        .collect();
-    let nearest = |item: &Value| {
-        let spare = found.iter().zip(&taken).filter(|(_, taken)| taken.is_none());
-        let likeness = |candidate: &Value| {
-            let fields = item
-                .as_object()
-                .into_iter()
-                .flatten()
-                .filter(|(key, value)| same(value, &candidate[key]));
-            fields.map(|(key, _)| if key == "name" || key == "type" { 10 } else { 1 }).sum::<u32>()
-        };
-        spare.rev().map(|(candidate, _)| project(item, candidate)).max_by_key(likeness)
-    };
-    wanted
-        .iter()
-        .zip(paired)
-        .filter_map(|(item, paired)| if paired { Some(item.clone()) } else { nearest(item) })
-        .collect()
-}
-
-/// The path to the first part of `expected` that `found` lacks.
-fn first_miss(expected: &Value, found: &Value) -> Vec<String> {
-    let parts: Vec<(String, &Value, &Value)> = match expected {
-        Value::Object(map) => {
-            map.iter().map(|(key, field)| (key.clone(), field, &found[key])).collect()
+        if !failures.iter().any(hit) {
+            results.push(Err(source
+                .part("fail")
+                .part(name)
+                .error(format!("the module did not write {name}"))));
         }
-        _ => items(expected)
-            .iter()
-            .enumerate()
-            .map(|(at, item)| (at.to_string(), item, &found[at]))
-            .collect(),
-    };
-    let miss = parts.into_iter().find(|(_, expected, found)| !same(expected, found));
-    miss.map_or(vec![], |(key, expected, found)| [vec![key], first_miss(expected, found)].concat())
+    }
+    let mut faults: Vec<_> =
+        results.into_iter().filter_map(Result::err).map(|error| format!("{error:#}")).collect();
+    if faults.is_empty() {
+        return unexpected_failure(trace, step).map_or(Ok(()), |why| Err(source.error(why)));
+    }
+    let complaints = world.complaints(trace);
+    faults.extend(complaints.iter().map(|complaint| format!("note: {complaint}")));
+    bail!("{}", faults.iter().map(|fault| fault.trim_end()).collect::<Vec<_>>().join("\n"))
+}
+
+/// A module that gave up, or a write that failed, of which the step says nothing.
+fn unexpected_failure(trace: &Trace, step: &Step) -> Option<String> {
+    let events = step.events.iter().flatten().filter_map(|event| word_and_text(event).ok());
+    let reasons: Vec<&str> = events.map(|(reason, _)| reason).collect();
+    let excused =
+        |by: [&str; 2]| !step.fail.is_empty() || by.iter().any(|reason| reasons.contains(reason));
+    let result = trace.bad_results().into_iter().next();
+    let result = result.filter(|_| step.outcome.is_none() && !excused(["Invalid", "Retrying"]));
+    let write = trace.failed_writes().into_iter().next();
+    let write = write.filter(|_| !excused(["WriteFailed", "Conflict"]));
+    let result = result.map(|result| (result, "say so with `outcome`"));
+    let write = write.map(|write| (write, "list WriteFailed or Conflict under `events`"));
+    result.or(write).map(|(what, fix)| format!("{what}\nIf this is meant, {fix} in a step."))
 }
 
 /// One entry of `expect`.
-pub(super) fn objects(world: &World, name: &str, expected: &Document) -> Result<()> {
+fn objects(world: &World, name: &str, expected: &Document) -> Result<()> {
     check_operators(expected)?;
     let count = match &expected.value {
         Value::Number(count) if count.is_u64() => count.as_u64(),
@@ -150,7 +91,7 @@ pub(super) fn objects(world: &World, name: &str, expected: &Document) -> Result<
     };
     if let Some(count) = count {
         let found = world.matching(&world.pattern(name).map_err(|why| expected.error(why))?);
-        let names: Vec<_> = found.iter().map(|object| spell(&object.id)).collect();
+        let names: Vec<_> = found.iter().map(|object| display_name(&object.id)).collect();
         let why = format!(
             "expected {count} of {name}, and found {}: [{}]",
             names.len(),
@@ -166,7 +107,7 @@ pub(super) fn objects(world: &World, name: &str, expected: &Document) -> Result<
             project(&expected.value, &object.to_value().map_err(|why| expected.error(why))?);
         if !same(&expected.value, &found) {
             let diff = diff(&to_yaml(&expected.value), &to_yaml(&found));
-            let why = format!("{} is not as expected\n{diff}", spell(&object.id));
+            let why = format!("{} is not as expected\n{diff}", display_name(&object.id));
             return Err(expected.fault(&first_miss(&expected.value, &found), why));
         }
     }
@@ -174,7 +115,7 @@ pub(super) fn objects(world: &World, name: &str, expected: &Document) -> Result<
 }
 
 /// Reads `WORD`, `WORD: TEXT`, or the map that YAML makes of the latter without quotes.
-pub(super) fn labelled(value: &Value) -> Result<(&str, &str)> {
+pub(super) fn word_and_text(value: &Value) -> Result<(&str, &str)> {
     match value {
         Value::String(all) => Ok(all.split_once(": ").unwrap_or((all, ""))),
         Value::Object(map) if map.len() == 1 && map.values().all(Value::is_string) => Ok(map
@@ -186,8 +127,8 @@ pub(super) fn labelled(value: &Value) -> Result<(&str, &str)> {
     }
 }
 
-pub(super) fn outcome(trace: &Trace, expected: &Value) -> Result<()> {
-    let (word, part) = labelled(expected)?;
+fn outcome(trace: &Trace, expected: &Value) -> Result<()> {
+    let (word, part) = word_and_text(expected)?;
     let last = trace.last();
     anyhow::ensure!(!last.is_empty(), "expected the outcome {word}, and the module was not called");
     for (parent, report) in last {
@@ -202,7 +143,7 @@ pub(super) fn outcome(trace: &Trace, expected: &Value) -> Result<()> {
             };
             bail!(
                 "{} has another outcome\n{}",
-                spell(parent),
+                display_name(parent),
                 diff(&line(word, part), &line(result.name(), &message))
             );
         }
@@ -210,7 +151,7 @@ pub(super) fn outcome(trace: &Trace, expected: &Value) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn events(trace: &Trace, expected: &Document) -> Result<()> {
+fn events(trace: &Trace, expected: &Document) -> Result<()> {
     let all: Vec<_> = trace.reports.iter().flat_map(|report| &report.events).collect();
     let list = || {
         let lines = all
@@ -223,7 +164,7 @@ pub(super) fn events(trace: &Trace, expected: &Document) -> Result<()> {
         return Err(expected.error(format!("expected no event, and there were:{}", list())));
     }
     for event in (0..items(&expected.value).len()).map(|at| expected.part(at)) {
-        let (reason, part) = labelled(&event.value).map_err(|why| event.error(why))?;
+        let (reason, part) = word_and_text(&event.value).map_err(|why| event.error(why))?;
         if !all.iter().any(|event| event.reason == reason && event.message.contains(part)) {
             return Err(event.error(format!("no event is {}; there were:{}", event.value, list())));
         }
@@ -231,7 +172,7 @@ pub(super) fn events(trace: &Trace, expected: &Document) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn writes(world: &World, trace: &Trace, expected: &[String]) -> Result<()> {
+fn writes(world: &World, trace: &Trace, expected: &[String]) -> Result<()> {
     let steps = trace.reports.iter().flat_map(|report| &report.written);
     let steps = steps
         .filter(|step| !matches!(step.action, Action::Checkpoint(_) | Action::Finalizer { .. }));
@@ -246,7 +187,7 @@ pub(super) fn writes(world: &World, trace: &Trace, expected: &[String]) -> Resul
             .get(at)
             .filter(|(_, verb, name)| *verb == step.verb() && name.matches(&step.id));
         fits.map_or_else(
-            || format!("{} {}", step.verb(), spell(&step.id)),
+            || format!("{} {}", step.verb(), display_name(&step.id)),
             |pattern| pattern.0.clone(),
         )
     });
@@ -258,35 +199,4 @@ pub(super) fn writes(world: &World, trace: &Trace, expected: &[String]) -> Resul
         diff(&lines(expected), &lines(&found))
     );
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_expectation_is_part_of_the_object() {
-        let found = json!({ "a": { "b": 1, "c": "some text" }, "list": [{ "x": 1, "y": 2 }, { "x": 1 }], "args": ["--insecure"] });
-        for (expected, holds) in [
-            (
-                json!({ "a": { "b": 1.0 }, "gone": null, "none": [], "deep": { "gone": null } }),
-                true,
-            ),
-            (json!({ "a": { "b": "1" } }), false),
-            (json!({ "a": { "b": null } }), false),
-            (json!({ "a": {} }), false),
-            (json!({ "list": [{ "x": 1 }, { "y": 2 }] }), true),
-            (json!({ "list": [{ "y": 2 }, { "y": 2 }] }), false),
-            (json!({ "list": [] }), false),
-            (json!({ "gone": [1] }), false),
-            (json!({ "list": { "$length": 2, "$not": [{ "x": 2 }] } }), true),
-            (json!({ "list": { "$not": [{ "y": 2 }] } }), false),
-            (json!({ "list": { "$exactly": [{ "x": 1 }] } }), false),
-            (json!({ "a": { "c": { "$contains": "me t" } } }), true),
-            (json!({ "a": { "c": { "$contains": "other" } } }), false),
-            (json!({ "args": { "$not": { "$contains": "--insecure" } } }), false),
-        ] {
-            assert_eq!(same(&expected, &project(&expected, &found)), holds, "{expected}");
-        }
-    }
 }

@@ -2,14 +2,20 @@
 
 mod actions;
 mod checks;
+mod crash;
 mod difference;
 mod expect;
 mod format;
+mod pattern;
 mod ready;
 mod render;
 mod runner;
+mod snapshot;
+mod subset;
+mod trace;
 mod world;
 
 pub use format::{Check, Names, Scenario, Step, Swap, VERSION};
 pub use runner::Runner;
-pub use world::{Trace, World};
+pub use trace::Trace;
+pub use world::World;

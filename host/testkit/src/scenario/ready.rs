@@ -1,21 +1,20 @@
 //! The `ready` and `unready` steps: what a kind's controller and the kubelet would report.
 
 use anyhow::Result;
+use kubegraft_core::model::json::{items, text, timestamp};
+use kubegraft_core::model::{Kind, ObjectId};
 use serde_json::{Value, json};
 
 use super::world::World;
 use crate::files::Document;
-use kubegraft_core::model::json::text;
-use kubegraft_core::model::json::{items, timestamp};
-use kubegraft_core::model::{Kind, ObjectId};
 
-/// More pods than this are a slip of the finger, and would take minutes to check.
+/// More pods than this are probably a typing error, and would take minutes to check.
 const MAX_PODS: u64 = 1000;
 
 impl World {
-    pub(super) fn mark(&self, id: &ObjectId, ready: bool) -> Result<()> {
+    pub(super) fn set_ready(&self, id: &ObjectId, ready: bool) -> Result<()> {
         let Some(live) = self.store.get(id) else { return Ok(()) };
-        let object = live.to_value().map_err(anyhow::Error::msg)?;
+        let object = live.to_value()?;
         let (spec, generation) = (&object["spec"], &object["metadata"]["generation"]);
         let replicas = spec["replicas"].as_u64().unwrap_or(1);
         let share = |all: u64| if ready { all } else { 0 };
@@ -109,7 +108,7 @@ impl World {
             if self.store.get(&id).is_none() {
                 self.add(vec![object])?;
             }
-            self.mark(&id, ready)
+            self.set_ready(&id, ready)
         };
         for name in &names {
             let mut volumes = items(&spec["template"]["spec"]["volumes"]).to_vec();

@@ -1,10 +1,10 @@
-//! What a module has asked for, without the host's marks or the server's defaults.
+//! What a module has asked for, without the host's ownership metadata or the server's defaults.
 
 use serde_json::Value;
 
 use super::checks;
-use super::world::{Trace, World};
-use kubegraft_core::pass::PassResult;
+use super::trace::Trace;
+use super::world::World;
 
 impl World {
     /// The existing children as they were last planned, then the parents with their status.
@@ -29,27 +29,7 @@ impl World {
 
     /// Why these passes did not end well, if they did not.
     pub fn complaints(&self, trace: &Trace) -> Vec<String> {
-        let unsettled = checks::settles(self, trace).err();
-        unsettled.into_iter().chain(trace.bad_endings()).chain(trace.failed_writes()).collect()
-    }
-}
-
-impl Trace {
-    /// The parents whose last pass gave up or could not run, each with why.
-    pub(super) fn bad_endings(&self) -> Vec<String> {
-        let endings =
-            self.last().into_iter().map(|(parent, report)| (parent, &report.decision.result));
-        let bad = endings.filter(|(_, result)| {
-            result.problem().is_some() || matches!(result, PassResult::Blocked(_))
-        });
-        bad.map(|(parent, ending)| format!("{parent}: {ending}")).collect()
-    }
-
-    /// The writes that failed in each parent's last pass.
-    pub(super) fn failed_writes(&self) -> Vec<String> {
-        let failures = self.last().into_iter().flat_map(|(parent, report)| {
-            report.failures.iter().map(move |failure| format!("{parent}: {failure}"))
-        });
-        failures.collect()
+        let unsettled = checks::settles(self, trace).err().map(|why| format!("{why:#}"));
+        unsettled.into_iter().chain(trace.bad_results()).chain(trace.failed_writes()).collect()
     }
 }

@@ -3,18 +3,18 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use kubegraft_core::fake::store::ClusterState;
+use kubegraft_core::fake::{FakeApiServer, Server};
+use kubegraft_core::model::{ApiError, Guest, ObjectId};
 use serde_json::Value;
 
 use super::format::{Check, Names, Scenario, Step};
-use super::world::Refusal;
-use super::world::{Trace, World};
-use super::{checks, expect};
+use super::snapshot::Snapshots;
+use super::trace::Trace;
+use super::world::{Refusal, World};
+use super::{checks, crash, expect};
 use crate::files::{self, Document};
-use kubegraft_core::fake::Server;
-use kubegraft_core::fake::store::ClusterState;
-use kubegraft_core::model::json::items;
-use kubegraft_core::model::{ApiError, Guest, ObjectId};
 
 const START: &str = "2030-01-01T00:00:00Z";
 /// The last second of the year 9998, which leaves the checks room to look ahead.
@@ -42,6 +42,7 @@ impl Runner<'_> {
         let mut settings = Value::Object(scenario.settings.clone());
         let mut called = false;
         let (idle, steps) = (Step::default(), source.part("steps"));
+        // Unless the first step only has expectations, the module settles on the given objects first.
         let start =
             scenario.steps.first().is_none_or(Step::acts).then(|| (&idle, source.part("given")));
         let steps = scenario.steps.iter().enumerate().map(|(at, step)| (step, steps.part(at)));
@@ -50,14 +51,17 @@ impl Runner<'_> {
             let before = world.store.state();
             let trace = world.settle().map_err(|why| source.error(why))?;
             called |= !trace.last().is_empty();
-            let provoked = step.outcome.as_ref().and_then(|outcome| expect::labelled(outcome).ok());
-            let provoked = provoked.is_some_and(|(word, _)| matches!(word, "trap" | "refused"));
-            if !provoked {
-                checks::returns(&trace).map_err(|why| source.error(why))?;
+            let expects_failure =
+                step.outcome.as_ref().and_then(|outcome| expect::word_and_text(outcome).ok());
+            let expects_failure =
+                expects_failure.is_some_and(|(word, _)| matches!(word, "trap" | "refused"));
+            if !expects_failure {
+                checks::no_trap_or_refusal(&trace).map_err(|why| source.error(why))?;
             }
             checks::settles(&world, &trace).map_err(|why| source.error(why))?;
-            self.expect(&world, &trace, step, &source)?;
-            if !provoked {
+            let snapshots = Snapshots { dir: self.dir, update: self.update };
+            expect::all(&world, &trace, step, &source, &snapshots)?;
+            if !expects_failure {
                 self.check(&mut world, &before, &trace, step, &scenario.skip)
                     .map_err(|why| source.error(why))?;
             }
@@ -74,8 +78,7 @@ impl Runner<'_> {
             .filter(|now| *now < END_UNIX_MS);
         let now =
             now.ok_or_else(|| source.part("now").error(format!("write a time such as {START}")))?;
-        let server =
-            self.server.clone().unwrap_or_else(|| Arc::new(kubegraft_core::fake::FakeApiServer));
+        let server = self.server.clone().unwrap_or_else(|| Arc::new(FakeApiServer));
         let world = World::new(self.guest.clone(), &scenario.settings, server, now, [0; 32]);
         let mut world = world.map_err(|why| source.part("settings").error(why))?;
         world.context_mut().adopt.unowned = scenario.adopt;
@@ -85,8 +88,8 @@ impl Runner<'_> {
             let owned = manifest.owns.iter().map(|owned| (&owned.kind, owned.optional));
             let mut uses =
                 owned.chain(manifest.reads.iter().map(|read| (&read.kind, read.optional)));
-            let optional =
-                kind != manifest.parent.kind && uses.all(|used| *used.0 != kind || used.1);
+            let optional = kind != manifest.parent.kind
+                && uses.all(|(used, optional)| *used != kind || optional);
             ensure!(
                 optional,
                 "the module cannot run without {kind}, as its manifest does not make it optional"
@@ -105,7 +108,7 @@ impl Runner<'_> {
         match &source.value {
             Value::Null => Ok(vec![]),
             Value::String(path) => {
-                files::objects(&self.dir.join(path)).map_err(|why| source.error(format!("{why:#}")))
+                files::objects(&self.dir.join(path)).map_err(|why| source.error(why))
             }
             Value::Array(list) => {
                 let lists = (0..list.len()).map(|at| self.objects(source.part(at)));
@@ -131,7 +134,7 @@ impl Runner<'_> {
             let swapped = guest.and_then(|guest| {
                 world.swap(guest, settings.as_object().unwrap_or(&swap.settings))
             });
-            swapped.map_err(|why| source.part("swap").error(format!("{why:#}")))?;
+            swapped.map_err(|why| source.part("swap").error(why))?;
         }
         if let Some(span) = &step.advance {
             let span = span.parse::<jiff::Span>().ok();
@@ -157,8 +160,8 @@ impl Runner<'_> {
         };
         on("delete", &step.delete, &|id| Ok(world.store.delete(id, false)?))?;
         on("orphan", &step.orphan, &|id| Ok(world.store.delete(id, true)?))?;
-        on("ready", &step.ready, &|id| world.mark(id, true))?;
-        on("unready", &step.unready, &|id| world.mark(id, false))?;
+        on("ready", &step.ready, &|id| world.set_ready(id, true))?;
+        on("unready", &step.unready, &|id| world.set_ready(id, false))?;
         let refusals = step.fail.iter().map(|(name, how)| {
             let refusal =
                 world.pattern(name).and_then(|of| Ok(Refusal { of, error: refusal(how)? }));
@@ -166,84 +169,6 @@ impl Runner<'_> {
         });
         world.refusals = refusals.collect::<Result<_>>()?;
         Ok(())
-    }
-
-    fn expect(&self, world: &World, trace: &Trace, step: &Step, source: &Document) -> Result<()> {
-        let at = |key: &'static str| {
-            move |why: anyhow::Error| source.part(key).error(format!("{why:#}"))
-        };
-        let expected = source.part("expect");
-        let mut entries: Vec<_> =
-            step.expect.keys().map(|name| (name, expected.part(name))).collect();
-        entries.sort_by_key(|(_, entry)| entry.line(&[]));
-        let mut results: Vec<_> =
-            entries.iter().map(|(name, entry)| expect::objects(world, name, entry)).collect();
-        results.extend(
-            step.outcome
-                .iter()
-                .map(|outcome| expect::outcome(trace, outcome).map_err(at("outcome"))),
-        );
-        results.extend(step.events.iter().map(|_| expect::events(trace, &source.part("events"))));
-        results.extend(
-            step.writes
-                .iter()
-                .map(|writes| expect::writes(world, trace, writes).map_err(at("writes"))),
-        );
-        results.extend(
-            step.snapshot.iter().map(|name| self.snapshot(world, name).map_err(at("snapshot"))),
-        );
-        let failures: Vec<_> = trace.reports.iter().flat_map(|report| &report.failures).collect();
-        for (name, refusal) in step.fail.keys().zip(&world.refusals) {
-            let hit = |failure: &&kubegraft_core::model::Failure| {
-                let id = ObjectId::new(
-                    &refusal.of.kind,
-                    failure.namespace.as_deref().unwrap_or_default(),
-                    &failure.name,
-                );
-                failure.concerns(&id) && refusal.of.matches(&id)
-            };
-            if !failures.iter().any(hit) {
-                results.push(Err(source
-                    .part("fail")
-                    .part(name)
-                    .error(format!("the module did not write {name}"))));
-            }
-        }
-        let mut faults: Vec<_> =
-            results.into_iter().filter_map(Result::err).map(|error| format!("{error:#}")).collect();
-        if faults.is_empty() {
-            return unforeseen(trace, step).map_or(Ok(()), |why| Err(source.error(why)));
-        }
-        let complaints = world.complaints(trace);
-        faults.extend(complaints.iter().map(|complaint| format!("note: {complaint}")));
-        bail!("{}", faults.iter().map(|fault| fault.trim_end()).collect::<Vec<_>>().join("\n"))
-    }
-
-    fn snapshot(&self, world: &World, name: &str) -> Result<()> {
-        let plain =
-            !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
-        ensure!(plain, "a snapshot's name has only letters, digits, `-`, `_` and `.`");
-        let (path, found) = (self.dir.join(format!("{name}.snap")), world.rendered());
-        let yaml = |objects: &[Value]| {
-            objects
-                .iter()
-                .map(|object| format!("---\n{}", files::to_yaml(object)))
-                .collect::<String>()
-        };
-        let stored = files::documents(&path)
-            .map(|all| all.into_iter().map(|document| document.value).collect::<Value>());
-        match stored {
-            Ok(stored) if kubegraft_core::model::json::same(&stored, &found.clone().into()) => {
-                Ok(())
-            }
-            _ if self.update => std::fs::write(&path, yaml(&found))
-                .with_context(|| format!("cannot write {}", path.display())),
-            Ok(stored) => {
-                let diff = expect::diff(&yaml(items(&stored)), &yaml(&found));
-                bail!("the output is not as in {}; --update accepts it\n{diff}", path.display())
-            }
-            Err(why) => bail!("{why:#}; --update writes the snapshot"),
-        }
     }
 
     fn check(
@@ -275,41 +200,24 @@ impl Runner<'_> {
                 Check::Quiet => checks::quiet(world),
                 Check::Clock => checks::deterministic(world, trace),
                 Check::Crash if self.server.is_none() => {
-                    checks::survives_crashes(world, before, trace)
+                    crash::survives_crashes(world, before, trace)
                 }
                 // A real server cannot go back to each write, so the step is run again in memory.
                 Check::Crash => {
-                    let mut twin = world.fork(before.clone(), "twin");
-                    let trace = twin.settle()?;
-                    checks::survives_crashes(&twin, before, &trace)
+                    let mut in_memory = world.fork(before.clone(), "twin");
+                    let trace = in_memory.settle()?;
+                    crash::survives_crashes(&in_memory, before, &trace)
                 }
             };
-            verdict.map_err(|why| anyhow!("check `{name}`: {why}"))?;
+            verdict.map_err(|why| anyhow!("check `{name}`: {why:#}"))?;
         }
         Ok(())
     }
 }
 
-/// A module that gave up, or a write that failed, of which the step says nothing.
-fn unforeseen(trace: &Trace, step: &Step) -> Option<String> {
-    let events = step.events.iter().flatten().filter_map(|event| expect::labelled(event).ok());
-    let reasons: Vec<&str> = events.map(|(reason, _)| reason).collect();
-    let excused =
-        |by: [&str; 2]| !step.fail.is_empty() || by.iter().any(|reason| reasons.contains(reason));
-    let ending = trace.bad_endings().into_iter().next();
-    let ending = ending.filter(|_| step.outcome.is_none() && !excused(["Invalid", "Retrying"]));
-    let write = trace.failed_writes().into_iter().next();
-    let write = write.filter(|_| !excused(["WriteFailed", "Conflict"]));
-    let ending = ending.map(|ending| (ending, "say so with `outcome`"));
-    let write = write.map(|write| (write, "list WriteFailed or Conflict under `events`"));
-    ending.or(write).map(|(what, fix)| format!("{what}\nIf this is meant, {fix} in a step."))
-}
-
 fn each(names: &Names, source: &Document, mut act: impl FnMut(&str) -> Result<()>) -> Result<()> {
     let mut names = names.all().iter().enumerate();
-    names.try_for_each(|(at, name)| {
-        act(name).map_err(|why| source.part(at).error(format!("{why:#}")))
-    })
+    names.try_for_each(|(at, name)| act(name).map_err(|why| source.part(at).error(why)))
 }
 
 /// Reads `403` or `403 MESSAGE`.

@@ -1,29 +1,33 @@
-//! A module, its objects and a clock: the host's part, with rounds of passes in place of watches.
+//! A module, its objects and a clock. It does the host's part, with rounds of passes in place of
+//! watches.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
+use kubegraft_core::fake::store::{ClusterState, Store};
+use kubegraft_core::fake::{FakeApiServer, Server, Watches, controllers};
+use kubegraft_core::model::{
+    ApiError, Context, Guest, Kind, ListQuery, Object, ObjectId, OwnerRef, Write, Writer, settings,
+    tracking,
+};
+use kubegraft_core::pass::{Clock, Memory, Pass, Report, StaleReason};
+use kubegraft_core::planner::CheckedEntry;
 use ring::digest;
 use serde_json::{Map, Value};
 
-use super::actions::Pattern;
-use kubegraft_core::fake::store::{ClusterState, Store};
-use kubegraft_core::fake::{FakeApiServer, Server, Watches, controllers};
-use kubegraft_core::model::{ApiError, Context, Guest, Kind, Object, ObjectId, Write, Writer};
-use kubegraft_core::model::{settings, tracking};
-use kubegraft_core::pass::{Clock, Memory, Pass, PassResult, Report, StaleReason};
-use kubegraft_core::planner::CheckedEntry;
+use super::pattern::{Pattern, display_name};
+use super::trace::{AcceptedWrite, Trace};
 
-/// The host slows a parent down after as many passes that all write.
+/// The host's hot-loop detector slows a parent down after this many passes that all write.
 pub(super) const MAX_ROUNDS: usize = 100;
 
 pub struct World {
     pub(super) store: Arc<Store>,
     pub(super) context: Arc<Context>,
     pub(super) guest: Arc<dyn Guest>,
-    /// By the parent's UID.
+    /// What the host remembers of each parent, by the parent's UID.
     pub(super) memory: BTreeMap<Box<str>, Memory>,
     /// The writes that are refused for now.
     pub(super) refusals: Vec<Refusal>,
@@ -42,53 +46,18 @@ pub(super) struct Refusal {
 #[derive(Clone)]
 pub(super) struct Seeds {
     next: Cell<[u8; 32]>,
+    /// Every pass gets the same seed.
     pub(super) frozen: bool,
 }
 
 impl Seeds {
+    /// Another series, which depends only on this one and on the name.
     pub(super) fn branch(&self, name: &str) -> Self {
         let mut next = [0; 32];
         next.copy_from_slice(
             digest::digest(&digest::SHA256, &[&self.next.get(), name.as_bytes()].concat()).as_ref(),
         );
         Self { next: next.into(), frozen: self.frozen }
-    }
-}
-
-/// One write that the server accepted.
-pub(super) struct Sent {
-    pub(super) id: ObjectId,
-    pub(super) before: Option<Arc<Object>>,
-    /// Everything that was stored just afterwards.
-    pub(super) state: ClusterState,
-}
-
-impl Sent {
-    pub(super) fn after(&self) -> Option<&Arc<Object>> {
-        self.state.objects.get(&self.id)
-    }
-
-    pub(super) fn changed(&self) -> bool {
-        self.before.as_ref().map(|object| object.version())
-            != self.after().map(|object| object.version())
-    }
-}
-
-/// What some passes did.
-#[derive(Default)]
-pub struct Trace {
-    pub reports: Vec<Report>,
-    /// The last round changed nothing.
-    pub(super) settled: bool,
-    pub(super) sent: Vec<Sent>,
-}
-
-impl Trace {
-    /// Each parent's last pass that reached the module.
-    pub fn last(&self) -> BTreeMap<&ObjectId, &Report> {
-        let called =
-            self.reports.iter().filter(|report| report.decision.result != PassResult::Skipped);
-        called.map(|report| (&report.decision.inputs.parent.id, report)).collect()
     }
 }
 
@@ -118,7 +87,7 @@ impl World {
     /// Changes the code and settings. The PolicyModule keeps its name.
     pub(super) fn swap(&mut self, guest: Arc<dyn Guest>, given: &Map<String, Value>) -> Result<()> {
         let manifest = guest.manifest().clone();
-        anyhow::ensure!(
+        ensure!(
             manifest.parent.kind == self.context.manifest.parent.kind,
             "this module's parent is {}, and a swap cannot change that kind",
             manifest.parent.kind
@@ -142,7 +111,7 @@ impl World {
         self.store.state.lock().now_unix_ms
     }
 
-    /// A restarted host that finds `state` in an imitated server, and draws other seeds.
+    /// A restarted host that finds `state` in the fake API server, and draws other seeds.
     pub(super) fn fork(&self, state: ClusterState, name: &str) -> Self {
         Self {
             store: Store::new(state, Arc::new(FakeApiServer)),
@@ -155,10 +124,42 @@ impl World {
         }
     }
 
+    /// A pass in which every read of the `unavailable` kind fails.
     pub(super) fn pass_without(&self, unavailable: Option<Arc<Kind>>) -> Pass {
         let (store, context) = (self.store.clone(), self.context.clone());
         let reader = Arc::new(Watches { store, context: context.clone(), unavailable });
         Pass { context, guest: self.guest.clone(), reader }
+    }
+
+    pub(super) fn pattern(&self, text: &str) -> Result<Pattern> {
+        Pattern::parse(text, &self.store.state.lock().catalog)
+    }
+
+    pub(super) fn matching(&self, pattern: &Pattern) -> Vec<Arc<Object>> {
+        self.store
+            .list(&pattern.kind)
+            .into_iter()
+            .filter(|object| pattern.matches(&object.id))
+            .collect()
+    }
+
+    /// The objects that a pattern names, of which there must be one.
+    pub(super) fn find(&self, text: &str) -> Result<Vec<Arc<Object>>> {
+        let pattern = self.pattern(text)?;
+        let found = self.matching(&pattern);
+        let others = || {
+            self.store
+                .list(&pattern.kind)
+                .iter()
+                .map(|object| display_name(&object.id))
+                .collect::<Vec<_>>()
+        };
+        ensure!(
+            !found.is_empty(),
+            "there is no {text}; of that kind there are [{}]",
+            others().join(", ")
+        );
+        Ok(found)
     }
 
     /// Every object of the parent's kind, whether or not the manifest's filter selects it.
@@ -189,11 +190,11 @@ impl World {
             let mut memory = self.memory.remove(&parent.meta.uid).unwrap_or_default();
             self.find_adoption_candidates(&parent, &mut memory);
             let failures = memory.failures.clone();
-            let host = Host { world: self, sent: RefCell::default() };
-            let report = pass.run(&parent.id.key, &host, self, &mut memory, &|_| false);
-            let sent = host.sent.into_inner();
-            changed |= sent.iter().any(Sent::changed) || failures != memory.failures;
-            trace.sent.extend(sent);
+            let writer = ModuleWriter { world: self, writes: RefCell::default() };
+            let report = pass.run(&parent.id.key, &writer, self, &mut memory, &|_| false);
+            let writes = writer.writes.into_inner();
+            changed |= writes.iter().any(AcceptedWrite::changed) || failures != memory.failures;
+            trace.writes.extend(writes);
             report.iter().for_each(|report| self.note_planned(report));
             trace.reports.extend(report);
             self.memory.insert(parent.meta.uid.clone(), memory);
@@ -214,10 +215,11 @@ impl World {
         }
     }
 
-    /// Points out the objects that are tied to a parent and lack the module's label.
+    /// Does the host's adoption scan: finds the objects that name the parent and lack the module's
+    /// label.
     fn find_adoption_candidates(&self, parent: &Object, memory: &mut Memory) {
         let state = self.store.state.lock();
-        let names = |owner: &kubegraft_core::model::OwnerRef| {
+        let names = |owner: &OwnerRef| {
             parent.id.kind.is(&owner.api_version, &owner.kind) && *owner.name == *parent.id.key.name
         };
         for object in self.context.manifest.owns.iter().flat_map(|owned| state.of(&owned.kind)) {
@@ -245,13 +247,13 @@ impl Clock for World {
     }
 }
 
-/// Writes as the module, and keeps a list.
-struct Host<'a> {
+/// Writes as the module's field manager, and keeps a list of the writes that were accepted.
+struct ModuleWriter<'a> {
     world: &'a World,
-    sent: RefCell<Vec<Sent>>,
+    writes: RefCell<Vec<AcceptedWrite>>,
 }
 
-impl Writer for Host<'_> {
+impl Writer for ModuleWriter<'_> {
     fn fetch(&self, id: &ObjectId) -> Result<Option<Arc<Object>>, ApiError> {
         Ok(self.world.store.get(id))
     }
@@ -260,6 +262,10 @@ impl Writer for Host<'_> {
         let mut objects = self.world.store.list(kind);
         objects.retain(|object| *object.id.key.namespace == *namespace);
         Ok(objects)
+    }
+
+    fn refresh(&self, kind: &Arc<Kind>, query: &ListQuery) -> Result<Vec<Arc<Object>>, ApiError> {
+        Ok(self.world.store.list(kind).into_iter().filter(|object| query.matches(object)).collect())
     }
 
     /// Scenarios have no allocator of addresses.
@@ -275,7 +281,11 @@ impl Writer for Host<'_> {
         let before = store.get(id);
         let after = store.write(id, write, &context.module)?;
         if !matches!(write, Write::Validate(_)) {
-            self.sent.borrow_mut().push(Sent { id: id.clone(), before, state: store.state() });
+            self.writes.borrow_mut().push(AcceptedWrite {
+                id: id.clone(),
+                before,
+                state: store.state(),
+            });
         }
         Ok(after)
     }

@@ -1,0 +1,113 @@
+//! Makes a recording of a pass.
+
+use anyhow::Result;
+use kubegraft_core::model::{Context, Field, Object, settings};
+use kubegraft_core::pass::{Decision, Pass, Read};
+use kubegraft_core::planner::Action;
+use serde_json::Value;
+
+use super::format::{NameConflict, Query, RecordedRead, Recording, VERSION};
+use super::realign;
+use super::redact::StandIns;
+use super::summary::Summary;
+
+impl Recording {
+    /// Saves what a decision depended on, with the values of Secrets replaced.
+    pub fn new(pass: &Pass, sha256: &str, decision: &Decision) -> Result<Self> {
+        let (context, parent) = (&pass.context, &decision.inputs.parent);
+        let reads = decision.reads.iter().map(|(read, answer)| {
+            let (of, query) = match read {
+                Read::Children(kind) => (kind, Query::Children),
+                Read::Get(id) => (&id.kind, Query::Get { key: id.key.to_string() }),
+                Read::List { kind, namespace, selector } => {
+                    let namespace = namespace.as_deref().map(String::from);
+                    (kind, Query::List { namespace, selector: selector.clone() })
+                }
+            };
+            let objects = answer
+                .iter()
+                .flatten()
+                .map(|object| with_managed_fields(object))
+                .collect::<Result<_>>()?;
+            let declared = context.manifest.reads.iter().find(|declared| declared.kind == *of);
+            let declared = declared.filter(|_| query != Query::Children);
+            Ok(RecordedRead {
+                of: of.clone(),
+                within: declared.map(|declared| declared.selector.clone()).unwrap_or_default(),
+                metadata_only: declared.is_some_and(|declared| !query.is_whole(declared.mode)),
+                query,
+                objects,
+                error: answer.clone().err(),
+            })
+        });
+        let conflicts = decision.steps.iter().filter_map(|step| match &step.action {
+            Action::Fail(_, error) if error.reason == "NotOurs" => {
+                let (of, key) = (step.id.kind.clone(), step.id.key.to_string());
+                Some(NameConflict { of, key, why: error.message.clone() })
+            }
+            _ => None,
+        });
+        let mut recording = Self {
+            recording_version: VERSION,
+            module: context.module.clone(),
+            sha256: sha256.into(),
+            settings: serde_json::from_str(&context.settings)?,
+            revision: context.revision.clone(),
+            canary: (!context.prune).then_some(context.canary),
+            adopted_managers: context.adopt.managers.clone(),
+            namespaces: context.namespaces.clone(),
+            pass_millis: context.limits.time.as_millis().try_into()?,
+            memory_bytes: context.limits.memory,
+            now_unix_ms: decision.inputs.now_unix_ms,
+            parent_kind: parent.id.kind.clone(),
+            parent: with_managed_fields(parent)?,
+            reads: reads.collect::<Result<_>>()?,
+            name_conflicts: conflicts.collect(),
+            result: Summary::default(),
+        };
+        let redactor = decision.object_redactor(context);
+        recording.replace_secrets(context, StandIns::new(&redactor, context, decision))?;
+        let replayed = recording.replay(pass.guest.clone())?.1;
+        let read = recording.reads.iter_mut().flat_map(|read| &mut read.objects);
+        realign::children(read, decision, &replayed, &redactor);
+        // The live result may quote a secret, and may differ with the seed.
+        recording.result = Summary::of(context, &recording.replay(pass.guest.clone())?.1);
+        Ok(recording)
+    }
+
+    fn replace_secrets(&mut self, context: &Context, mut stand_ins: StandIns) -> Result<()> {
+        stand_ins.parent(&mut self.parent);
+        for read in &mut self.reads {
+            read.objects.iter_mut().for_each(|object| stand_ins.object(object));
+            match &mut read.query {
+                Query::Children => {}
+                Query::Get { key } => *key = stand_ins.copies(Field::Name, key),
+                Query::List { selector, .. } => {
+                    let replaced = stand_ins.copies(Field::Label, &selector.to_string());
+                    if replaced != selector.to_string() {
+                        *selector = replaced.parse()?;
+                    }
+                }
+            }
+        }
+        for (name, mut setting) in self.settings.clone() {
+            stand_ins.setting(&name, &mut setting);
+            let mut replaced = self.settings.clone();
+            replaced.insert(name, setting);
+            // One of a schema's few choices equals a value only by chance.
+            if settings::resolve(&context.manifest, &replaced).is_ok() {
+                self.settings = replaced;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn with_managed_fields(object: &Object) -> Result<Value> {
+    let mut value = object.to_value()?;
+    let managed = object.managed_fields();
+    if !managed.is_empty() {
+        value["metadata"]["managedFields"] = managed.into();
+    }
+    Ok(value)
+}

@@ -1,0 +1,91 @@
+//! Runs a recorded pass again, or turns it into a scenario.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, ensure};
+use kubegraft_core::model::{
+    Adopt, Context, Guest, Inputs, Key, Limits, Object, ObjectId, ReadError, json as values,
+    settings, tracking,
+};
+use kubegraft_core::pass::{Decision, Memory, Pass, PassResult};
+use serde_json::json;
+
+use super::format::{NameConflict, Recording};
+use super::playback::Playback;
+use crate::scenario::{self, Scenario, Step};
+
+/// The real seed is secret, since generated passwords come from it. Every replay gets this one.
+const SEED: [u8; 32] = [0; 32];
+
+impl Recording {
+    /// Runs the pass again, with the recorded module or another. It sees no Secret value, so its
+    /// messages, which are part of the plan's hash, stay as they are.
+    pub fn replay(&self, guest: Arc<dyn Guest>) -> Result<(Arc<Context>, Decision)> {
+        let manifest = guest.manifest();
+        let (kind, recorded) = (&manifest.parent.kind, &self.parent_kind);
+        ensure!(kind == recorded, "the recording is of a {recorded}, and the module is for {kind}");
+        let settings = settings::resolve(manifest, &self.settings)
+            .map_err(|why| anyhow!("bad settings: {why}; change them with --set"))?;
+        let context = Arc::new(Context {
+            module: self.module.clone(),
+            settings: settings.to_string().into(),
+            namespaces: self.namespaces.clone(),
+            limits: Limits {
+                time: Duration::from_millis(self.pass_millis),
+                memory: self.memory_bytes,
+            },
+            revision: self.revision.clone(),
+            prune: self.canary.is_none(),
+            canary: self.canary == Some(true),
+            adopt: Adopt { managers: self.adopted_managers.clone(), ..Adopt::default() },
+            ..Context::new(manifest.clone())
+        });
+        let parent = Object::from_value(kind, &self.parent)?;
+        let reader = Arc::new(Playback::new(&parent, &self.reads)?);
+        let mut memory = Memory::default();
+        for NameConflict { of, key, why } in &self.name_conflicts {
+            memory.record_name_conflict(
+                ObjectId { kind: of.clone(), key: Key::parse(key) },
+                why.clone(),
+            );
+        }
+        let inputs = Inputs { parent, now_unix_ms: self.now_unix_ms, seed: SEED, failures: vec![] };
+        Ok((context.clone(), Pass { context, guest, reader }.decide_unredacted(inputs, &memory)))
+    }
+
+    /// A scenario that starts from the recorded objects, and expects this result.
+    pub fn to_scenario(&self, result: &PassResult) -> Scenario {
+        let mut objects = BTreeMap::new();
+        let read = self.reads.iter().flat_map(|read| &read.objects);
+        for mut object in [&self.parent].into_iter().chain(read).cloned() {
+            // A child that keeps the module's field ownership needs only the writes that it needed
+            // in the cluster.
+            let mut ours = values::items(&object["metadata"]["managedFields"]).to_vec();
+            ours.retain(|entry| entry["manager"] == tracking::manager(&self.module));
+            let ours = Some(ours).filter(|ours| !ours.is_empty());
+            let strip = json!({ "managedFields": ours, "resourceVersion": null });
+            json_patch::merge(&mut object["metadata"], &strip);
+            let id = ["/kind", "/metadata/namespace", "/metadata/name"];
+            let id = json!(id.map(|path| object.pointer(path))).to_string();
+            // One object may have been read twice, and once only as metadata.
+            let known = objects.entry(id).or_insert_with(|| object.clone());
+            json_patch::merge(known, &object);
+        }
+        let missing = self.reads.iter().filter(|read| read.error == Some(ReadError::NotInstalled));
+        let missing: BTreeSet<_> = missing.map(|read| read.of.kind.clone()).collect();
+        let name = values::text(&self.parent["metadata"]["name"]);
+        Scenario {
+            version: scenario::VERSION,
+            name: format!("{} {name}, as recorded", self.parent_kind.kind),
+            settings: self.settings.clone(),
+            now: Some(values::timestamp(self.now_unix_ms)),
+            without: scenario::Names::Many(missing.into_iter().collect()),
+            adopt: true,
+            given: objects.into_values().collect(),
+            steps: vec![Step { outcome: Some(result.name().into()), ..Step::default() }],
+            ..Scenario::default()
+        }
+    }
+}

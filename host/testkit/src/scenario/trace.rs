@@ -1,0 +1,90 @@
+//! The record of some passes and their writes.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use kubegraft_core::fake::store::ClusterState;
+use kubegraft_core::model::{Object, ObjectId};
+use kubegraft_core::pass::{PassResult, Report};
+
+use super::difference::{Versions, content};
+use super::pattern::display_name;
+
+/// One write that the server accepted.
+pub(super) struct AcceptedWrite {
+    pub(super) id: ObjectId,
+    pub(super) before: Option<Arc<Object>>,
+    /// Everything that was stored just afterwards.
+    pub(super) state: ClusterState,
+}
+
+impl AcceptedWrite {
+    pub(super) fn after(&self) -> Option<&Arc<Object>> {
+        self.state.objects.get(&self.id)
+    }
+
+    pub(super) fn changed(&self) -> bool {
+        self.before.as_ref().map(|object| object.version())
+            != self.after().map(|object| object.version())
+    }
+
+    /// Such as `changes data.size of ConfigMap/a from 1 to 2`.
+    pub(super) fn describe(&self) -> String {
+        let name = display_name(&self.id);
+        let (before, after) = match (&self.before, self.after()) {
+            (None, _) => return format!("creates {name}"),
+            (Some(before), Some(after)) if before.meta.deleting == after.meta.deleting => {
+                (before, after)
+            }
+            _ => return format!("deletes {name}"),
+        };
+        let (before, after) = (content(Some(before)), content(Some(after)));
+        let versions =
+            Versions { expected: &before, found: &after, reseeded: &before, stored: &before };
+        match versions.compare(&self.id, "") {
+            Some(difference) => {
+                format!(
+                    "changes {} of {name} from {} to {}",
+                    difference.path, difference.expected, difference.found
+                )
+            }
+            None => format!("writes {name}"),
+        }
+    }
+}
+
+/// What some passes did.
+#[derive(Default)]
+pub struct Trace {
+    pub reports: Vec<Report>,
+    /// The last round changed nothing.
+    pub(super) settled: bool,
+    pub(super) writes: Vec<AcceptedWrite>,
+}
+
+impl Trace {
+    /// Each parent's last pass that reached the module.
+    pub fn last(&self) -> BTreeMap<&ObjectId, &Report> {
+        let called =
+            self.reports.iter().filter(|report| report.decision.result != PassResult::Skipped);
+        called.map(|report| (&report.decision.inputs.parent.id, report)).collect()
+    }
+
+    /// The parents whose last pass gave up or could not run, each with why.
+    pub(super) fn bad_results(&self) -> Vec<String> {
+        let results =
+            self.last().into_iter().map(|(parent, report)| (parent, &report.decision.result));
+        let bad = results.filter(|(_, result)| {
+            result.problem().is_some() || matches!(result, PassResult::Blocked(_))
+        });
+        bad.map(|(parent, result)| format!("{parent}: {result}")).collect()
+    }
+
+    /// The writes that failed in each parent's last pass.
+    pub(super) fn failed_writes(&self) -> Vec<String> {
+        let failures = self.last().into_iter().flat_map(|(parent, report)| {
+            report.failures.iter().map(move |failure| format!("{parent}: {failure}"))
+        });
+        failures.collect()
+    }
+}
