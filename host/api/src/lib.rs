@@ -3,8 +3,9 @@
 //! The doc comments on the fields of the spec and the status are what `kubectl explain` shows.
 
 mod crd;
+mod grant;
 mod policy_module;
-pub mod rights;
+mod rbac;
 mod schema;
 mod source;
 mod spec;
@@ -13,9 +14,11 @@ mod step;
 
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 
+pub use grant::{Grant, Grants};
 pub use policy_module::{
     DEFAULT_CLASS, RELEASE_FINALIZER, RETRY_ANNOTATION, ROLLBACK_ANNOTATION, id, kind,
 };
+pub use rbac::Permission;
 pub use source::{Pin, Source};
 pub use spec::{Mode, PolicyModule, PolicyModuleSpec};
 pub use status::{

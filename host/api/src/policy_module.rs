@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::{Result, anyhow, bail};
 use kubegraft_core::model::{
     Adopt, Context, Kind, Limits, Manifest, Object, ObjectId, settings, text,
 };
@@ -30,9 +31,10 @@ pub fn id(name: &str) -> ObjectId {
 }
 
 impl PolicyModule {
-    pub fn read(object: &Object) -> Result<Self, String> {
+    /// Parses a stored PolicyModule. An error names the field at fault.
+    pub fn read(object: &Object) -> Result<Self> {
         let mut json = serde_json::Deserializer::from_str(object.json());
-        serde_path_to_error::deserialize(&mut json).map_err(|why| why.to_string())
+        serde_path_to_error::deserialize(&mut json).map_err(|error| anyhow!("{error}"))
     }
 
     pub fn name(&self) -> &str {
@@ -62,32 +64,34 @@ impl PolicyModule {
         self.revision_with(self.status.as_ref().map_or(&[], |status| &status.pins))
     }
 
-    /// The same, for one who knows newer pins. It has no digest while its source needs a pin.
+    /// The revision that the spec asks for, given pins that the status may not have yet. It has no
+    /// digest while its source needs a pin.
     pub fn revision_with(&self, pins: &[Pin]) -> Revision {
         Revision::new(self.spec.source.pinned(pins), self.spec.settings.clone())
     }
 
     /// Refuses code for another kind of parent than the one that this module has served.
-    pub fn check_parent_kind(&self, manifest: &Manifest) -> Result<(), String> {
+    pub fn check_parent_kind(&self, manifest: &Manifest) -> Result<()> {
         let new = manifest.parent.kind.qualified();
         let served = self.status.as_ref().and_then(|status| status.parent_kind.as_ref());
-        served.filter(|old| **old != new).map_or(Ok(()), |old| {
-            Err(format!(
+        if let Some(old) = served.filter(|old| **old != new) {
+            bail!(
                 "the new code has parent kind {new}, and module {} has {old}; load it under another name",
                 self.name()
-            ))
-        })
+            );
+        }
+        Ok(())
     }
 
-    /// This module's configuration around some revision's manifest and settings.
+    /// The context of a pass: this module's options, with one revision's manifest and settings.
     pub fn context(
         &self,
         manifest: &Arc<Manifest>,
         settings: &Map<String, Value>,
-    ) -> Result<Context, String> {
+    ) -> Result<Context> {
         let (spec, default) = (&self.spec, Limits::default());
-        if let Some(namespace) = spec.namespaces.iter().find(|it| !text::is_dns_label(it)) {
-            return Err(format!("{namespace:?} is not a namespace's name"));
+        if let Some(namespace) = spec.namespaces.iter().find(|name| !text::is_dns_label(name)) {
+            bail!("{namespace:?} is not a namespace's name");
         }
         let time = spec.limits.pass_millis.map(|millis| Duration::from_millis(millis.into()));
         Ok(Context {

@@ -41,9 +41,11 @@ pub struct Pin {
 }
 
 impl Source {
-    /// Whether it takes a registry to tell which artifact and file are meant.
+    /// Whether a registry must be asked for the digest of the artifact or of the file.
     pub fn needs_pin(&self) -> bool {
-        self.reference.as_ref().is_some_and(|it| !it.contains('@') || self.sha256.is_empty())
+        self.reference
+            .as_ref()
+            .is_some_and(|reference| !reference.contains('@') || self.sha256.is_empty())
     }
 
     /// The same source with both digests filled in, if one of the pins is for it.

@@ -1,6 +1,6 @@
 //! One step of a rollout. The spec lists the steps, and the status records those that have begun.
 
-use kubegraft_core::model::Selector;
+use kubegraft_core::model::{Selector, SelectorError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +17,8 @@ pub struct Step {
 }
 
 impl Step {
-    pub fn labels(&self) -> Result<Selector, String> {
+    /// The parsed selector. A step without one selects every parent.
+    pub fn labels(&self) -> Result<Selector, SelectorError> {
         self.selector.as_deref().unwrap_or_default().parse()
     }
 }

@@ -5,19 +5,23 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::{Client, Listener, Watch, WatchSpec};
+use super::{Client, ResourceEventHandler, Watch, WatchSpec};
 use kubegraft_core::model::{Object, ObjectId};
 
 pub struct Cache {
     pub client: Client,
-    listener: Arc<dyn Listener>,
+    handler: Arc<dyn ResourceEventHandler>,
     watch_timeout: Duration,
     watches: Mutex<Vec<Weak<Watch>>>,
 }
 
 impl Cache {
-    pub fn new(client: Client, watch_timeout: Duration, listener: Arc<dyn Listener>) -> Arc<Self> {
-        Arc::new(Self { client, listener, watch_timeout, watches: Mutex::default() })
+    pub fn new(
+        client: Client,
+        watch_timeout: Duration,
+        handler: Arc<dyn ResourceEventHandler>,
+    ) -> Arc<Self> {
+        Arc::new(Self { client, handler, watch_timeout, watches: Mutex::default() })
     }
 
     /// The watches that some revision still holds.
@@ -35,8 +39,8 @@ impl Cache {
         if let Some(running) = watches.iter().filter_map(Weak::upgrade).find(same) {
             return running;
         }
-        let (client, listener) = (self.client.clone(), self.listener.clone());
-        let watch = Arc::new(Watch::start(client, spec, self.watch_timeout, listener));
+        let (client, handler) = (self.client.clone(), self.handler.clone());
+        let watch = Arc::new(Watch::start(client, spec, self.watch_timeout, handler));
         watches.push(Arc::downgrade(&watch));
         watch
     }

@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::{Method, Request, Response, header};
+use k8s_openapi::api::authorization::v1::{ResourceAttributes, SelfSubjectAccessReview};
 use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -16,6 +18,7 @@ use kubegraft_core::model::json::{encode, yaml_safe};
 use kubegraft_core::model::{
     ApiError, Cause, Kind, MODULES_NAMESPACE, Object, ObjectId, Selector, text,
 };
+use kubegraft_core::quirks;
 
 const DEADLINE: Duration = Duration::from_secs(30);
 const THROTTLED_TRIES: u32 = 4;
@@ -235,10 +238,10 @@ impl Client {
         &self,
         method: Method,
         url: &str,
-        body: &Value,
+        body: &impl Serialize,
     ) -> Result<String, ApiError> {
         let media = (header::CONTENT_TYPE, "application/json");
-        self.call(method, url, media, body.to_string().into()).await
+        self.call(method, url, media, encode(body).into()).await
     }
 
     pub async fn get(&self, id: &ObjectId) -> Result<Option<Arc<Object>>, ApiError> {
@@ -246,6 +249,11 @@ impl Client {
             Err(error) if error.code == 404 => Ok(None),
             result => result.map(Some),
         }
+    }
+
+    /// Reads an object into one of k8s-openapi's types, or any other that describes its kind.
+    pub async fn get_as<T: DeserializeOwned>(&self, id: &ObjectId) -> Result<Option<T>, ApiError> {
+        self.get(id).await?.map(|object| decode(object.json())).transpose()
     }
 
     pub(super) async fn get_existing(&self, id: &ObjectId) -> Result<Arc<Object>, ApiError> {
@@ -269,7 +277,7 @@ impl Client {
         loop {
             let url = query.url(kind, &[("limit", PAGE), ("continue", &next)]);
             let json = self.read(&url, &query.accept("PartialObjectMetadataList")).await?;
-            let page: Page = serde_json::from_str(&json).map_err(|why| unanswered(&why))?;
+            let page: Page = decode(&json)?;
             for item in page.items.into_iter().flatten() {
                 take(parse(kind, item.get())?);
             }
@@ -291,7 +299,11 @@ impl Client {
         Ok(objects)
     }
 
-    pub async fn create(&self, id: &ObjectId, object: &Value) -> Result<Arc<Object>, ApiError> {
+    pub async fn create(
+        &self,
+        id: &ObjectId,
+        object: &impl Serialize,
+    ) -> Result<Arc<Object>, ApiError> {
         let url = collection(&id.kind, id.key.namespace());
         parse(&id.kind, &self.send(Method::POST, &url, object).await?)
     }
@@ -300,7 +312,7 @@ impl Client {
         &self,
         id: &ObjectId,
         manager: &str,
-        object: &Value,
+        object: &impl Serialize,
     ) -> Result<Arc<Object>, ApiError> {
         let url = format!("{}?{}", path(id), as_manager(manager));
         parse(&id.kind, &self.send(Method::PUT, &url, object).await?)
@@ -359,19 +371,19 @@ impl Client {
         Ok(Some(parse(&id.kind, &json)?).filter(|object| object.meta.deleting))
     }
 
-    /// Whether the caller may do what these `resourceAttributes` describe.
-    pub async fn may(&self, attributes: &Value) -> Result<bool, ApiError> {
+    /// Asks the API server whether this client may make such a request.
+    pub async fn may(&self, attributes: &ResourceAttributes) -> Result<bool, ApiError> {
         let url = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
-        let review = json!({ "spec": { "resourceAttributes": attributes } });
-        let answer = self.send(Method::POST, url, &review).await?;
-        let answer: Value = serde_json::from_str(&answer).map_err(|why| unanswered(&why))?;
-        Ok(answer["status"]["allowed"] == true)
+        let mut review = SelfSubjectAccessReview::default();
+        review.spec.resource_attributes = Some(attributes.clone());
+        review = decode(&self.send(Method::POST, url, &review).await?)?;
+        Ok(review.status.is_some_and(|status| status.allowed))
     }
 
     /// Asks about one group version only, so that a broken API group harms no other.
     pub async fn discover(&self, kind: &Kind) -> Result<Option<Served>, ApiError> {
         let list: Value = match self.read(&group_version(kind), "application/json").await {
-            Ok(json) => serde_json::from_str(&json).map_err(|why| unanswered(&why))?,
+            Ok(json) => decode(&json)?,
             Err(error) if error.code == 404 => return Ok(None),
             Err(error) => return Err(error),
         };
@@ -386,6 +398,10 @@ impl Client {
 
 fn as_manager(manager: &str) -> String {
     format!("fieldManager={}", utf8_percent_encode(manager, SEGMENT))
+}
+
+pub(super) fn decode<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, ApiError> {
+    serde_json::from_str(json).map_err(|error| unanswered(&error))
 }
 
 pub(super) fn parse(kind: &Arc<Kind>, json: &str) -> Result<Arc<Object>, ApiError> {
@@ -413,10 +429,7 @@ pub(super) fn refusal(code: u16, body: &[u8]) -> ApiError {
     if code == 404 && status["details"]["name"].is_null() {
         error.reason = NO_SUCH_PATH.into();
     }
-    // An object that does not fit its schema is refused with a 500, though no retry can help it.
-    if code == 500 && message.starts_with("failed to create typed patch object") {
-        (error.code, error.reason) = (422, "Invalid".into());
-    }
+    quirks::reclassify_schema_mismatch(&mut error);
     error
 }
 

@@ -71,7 +71,7 @@ impl Fence {
     }
 
     /// Waits until the fence is shut and every write that it let through has ended.
-    pub async fn until_quiet(&self) {
+    pub async fn until_drained(&self) {
         self.in_flight.wait().await;
     }
 

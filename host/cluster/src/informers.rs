@@ -7,7 +7,7 @@ use tokio::runtime::Handle;
 
 use super::{Cache, Health, Query, Role, Watch, WatchSpec};
 use kubegraft_core::model::{
-    ApiError, Context, Key, Kind, Object, ObjectId, OwnedKind, ReadError, ReadKind,
+    ApiError, CacheNotReady, Context, Key, Kind, Object, ObjectId, OwnedKind, ReadError, ReadKind,
 };
 use kubegraft_core::model::{ReadMode, Reader, Selector, tracking};
 
@@ -100,13 +100,13 @@ impl Informers {
     }
 
     /// Says what is missing unless every parent can be served.
-    pub fn all_ready(&self) -> Result<(), String> {
-        self.watches.iter().find_map(obstacle).map_or(Ok(()), Err)
+    pub fn all_ready(&self) -> anyhow::Result<()> {
+        self.watches.iter().find_map(obstacle).map_or(Ok(()), |why| Err(anyhow::Error::msg(why)))
     }
 
     /// The namespaces that cannot be served, if the others can. One that is deleted takes the
     /// module's rights in it along.
-    pub fn cut_off(&self) -> Option<BTreeSet<String>> {
+    pub fn unavailable_namespaces(&self) -> Option<BTreeSet<String>> {
         let hindered = self.watches.iter().filter(|it| obstacle(it).is_some());
         let namespaces = hindered.map(|(watch, need)| {
             watch.spec().query.namespace.clone().filter(|_| *need == Need::Local)
@@ -121,7 +121,7 @@ impl Informers {
     }
 
     /// Why each optional kind that is missing is so.
-    pub fn missing(&self) -> BTreeSet<String> {
+    pub fn missing_kinds(&self) -> BTreeSet<String> {
         let reasons = self.watches.iter().filter_map(|(watch, _)| match watch.health() {
             Health::NotInstalled(why) | Health::Unavailable(why) => Some(why),
             Health::Ready | Health::Syncing => None,
@@ -167,11 +167,11 @@ impl Informers {
 }
 
 impl Reader for Informers {
-    fn ready(&self, parent: &Key) -> Result<(), String> {
+    fn ready(&self, parent: &Key) -> Result<(), CacheNotReady> {
         let needed = self.watches.iter().filter(|(watch, need)| {
             *need != Need::Local || watch.spec().query.namespace.as_deref() == parent.namespace()
         });
-        needed.filter_map(obstacle).next().map_or(Ok(()), Err)
+        needed.filter_map(obstacle).next().map_or(Ok(()), |why| Err(CacheNotReady(why)))
     }
 
     fn parent(&self, key: &Key) -> Option<Arc<Object>> {

@@ -1,5 +1,6 @@
 //! Everything that talks to the API server.
 
+mod backoff;
 mod cache;
 mod client;
 mod events;
@@ -10,6 +11,7 @@ mod store;
 mod watch;
 mod writer;
 
+pub use backoff::Backoff;
 pub use cache::Cache;
 pub use client::{Client, Patch, Query};
 pub use events::EventLog;
@@ -17,5 +19,5 @@ pub use fence::Fence;
 pub use informers::Informers;
 pub use lease::{Elector, LONGEST_RENEWAL, Leadership, Lease};
 pub use store::Health;
-pub use watch::{Listener, Role, Watch, WatchSpec};
+pub use watch::{ResourceEventHandler, Role, Watch, WatchSpec};
 pub use writer::{ClusterWriter, WriteObserver};

@@ -14,6 +14,7 @@ use serde::Deserialize;
 use tokio::task::AbortHandle;
 use tracing::Instrument;
 
+use super::backoff::Backoff;
 use super::client::{self, Client, Query};
 use super::store::{Change, Health, Store};
 use kubegraft_core::model::{ApiError, Key, Kind, Object, Outline};
@@ -22,7 +23,8 @@ use kubegraft_core::model::{ApiError, Key, Kind, Object, Outline};
 const STALL_GRACE: Duration = Duration::from_secs(5);
 /// How long the watch gets to confirm a removal that we learnt of directly.
 const DOUBT: Duration = Duration::from_secs(10);
-const LONGEST_RETRY: Duration = Duration::from_secs(8);
+const MAX_BACKOFF: Duration = Duration::from_secs(8);
+const BACKOFF: Backoff = Backoff::new(Duration::from_millis(50), MAX_BACKOFF).with_jitter(0.5);
 
 /// What a watch is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -40,7 +42,7 @@ pub struct WatchSpec {
 }
 
 /// Is told of each change, after the store has it.
-pub trait Listener: Send + Sync {
+pub trait ResourceEventHandler: Send + Sync {
     /// `ours` is true if the news came with the answer to one of our own requests.
     fn changed(&self, role: Role, old: Option<&Arc<Object>>, new: Option<&Arc<Object>>, ours: bool);
 
@@ -56,7 +58,7 @@ pub struct Watch {
 struct Shared {
     spec: WatchSpec,
     client: Client,
-    listener: Arc<dyn Listener>,
+    handler: Arc<dyn ResourceEventHandler>,
     store: RwLock<Store>,
     /// The API server authorises a watch only when it starts, so each is restarted this often.
     timeout: Duration,
@@ -74,10 +76,10 @@ impl Watch {
         client: Client,
         spec: WatchSpec,
         timeout: Duration,
-        to: Arc<dyn Listener>,
+        to: Arc<dyn ResourceEventHandler>,
     ) -> Self {
         let (store, heard) = (RwLock::default(), Mutex::new(Instant::now()));
-        let shared = Arc::new(Shared { spec, client, listener: to, store, timeout, heard });
+        let shared = Arc::new(Shared { spec, client, handler: to, store, timeout, heard });
         Self { task: tokio::spawn(shared.clone().run().in_current_span()).abort_handle(), shared }
     }
 
@@ -94,7 +96,7 @@ impl Watch {
     }
 
     /// The time since the API server last answered this watch.
-    pub fn silence(&self) -> Duration {
+    pub fn time_since_last_response(&self) -> Duration {
         self.shared.heard.lock().elapsed()
     }
 
@@ -153,7 +155,7 @@ enum End {
 impl Shared {
     fn tell(&self, changes: impl IntoIterator<Item = Change>, ours: bool) {
         for (old, new) in changes {
-            self.listener.changed(self.spec.role, old.as_ref(), new.as_ref(), ours);
+            self.handler.changed(self.spec.role, old.as_ref(), new.as_ref(), ours);
         }
     }
 
@@ -163,7 +165,7 @@ impl Shared {
             if let Health::Unavailable(why) = &health {
                 tracing::warn!("{why}");
             }
-            self.listener.health_changed();
+            self.handler.health_changed();
         }
     }
 
@@ -206,9 +208,9 @@ impl Shared {
                     }
                 }
             }
-            failures = if started.elapsed() > LONGEST_RETRY { 0 } else { failures + 1 };
-            let delay = (Duration::from_millis(50) * (1 << failures.min(8))).min(LONGEST_RETRY);
-            tokio::time::sleep(delay.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
+            // A connection that lasted was no failure, so the backoff starts over.
+            failures = if started.elapsed() > MAX_BACKOFF { 0 } else { failures + 1 };
+            tokio::time::sleep(BACKOFF.delay(failures + 1)).await;
         }
     }
 

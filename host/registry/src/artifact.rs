@@ -1,5 +1,6 @@
 //! The CNCF Wasm OCI artifact layout: an image manifest, a Wasm config, and the file as the one layer.
 
+use anyhow::{Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use wasmparser::{BinaryReaderError, Parser, Payload};
@@ -37,21 +38,20 @@ impl Blob {
     }
 }
 
-pub(super) fn layers(manifest: &[u8]) -> Result<Vec<Blob>, String> {
+pub(super) fn layers(manifest: &[u8]) -> Result<Vec<Blob>> {
     #[derive(Deserialize)]
     struct Image {
         #[serde(default)]
         layers: Vec<Blob>,
     }
     if manifest.len() > MAX_MANIFEST_BYTES {
-        return Err(format!("its manifest is larger than {} KiB", MAX_MANIFEST_BYTES >> 10));
+        bail!("its manifest is larger than {} KiB", MAX_MANIFEST_BYTES >> 10);
     }
     let image = serde_json::from_slice::<Image>(manifest);
-    let layers = image.map_err(|why| format!("its manifest is malformed: {why}"))?.layers;
-    match layers.iter().all(|layer| hex_of(&layer.digest).is_some()) {
-        true => Ok(layers),
-        false => Err("a layer's digest is not a SHA-256".into()),
-    }
+    let layers = image.map_err(|why| anyhow!("its manifest is malformed: {why}"))?.layers;
+    let all_sha256 = layers.iter().all(|layer| hex_of(&layer.digest).is_some());
+    ensure!(all_sha256, "a layer's digest is not a SHA-256");
+    Ok(layers)
 }
 
 /// A manifest that describes one module.
@@ -67,25 +67,25 @@ pub struct Artifact {
 
 impl Artifact {
     /// Any config will do, so that `oras push FILE:application/wasm` works too.
-    pub fn parse(manifest: &[u8]) -> Result<Self, String> {
+    pub fn parse(manifest: &[u8]) -> Result<Self> {
         let layer = match <[Blob; 1]>::try_from(layers(manifest)?) {
             Ok([layer]) if layer.media_type == LAYER_TYPE => layer,
             _ => {
-                return Err(format!(
+                bail!(
                     "it is not a Wasm artifact, which has one layer of type {LAYER_TYPE}; make \
                      one with `kubegraft push`"
-                ));
+                );
             }
         };
         if layer.size > MAX_MODULE_BYTES {
-            return Err(format!(
+            bail!(
                 "its file has {} bytes, more than the limit of {} MiB",
                 layer.size,
                 MAX_MODULE_BYTES >> 20
-            ));
+            );
         }
         Ok(Self {
-            manifest: String::from_utf8(manifest.into()).map_err(|why| why.to_string())?,
+            manifest: String::from_utf8(manifest.into())?,
             digest: digest_of(manifest),
             sha256: hex_of(&layer.digest).unwrap_or_default().into(),
             layer,
@@ -94,7 +94,7 @@ impl Artifact {
 
     /// The artifact for a module, and its config. The same file always gives the same digest, so
     /// pushing it again, or to another registry, loses no signature.
-    pub(super) fn build(wasm: &[u8], about: &Manifest) -> Result<(Self, Vec<u8>), String> {
+    pub(super) fn build(wasm: &[u8], about: &Manifest) -> Result<(Self, Vec<u8>)> {
         let title = json!({ "org.opencontainers.image.title": format!("{}.wasm", about.name) });
         let layer = Blob::of(LAYER_TYPE, wasm, title);
         let config = json!({
@@ -102,7 +102,7 @@ impl Artifact {
             "architecture": "wasm",
             "os": "wasip2",
             "layerDigests": [layer.digest],
-            "component": interfaces(wasm).map_err(|why| why.to_string())?,
+            "component": interfaces(wasm)?,
         });
         let config = config.to_string().into_bytes();
         let manifest = json!({
@@ -175,7 +175,7 @@ mod tests {
             (vec![], "not a Wasm artifact"),
             (vec![fine; 1000], "larger than 64 KiB"),
         ] {
-            assert!(parse(layers).err().unwrap().contains(why), "{why}");
+            assert!(parse(layers).err().unwrap().to_string().contains(why), "{why}");
         }
     }
 }

@@ -168,7 +168,8 @@ impl Fetcher {
     }
 
     fn admit(&self, reference: &str) -> Result<Reference, FetchError> {
-        let reference: Reference = reference.parse().map_err(FetchError::Refused)?;
+        let reference = reference.parse::<Reference>();
+        let reference = reference.map_err(|error| FetchError::Refused(error.to_string()))?;
         if self.allowed.is_empty() || self.allowed.iter().any(|it| it.covers(&reference)) {
             return Ok(reference);
         }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::net::Ipv4Addr;
 use std::str::FromStr;
 
+use anyhow::{Context, Result, anyhow};
 use kubegraft_core::model::text;
 
 /// `REGISTRY/REPOSITORY[:TAG][@sha256:DIGEST]`. The registry is never implied, so that a mistyped
@@ -12,11 +13,11 @@ use kubegraft_core::model::text;
 pub struct Reference(pub(super) oci_client::Reference);
 
 impl FromStr for Reference {
-    type Err = String;
+    type Err = anyhow::Error;
 
-    fn from_str(written: &str) -> Result<Self, String> {
+    fn from_str(written: &str) -> Result<Self> {
         let bad = |why: &dyn fmt::Display| {
-            format!(
+            anyhow!(
                 "\"{}\" is not a reference ({why}); write REGISTRY/REPOSITORY:TAG or \
                  REGISTRY/REPOSITORY@sha256:DIGEST",
                 text::line(written, 300)
@@ -84,13 +85,13 @@ impl fmt::Display for Reference {
 pub struct Prefix(String);
 
 impl FromStr for Prefix {
-    type Err = String;
+    type Err = anyhow::Error;
 
-    fn from_str(written: &str) -> Result<Self, String> {
+    fn from_str(written: &str) -> Result<Self> {
         // Two more segments keep Docker Hub's implied `library/` out of it.
         let sample = format!("{}/a/b", written.trim_end_matches('/')).parse::<Reference>();
         let prefix = sample.ok().and_then(|it| Some(it.repository().strip_suffix("/a/b")?.into()));
-        prefix.map(Self).ok_or("write HOST[:PORT] or HOST[:PORT]/PATH, as in ghcr.io/acme".into())
+        prefix.map(Self).context("write HOST[:PORT] or HOST[:PORT]/PATH, as in ghcr.io/acme")
     }
 }
 

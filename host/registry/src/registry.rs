@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::time::Duration;
 
+use anyhow::{Context, Result, anyhow};
 use futures::StreamExt;
 use oci_client::client::{Certificate, CertificateEncoding, ClientConfig, ClientProtocol};
 use oci_client::errors::{OciDistributionError as Failure, OciErrorCode as Code};
@@ -38,28 +39,23 @@ pub struct Access {
 
 impl Access {
     /// Trusts each certificate in a PEM file, beside the system's.
-    pub fn trust(&mut self, pem: &[u8]) -> Result<(), String> {
+    pub fn trust(&mut self, pem: &[u8]) -> Result<()> {
         let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem).collect();
-        let all = all.ok().filter(|all| !all.is_empty()).ok_or("it holds no PEM certificate")?;
+        let all = all.ok().filter(|all| !all.is_empty()).context("it holds no PEM certificate")?;
         for der in all {
             let usable = rustls::RootCertStore::empty().add(der.clone());
-            usable.map_err(|why| format!("it holds a malformed certificate: {why}"))?;
+            usable.map_err(|why| anyhow!("it holds a malformed certificate: {why}"))?;
             let (encoding, data) = (CertificateEncoding::Der, der.to_vec());
             self.authorities.push(Certificate { encoding, data });
         }
         Ok(())
     }
 
-    fn client(
-        &self,
-        at: &Reference,
-        protocol: ClientProtocol,
-        push: bool,
-    ) -> Result<Client, String> {
+    fn client(&self, at: &Reference, protocol: ClientProtocol, push: bool) -> Result<Client> {
         #[allow(deprecated, reason = "ring is the one provider in this build")]
         let _installed = rustls::crypto::ring::default_provider().install_default();
         let unusable = |why: Failure| {
-            format!("{}; install the system's CA certificates, or set SSL_CERT_FILE", cause(&why))
+            anyhow!("{}; install the system's CA certificates, or set SSL_CERT_FILE", cause(&why))
         };
         if !self.authorities.is_empty() {
             // With authorities of ours and none of the system's, oci-client would panic.
@@ -147,7 +143,7 @@ impl Repository {
             FetchError::Missing(format!("{at} is not in the registry; check the name, or push it"))
         };
         let manifest = self.manifest(&self.reference.0).await?.ok_or_else(absent)?;
-        Artifact::parse(&manifest).map_err(|why| self.refuse(&why))
+        Artifact::parse(&manifest).map_err(|why| self.refuse(why))
     }
 
     pub async fn file(&self, artifact: &Artifact) -> Result<Vec<u8>, FetchError> {
@@ -156,7 +152,7 @@ impl Repository {
 
     /// Uploads a module, and returns its manifest's digest.
     pub async fn push(&self, wasm: &[u8], about: &Manifest) -> Result<String, FetchError> {
-        let (artifact, config) = Artifact::build(wasm, about).map_err(|why| self.refuse(&why))?;
+        let (artifact, config) = Artifact::build(wasm, about).map_err(|why| self.refuse(why))?;
         let (client, at) = (&self.client, &self.reference.0);
         let upload = async {
             for blob in [wasm, &config] {
@@ -186,7 +182,7 @@ impl Repository {
     pub(super) async fn layers(&self, name: &str) -> Result<Vec<Blob>, FetchError> {
         let mark = if name.contains(':') { '@' } else { ':' };
         let at = format!("{}{mark}{name}", self.reference.repository()).parse::<Reference>();
-        let manifest = self.manifest(&at.map_err(|why| self.refuse(&why))?.0).await?;
+        let manifest = self.manifest(&at.map_err(|why| self.refuse(why))?.0).await?;
         Ok(manifest.and_then(|it| artifact::layers(&it).ok()).unwrap_or_default())
     }
 
@@ -216,20 +212,24 @@ impl Repository {
             ended.map_err(|why| self.explain(&why))?;
         }
         if bytes.len() != blob.size || digest_of(&bytes) != blob.digest {
-            return Err(self.refuse(&format!("{} has been altered or damaged", blob.digest)));
+            return Err(self.refuse(format!("{} has been altered or damaged", blob.digest)));
         }
         Ok(bytes)
     }
 
-    fn refuse(&self, why: &str) -> FetchError {
-        FetchError::Refused(format!("cannot use {}: {}", self.reference, text::line(why, 500)))
+    fn refuse(&self, why: impl ToString) -> FetchError {
+        FetchError::Refused(format!(
+            "cannot use {}: {}",
+            self.reference,
+            text::line(&why.to_string(), 500)
+        ))
     }
 
     fn explain(&self, failure: &Failure) -> FetchError {
         let (cause, registry) = (cause(failure), self.reference.registry());
         let why = match failure {
             Failure::DigestError(_) => {
-                return self.refuse(&format!("it has been altered or damaged ({cause})"));
+                return self.refuse(format!("it has been altered or damaged ({cause})"));
             }
             _ if matches!(status(failure), Some(401 | 403)) => {
                 format!("the registry denies access; {}", self.login.advice)

@@ -1,5 +1,6 @@
 //! Verifies what cosign signs with a key pair. No transparency log or certificate plays a part.
 
+use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ring::signature::{ECDSA_P256_SHA256_ASN1, UnparsedPublicKey};
 use rustls::pki_types::SubjectPublicKeyInfoDer;
@@ -38,13 +39,13 @@ pub struct Keys(Vec<Vec<u8>>);
 
 impl Keys {
     /// Adds each key in a PEM file.
-    pub fn add(&mut self, pem: &[u8]) -> Result<(), String> {
+    pub fn add(&mut self, pem: &[u8]) -> Result<()> {
         let all: Result<Vec<_>, _> = SubjectPublicKeyInfoDer::pem_slice_iter(pem).collect();
         let all = all.ok().filter(|all| !all.is_empty());
-        for der in all.ok_or("it holds no PEM public key, such as cosign.pub does")? {
+        for der in all.context("it holds no PEM public key, such as cosign.pub does")? {
             let point = der.strip_prefix(P256).filter(|point| point.len() == 65);
             let other = "only ECDSA P-256 keys are supported, as `cosign generate-key-pair` makes";
-            self.0.push(point.ok_or(other)?.into());
+            self.0.push(point.context(other)?.into());
         }
         Ok(())
     }
@@ -139,19 +140,19 @@ async fn read(at: &Repository, layer: &Blob) -> Result<Vec<Signed>, FetchError> 
 }
 
 /// The signature in what `cosign sign-blob` wrote for a file: a bundle, new or old, or bare base64.
-pub fn of_file(written: &[u8], wasm: &[u8]) -> Result<String, String> {
+pub fn of_file(written: &[u8], wasm: &[u8]) -> Result<String> {
     let bundle: Value = serde_json::from_slice(written).unwrap_or_default();
     let decode = |text: &str| BASE64_STANDARD.decode(text.trim()).ok();
     let about = bundle["messageSignature"]["messageDigest"]["digest"].as_str().and_then(decode);
     if about.is_some_and(|digest| hex::encode(digest) != sha256(wasm)) {
-        return Err("it is the signature of another file; sign this one".into());
+        bail!("it is the signature of another file; sign this one");
     }
     let signature = (bundle["messageSignature"]["signature"].as_str())
         .or(bundle["base64Signature"].as_str())
         .or(str::from_utf8(written).ok());
     let signature = signature.and_then(decode).filter(|der| (8..=72).contains(&der.len()));
     let other = "it is not what `cosign sign-blob --key KEY --bundle` writes with a P-256 key";
-    Ok(BASE64_STANDARD.encode(signature.ok_or(other)?))
+    Ok(BASE64_STANDARD.encode(signature.context(other)?))
 }
 
 #[cfg(test)]

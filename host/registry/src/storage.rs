@@ -5,6 +5,7 @@
 use std::io::{Read, Write};
 use std::sync::Arc;
 
+use anyhow::{bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::Compression;
 use flate2::read::GzDecoder;
@@ -162,23 +163,27 @@ pub(super) async fn read(
     }
     let digest = digest.to_owned();
     let unpacked = tokio::task::spawn_blocking(move || unpack(&packed, &digest)).await;
-    unpacked.map_err(|why| FetchError::Unavailable(why.to_string()))?.map_err(FetchError::Refused)
+    let unpacked = unpacked.map_err(|panic| FetchError::Unavailable(panic.to_string()))?;
+    unpacked.map_err(|error| FetchError::Refused(error.to_string()))
 }
 
-/// Stops at the size limit, so a small file cannot unpack into a huge one.
-pub fn unpack(packed: &[u8], digest: &str) -> Result<Vec<u8>, String> {
+/// Unpacks a module and checks its SHA-256. It stops at the size limit, so a small file cannot
+/// unpack into a huge one.
+pub fn unpack(packed: &[u8], digest: &str) -> anyhow::Result<Vec<u8>> {
     let mut wasm = vec![];
-    GzDecoder::new(packed).take(MAX_MODULE_BYTES as u64 + 1).read_to_end(&mut wasm).map_err(
-        |why| format!("the stored module is truncated or damaged ({why}); load it again"),
-    )?;
-    if wasm.len() > MAX_MODULE_BYTES {
-        let limit = MAX_MODULE_BYTES >> 20;
-        return Err(format!("the stored module unpacks to more than the limit of {limit} MiB"));
+    let mut limited = GzDecoder::new(packed).take(MAX_MODULE_BYTES as u64 + 1);
+    if let Err(error) = limited.read_to_end(&mut wasm) {
+        bail!("the stored module is truncated or damaged ({error}); load it again");
     }
-    match sha256(&wasm) {
-        found if found == digest => Ok(wasm),
-        found => {
-            Err(format!("the stored module has sha256 {found}, not the {digest} of spec.source"))
-        }
-    }
+    ensure!(
+        wasm.len() <= MAX_MODULE_BYTES,
+        "the stored module unpacks to more than the limit of {} MiB",
+        MAX_MODULE_BYTES >> 20
+    );
+    let found = sha256(&wasm);
+    ensure!(
+        found == digest,
+        "the stored module has sha256 {found}, not the {digest} of spec.source"
+    );
+    Ok(wasm)
 }

@@ -1,8 +1,8 @@
 //! What can be said of a module file without compiling it.
 
-use wasmparser::{Encoding, Parser, Payload};
-
+use anyhow::{Result, anyhow, bail};
 use kubegraft_core::model::{MAX_MODULE_BYTES, text};
+use wasmparser::{Encoding, Parser, Payload};
 
 const CONTROLLER: &str = "kubegraft:policy/controller";
 /// The version of `wit/policy.wit`. A module for an earlier 1.x runs as it is, because Wasmtime
@@ -10,27 +10,24 @@ const CONTROLLER: &str = "kubegraft:policy/controller";
 pub(super) const CONTRACT_VERSION: &str = "1.1.0";
 
 /// Refuses a file that is not a whole component for this host's version of the contract.
-pub fn check_binary(wasm: &[u8]) -> Result<(), String> {
+pub fn check_binary(wasm: &[u8]) -> Result<()> {
     if wasm.len() > MAX_MODULE_BYTES {
-        return Err(format!(
-            "the module is larger than the limit of {} MiB",
-            MAX_MODULE_BYTES >> 20
-        ));
+        bail!("the module is larger than the limit of {} MiB", MAX_MODULE_BYTES >> 20);
     }
     if !wasm.starts_with(b"\0asm") {
         let what = if wasm.is_empty() { "is empty" } else { "is not WebAssembly" };
-        return Err(format!("the file {what}; make a module with `kubegraft build`"));
+        bail!("the file {what}; make a module with `kubegraft build`");
     }
     let damaged = |why: wasmparser::BinaryReaderError| {
-        format!("the module is truncated or damaged ({why}); build or copy it again")
+        anyhow!("the module is truncated or damaged ({why}); build or copy it again")
     };
     let (mut depth, mut exports) = (0, vec![]);
     for payload in Parser::new(0).parse_all(wasm) {
         match payload.map_err(damaged)? {
             Payload::Version { encoding: Encoding::Module, .. } if depth == 0 => {
-                return Err("this is a core Wasm module, not a component; \
-                            `kubegraft build` makes the component"
-                    .into());
+                bail!(
+                    "this is a core Wasm module, not a component; `kubegraft build` makes the component"
+                );
             }
             Payload::Version { .. } => depth += 1,
             Payload::End(_) => depth -= 1,
@@ -49,18 +46,18 @@ pub fn check_binary(wasm: &[u8]) -> Result<(), String> {
             if minor(version) <= minor(CONTRACT_VERSION) {
                 return Ok(());
             }
-            Err(format!(
+            Err(anyhow!(
                 "the module is built for interface version kubegraft:policy@{}, and this \
                  kubegraft speaks up to {CONTRACT_VERSION}; upgrade kubegraft",
                 text::line(version, 40)
             ))
         }
-        Some(version) => Err(format!(
+        Some(version) => Err(anyhow!(
             "the module is built for interface version kubegraft:policy@{}, and this kubegraft \
              speaks 1.x; rebuild it with a matching SDK",
             text::line(version, 40)
         )),
-        None => Err(format!(
+        None => Err(anyhow!(
             "the component does not export {CONTROLLER}, so it is truncated or is not a \
              kubegraft module"
         )),
@@ -91,10 +88,10 @@ mod tests {
     #[test]
     fn a_module_for_a_later_contract_asks_for_a_newer_host() {
         for version in ["1.0.0", CONTRACT_VERSION, "1.1.7"] {
-            assert_eq!(check_binary(&built_for(version)), Ok(()), "{version}");
+            assert!(check_binary(&built_for(version)).is_ok(), "{version}");
         }
         for version in ["1.2.0", "1.10.0"] {
-            let error = check_binary(&built_for(version)).unwrap_err();
+            let error = check_binary(&built_for(version)).unwrap_err().to_string();
             assert!(error.contains(version) && error.ends_with("upgrade kubegraft"), "{error}");
         }
     }

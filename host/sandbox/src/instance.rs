@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use anyhow::{anyhow, bail};
 use wasmtime::component::{self, Component, ComponentExportIndex, InstancePre, Linker, Resource};
 use wasmtime::component::{ComponentNamedList, Lift, Lower};
 use wasmtime::{PoolConcurrencyLimitError, Store, UpdateDeadline};
@@ -44,10 +45,10 @@ impl Module {
         component: &Component,
         digest: String,
         vacancies: Arc<Vacancies>,
-    ) -> Result<Self, String> {
+    ) -> anyhow::Result<Self> {
         let pre = linker.instantiate_pre(component).map_err(|why| {
             let why = text::line(&format!("{why:#}"), 600);
-            format!("the module imports something that this kubegraft does not offer: {why}")
+            anyhow!("the module imports something that this kubegraft does not offer: {why}")
         })?;
         let find = |interface: &str, function: &str| {
             let interface = format!("kubegraft:policy/{interface}@{CONTRACT_VERSION}");
@@ -63,21 +64,19 @@ impl Module {
         let described = Running::start(&code, None, Limits::default())
             .and_then(|mut running| running.invoke("describe", find("controller", "describe"), ()));
         let (json,): (String,) =
-            described.map_err(|why| format!("the module cannot describe itself: {why}"))?;
+            described.map_err(|why| anyhow!("the module cannot describe itself: {why}"))?;
         if json.len() > MAX_MANIFEST_BYTES {
-            return Err(format!("bad manifest: larger than {} MiB", MAX_MANIFEST_BYTES >> 20));
+            bail!("bad manifest: larger than {} MiB", MAX_MANIFEST_BYTES >> 20);
         }
         let manifest = Manifest::parse(&json)
-            .map_err(|why| format!("bad manifest: {}", text::line(&why, 600)))?;
+            .map_err(|why| anyhow!("bad manifest: {}", text::line(&format!("{why:#}"), 600)))?;
         for (needed, hook, name) in [
             (true, hooks.reconcile, "reconcile"),
             (manifest.parent.finalize, hooks.finalize, "finalize"),
             (manifest.owns.iter().any(|owned| owned.custom_diff), hooks.diff, "diff"),
         ] {
             if needed && hook.is_none() {
-                return Err(format!(
-                    "bad manifest: it needs a `{name}` hook, which is not exported"
-                ));
+                bail!("bad manifest: it needs a `{name}` hook, which is not exported");
             }
         }
         Ok(Self { digest, manifest: Arc::new(manifest), code })

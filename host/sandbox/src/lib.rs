@@ -82,11 +82,12 @@ impl Sandbox {
     /// Checks and compiles a module, and reads its manifest. This blocks, for seconds on a first
     /// compile.
     pub fn load(&self, wasm: &[u8]) -> Result<Arc<Module>, LoadError> {
-        check_binary(wasm).map_err(LoadError::Module)?;
+        let module_fault = |error: anyhow::Error| LoadError::Module(error.to_string());
+        check_binary(wasm).map_err(module_fault)?;
         let digest = kubegraft_core::model::json::sha256(wasm);
         let component = self.cache.component(self.linker.engine(), &digest, wasm)?;
         let module = Module::new(&self.linker, &component, digest, self.vacancies.clone());
-        module.map(Arc::new).map_err(LoadError::Module)
+        module.map(Arc::new).map_err(module_fault)
     }
 }
 

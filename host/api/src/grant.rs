@@ -1,0 +1,177 @@
+//! What a module is allowed to do: what `load` shows, asks consent for and stores.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use k8s_openapi::api::rbac::v1::PolicyRule;
+use kubegraft_core::model::Manifest;
+
+use crate::rbac::{self, Permission};
+
+/// One thing that a module may do, and that needs the consent of whoever loads the module.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Grant {
+    /// A request to the API server. It is stored as a rule of a Role or ClusterRole.
+    Rbac(Permission),
+}
+
+impl Grant {
+    fn permission(&self) -> Option<&Permission> {
+        match self {
+            Self::Rbac(permission) => Some(permission),
+        }
+    }
+
+    /// Whether `held` has this grant, or a wider one that includes it.
+    fn is_covered_by(&self, held: &Grants) -> bool {
+        held.0.contains(self)
+            || match self {
+                Self::Rbac(permission) => held.0.contains(&Self::Rbac(permission.cluster_wide())),
+            }
+    }
+}
+
+/// A set of grants.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Grants(BTreeSet<Grant>);
+
+impl Grants {
+    /// What a module needs to work in these namespaces. An empty list stands for all namespaces.
+    pub fn needed(manifest: &Manifest, namespaces: &[String]) -> Self {
+        Self(rbac::needed(manifest, namespaces).into_iter().map(Grant::Rbac).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Grant> {
+        self.0.iter()
+    }
+
+    /// The grants that `held` does not cover. A cluster-wide grant covers every namespace.
+    pub fn beyond(&self, held: &Self) -> Self {
+        Self(self.iter().filter(|grant| !grant.is_covered_by(held)).cloned().collect())
+    }
+
+    /// The grants that `held` covers.
+    pub fn within(&self, held: &Self) -> Self {
+        Self(self.iter().filter(|grant| grant.is_covered_by(held)).cloned().collect())
+    }
+
+    pub fn union(&self, other: &Self) -> Self {
+        Self(&self.0 | &other.0)
+    }
+
+    /// The grants that are not in `other`. Unlike [`Self::beyond`], this compares them exactly.
+    pub fn difference(&self, other: &Self) -> Self {
+        Self(&self.0 - &other.0)
+    }
+
+    /// The grants that RBAC enforces.
+    pub fn permissions(&self) -> impl Iterator<Item = &Permission> {
+        self.iter().filter_map(Grant::permission)
+    }
+
+    /// The namespaces that get a Role.
+    pub fn namespaces(&self) -> BTreeSet<&str> {
+        self.permissions().filter_map(|permission| permission.namespace.as_deref()).collect()
+    }
+
+    /// The rules of each namespace's Role and, under `None`, those of the ClusterRole.
+    pub fn rules(&self) -> BTreeMap<Option<&str>, Vec<PolicyRule>> {
+        let mut rules = BTreeMap::<_, Vec<_>>::new();
+        for ((namespace, group, resource), verbs) in self.verbs_by_resource() {
+            rules.entry(namespace).or_default().push(PolicyRule {
+                api_groups: Some(vec![group.into()]),
+                resources: Some(vec![resource.into()]),
+                verbs: verbs.into_iter().map(String::from).collect(),
+                ..PolicyRule::default()
+            });
+        }
+        rules
+    }
+
+    /// Adds what the rules of a namespace's Role allow or, for `None`, those of a ClusterRole.
+    pub fn add_rules(&mut self, namespace: Option<&str>, rules: &[PolicyRule]) {
+        let allowed = rules.iter().flat_map(|rule| rbac::allowed_by(rule, namespace));
+        self.0.extend(allowed.map(Grant::Rbac));
+    }
+
+    /// Removes what a namespace's Role allows or, for `None`, what the ClusterRole does.
+    pub fn remove_rules(&mut self, namespace: Option<&str>) {
+        self.0.retain(|grant| {
+            grant.permission().is_none_or(|permission| permission.namespace.as_deref() != namespace)
+        });
+    }
+
+    /// The verbs for each namespace, API group and resource.
+    fn verbs_by_resource(&self) -> BTreeMap<(Option<&str>, &str, &str), Vec<&str>> {
+        let mut verbs = BTreeMap::<_, Vec<_>>::new();
+        for Permission { namespace, group, resource, verb } in self.permissions() {
+            verbs.entry((namespace.as_deref(), &**group, &**resource)).or_default().push(&**verb);
+        }
+        verbs
+    }
+}
+
+/// One indented line for each resource and namespace.
+impl fmt::Display for Grants {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut rows = vec![];
+        for ((namespace, group, resource), verbs) in self.verbs_by_resource() {
+            let (plural, subresource) =
+                resource.split_at(resource.find('/').unwrap_or(resource.len()));
+            let dot = if group.is_empty() { "" } else { "." };
+            let scope = namespace.map_or("cluster-wide".into(), |name| format!("in {name}"));
+            rows.push((format!("{plural}{dot}{group}{subresource}"), verbs.join(", "), scope));
+        }
+        let width = rows.iter().map(|(resource, ..)| resource.len()).max().unwrap_or(0);
+        for (resource, verbs, scope) in rows {
+            writeln!(f, "  {resource:width$}  {verbs} ({scope})")?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn pod_rule() -> Value {
+        json!({ "apiGroups": [""], "resources": ["pods"], "verbs": ["get", "list"] })
+    }
+
+    fn granted(namespace: Option<&str>, rule: Value) -> Grants {
+        let mut grants = Grants::default();
+        grants.add_rules(namespace, &[serde_json::from_value(rule).unwrap()]);
+        grants
+    }
+
+    #[test]
+    fn grants_are_stored_as_the_rules_that_they_were_read_from() {
+        let grants = granted(Some("shop"), pod_rule());
+        assert_eq!(json!(grants.rules()[&Some("shop")]), json!([pod_rule()]));
+        assert_eq!(grants.to_string(), "  pods  get, list (in shop)\n");
+    }
+
+    #[test]
+    fn a_rule_for_named_objects_grants_nothing_on_the_whole_resource() {
+        let mut rule = pod_rule();
+        rule["resourceNames"] = json!(["one"]);
+        assert!(granted(None, rule).is_empty());
+    }
+
+    #[test]
+    fn a_cluster_wide_grant_covers_a_namespace_but_not_the_reverse() {
+        let (wide, narrow) = (granted(None, pod_rule()), granted(Some("shop"), pod_rule()));
+        assert!(narrow.beyond(&wide).is_empty() && wide.within(&narrow).is_empty());
+        assert_eq!(narrow.within(&wide), narrow);
+        assert_eq!(narrow.difference(&wide), narrow);
+        let mut both = wide.union(&narrow);
+        both.remove_rules(None);
+        assert_eq!(both, narrow);
+    }
+}

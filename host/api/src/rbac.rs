@@ -1,0 +1,162 @@
+//! The RBAC permissions that a manifest needs.
+
+use std::collections::BTreeSet;
+
+use k8s_openapi::api::authorization::v1::ResourceAttributes;
+use k8s_openapi::api::rbac::v1::PolicyRule;
+use kubegraft_core::model::{Kind, MODULES_NAMESPACE, Manifest, SYSTEM_NAMESPACE};
+
+/// One verb on one resource, in one namespace or in all.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Permission {
+    /// `None` is the whole cluster.
+    pub namespace: Option<String>,
+    pub group: String,
+    /// As a rule writes it: `pods`, or `pods/eviction`.
+    pub resource: String,
+    pub verb: String,
+}
+
+impl Permission {
+    pub(crate) fn cluster_wide(&self) -> Self {
+        Self { namespace: None, ..self.clone() }
+    }
+
+    /// The form in which an access review asks about this permission.
+    pub fn resource_attributes(&self) -> ResourceAttributes {
+        let mut parts = self.resource.splitn(2, '/').map(String::from);
+        ResourceAttributes {
+            namespace: self.namespace.clone(),
+            group: Some(self.group.clone()),
+            resource: parts.next(),
+            subresource: parts.next(),
+            verb: Some(self.verb.clone()),
+            ..ResourceAttributes::default()
+        }
+    }
+}
+
+/// What a rule allows on whole resources. A rule for named objects allows nothing of that sort.
+pub(crate) fn allowed_by(rule: &PolicyRule, namespace: Option<&str>) -> Vec<Permission> {
+    if rule.resource_names.is_some() {
+        return vec![];
+    }
+    let mut allowed = vec![];
+    for group in rule.api_groups.iter().flatten() {
+        for resource in rule.resources.iter().flatten() {
+            allowed.extend(rule.verbs.iter().map(|verb| Permission {
+                namespace: namespace.map(String::from),
+                group: group.clone(),
+                resource: resource.clone(),
+                verb: verb.clone(),
+            }));
+        }
+    }
+    allowed
+}
+
+/// What a module needs to work in the `granted` namespaces. An empty list stands for all of them.
+pub(crate) fn needed(manifest: &Manifest, granted: &[String]) -> BTreeSet<Permission> {
+    let mut permissions = BTreeSet::new();
+    // Each verb comes with whether the manifest needs it.
+    let mut add = |kind: &Kind, declared: &[String], subresource: &str, verbs: &[(&str, bool)]| {
+        for namespace in scopes(kind, declared, granted) {
+            let needed_verbs = verbs.iter().filter(|(_, needed)| *needed);
+            permissions.extend(needed_verbs.map(|(verb, _)| Permission {
+                namespace: namespace.clone(),
+                group: kind.group().into(),
+                resource: format!("{}{subresource}", kind.plural),
+                verb: (*verb).into(),
+            }));
+        }
+    };
+    let reading = [("get", true), ("list", true), ("watch", true)];
+
+    let parent = &manifest.parent.kind;
+    add(parent, &[], "", &reading);
+    // The host patches the parent to set finalizers, and to write a status that is no subresource.
+    add(parent, &[], "", &[("patch", true)]);
+    add(parent, &[], "/status", &[("patch", true)]);
+    // Some clusters ask this of whoever sets `blockOwnerDeletion`.
+    add(parent, &[], "/finalizers", &[("update", !manifest.owns.is_empty())]);
+
+    for owned in &manifest.owns {
+        let writing =
+            [("create", true), ("patch", true), ("delete", true), ("update", owned.custom_diff)];
+        add(&owned.kind, &owned.namespaces, "", &reading);
+        add(&owned.kind, &owned.namespaces, "", &writing);
+        add(&owned.kind, &owned.namespaces, "/eviction", &[("create", owned.evict)]);
+    }
+    for read in &manifest.reads {
+        // The dry run of a replacement needs the permission to create it.
+        let writing = [("patch", read.patch), ("delete", read.delete), ("create", read.replace)];
+        add(&read.kind, &read.namespaces, "", &reading);
+        add(&read.kind, &read.namespaces, "", &writing);
+        add(&read.kind, &read.namespaces, "/eviction", &[("create", read.evict)]);
+    }
+
+    // Whether a replacement will fit depends on the namespace's quotas and default limits.
+    let owned = manifest.owns.iter().filter(|owned| owned.replace || owned.custom_diff);
+    let read = manifest.reads.iter().filter(|read| read.replace);
+    let replaced = (owned.map(|owned| (&owned.kind, &owned.namespaces)))
+        .chain(read.map(|read| (&read.kind, &read.namespaces)));
+    for (_, declared) in replaced.filter(|(kind, _)| !kind.cluster_scoped) {
+        for (kind, plural) in [("ResourceQuota", "resourcequotas"), ("LimitRange", "limitranges")] {
+            add(&Kind::namespaced("v1", kind, plural), declared, "", &[("list", true)]);
+        }
+    }
+    permissions
+}
+
+/// Where a kind's permissions apply: in the namespaces that the manifest has `declared` for it and
+/// that the module is `granted`, apart from kubegraft's own. `None` is the whole cluster.
+fn scopes(kind: &Kind, declared: &[String], granted: &[String]) -> Vec<Option<String>> {
+    let anywhere = declared.is_empty() || declared.iter().any(|namespace| namespace == "*");
+    let listed = if anywhere { granted } else { declared };
+    if kind.cluster_scoped || listed.is_empty() {
+        return vec![None];
+    }
+    let allowed = listed.iter().filter(|namespace| {
+        ![SYSTEM_NAMESPACE, MODULES_NAMESPACE].contains(&namespace.as_str())
+            && (granted.is_empty() || granted.contains(namespace))
+    });
+    allowed.cloned().map(Some).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_kind_gets_permissions_only_where_it_is_both_declared_and_granted() {
+        let manifest = json!({
+            "manifestVersion": 1,
+            "name": "m",
+            "parent": { "apiVersion": "a.io/v1", "kind": "A", "plural": "as" },
+            "owns": [
+                { "apiVersion": "v1", "kind": "Pod", "plural": "pods", "namespaces": ["a", "b", "kubegraft-system"] },
+                { "apiVersion": "v1", "kind": "Secret", "plural": "secrets", "namespaces": ["*"] },
+                { "apiVersion": "v1", "kind": "Service", "plural": "services" },
+            ],
+        });
+        let manifest = Manifest::parse(&manifest.to_string()).unwrap();
+        let places = |resource: &str, granted: &[&str]| {
+            let granted: Vec<_> = granted.iter().map(|name| name.to_string()).collect();
+            let permissions = needed(&manifest, &granted).into_iter();
+            let creating = permissions.filter(|permission| {
+                permission.resource == resource && permission.verb == "create"
+            });
+            creating
+                .map(|permission| permission.namespace.unwrap_or("*".into()))
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(places("pods", &[]), ["a", "b"]);
+        assert_eq!(places("pods", &["b", "c"]), ["b"]);
+        for resource in ["secrets", "services"] {
+            assert_eq!(places(resource, &[]), ["*"]);
+            assert_eq!(places(resource, &["c", "kubegraft-modules"]), ["c"]);
+        }
+    }
+}
