@@ -124,8 +124,9 @@ fn an_upgraded_host_resumes_every_module_and_writes_to_no_child() {
     let host = t.host();
     each_module_is_in_its_stored_state(&t, &host);
     let mut writes = host.writes_since(Mark::default());
-    // The host may bring its own metadata on a parent up to date.
-    writes.retain(|call| !["events", "stores"].contains(&call.resource.as_str()));
+    // The host may bring its own metadata on a parent up to date, and each PolicyModule was edited.
+    let expected = ["events", "stores", "policymodules/status"];
+    writes.retain(|call| !expected.contains(&call.resource.as_str()));
     assert_eq!(writes, []);
     assert_eq!(versions(), before);
 

@@ -211,3 +211,16 @@ fn bad_values_are_refused() {
     template(&["--set", "image.repository="]).fails(&["set image.repository"]);
     template(&["--namespace", "other"]).fails(&["--namespace kubegraft-system"]);
 }
+
+/// Helm warns of each link, and a chart that is copied out of the repository would lose its target.
+#[test]
+fn the_chart_has_no_symbolic_link() {
+    let mut paths = vec![repo("deploy/chart")];
+    while let Some(path) = paths.pop() {
+        let file_type = path.symlink_metadata().unwrap().file_type();
+        assert!(!file_type.is_symlink(), "{} is a symbolic link", path.display());
+        if file_type.is_dir() {
+            paths.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+        }
+    }
+}

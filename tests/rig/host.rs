@@ -199,8 +199,9 @@ impl Host {
         *total
     }
 
-    /// Waits until no pass is running or due. Passes that wait for a delay or a backoff do not count.
-    /// Nor does a change that the host has yet to hear of, so prefer [`Host::settle_after`].
+    /// Waits until no pass is running or due, and each PolicyModule's status shows the last one.
+    /// Passes that wait for a delay or a backoff do not count. Nor does a change that no watch has
+    /// delivered yet, so prefer [`Host::settle_after`].
     #[track_caller]
     pub fn settle(&self) {
         // One scrape is not a snapshot, so it takes two that agree.
@@ -208,7 +209,8 @@ impl Host {
         wait_for("the host to go quiet", || {
             let metrics = self.metrics();
             let busy = metrics.sum("workqueue_depth", &[])
-                + metrics.sum("controller_runtime_active_workers", &[]);
+                + metrics.sum("controller_runtime_active_workers", &[])
+                + metrics.sum("kubegraft_status_pending", &[]);
             let now = (busy == 0.0).then(|| metrics.passes());
             std::mem::replace(&mut last, now.clone()) == now && now.is_some()
         });
@@ -234,18 +236,11 @@ impl Host {
         self.settle_after(|| self.scope.kube.patch(kind, name, patch));
     }
 
-    /// This host's writes since the mark, as itself or as a module, failed ones and events included,
-    /// except those of Leases and its reports on modules. A report trails the passes, so the end of
-    /// an earlier failure may be written after the host has settled.
+    /// This host's writes since the mark, as itself or as a module, except those of Leases. Failed
+    /// writes, events and the statuses of PolicyModules count, so settle before taking the mark.
     pub fn writes_since(&self, mark: Mark) -> Vec<Call> {
-        let mut calls = self.writes_and_reports_since(mark);
-        calls.retain(|call| call.resource != "policymodules/status");
-        calls
-    }
-
-    /// [`Host::writes_since`] with the reports, for a test that has waited for the last one.
-    pub fn writes_and_reports_since(&self, mark: Mark) -> Vec<Call> {
-        self.calls_since(mark).filter(|c| c.verb != "watch" && c.resource != "leases").collect()
+        let calls = self.calls_since(mark);
+        calls.filter(|call| call.verb != "watch" && call.resource != "leases").collect()
     }
 
     /// The watches that this host has opened since the mark.

@@ -13,17 +13,12 @@ impl Rig {
     #[track_caller]
     pub fn assert_at_rest(&self, host: &Host, kind: &str, name: &str) {
         host.poke(kind, name);
-        wait_for("the report that no parent fails", || {
-            let modules = self.list("PolicyModule").into_iter();
-            let mut ours = modules.filter(|it| it["spec"]["className"].as_str() == self.class());
-            ours.all(|module| module["status"]["failing"] == 0)
-        });
         let mark = self.mark();
         (0..10).for_each(|_| host.poke(kind, name));
         host.restart();
         wait_for("a pass after the restart", || host.passes() > 0);
         host.poke(kind, name);
-        assert_eq!(host.writes_and_reports_since(mark), []);
+        assert_eq!(host.writes_since(mark), []);
     }
 
     /// Installs the CRDs in a folder, and waits until they are served.

@@ -141,21 +141,24 @@ fn load_prints_crds_and_the_mode_only_when_asked() {
 }
 
 #[test]
-fn printing_again_resets_no_safety_option() {
+fn an_update_may_drop_rollout_options_but_not_the_mode_or_class() {
     let t = Rig::shared();
     t.install();
-    let options = [
-        ("mode", ["--mode", "Observe"], "Active"),
-        ("className", ["--class", "apart"], "default"),
-        ("rollout.steps", ["--step", "10%"], "none"),
-        ("rollout.soakSeconds", ["--soak", "600"], "60"),
-    ];
+    let options =
+        [("mode", ["--mode", "Observe"], "Active"), ("className", ["--class", "apart"], "default")];
     let name = t.name("reprinted");
     let apply = |how: &str, flags: &[&str]| {
         let objects = printed(&t, &module("app"), &[&["--name", &name], flags].concat());
         t.kubectl(&["apply", how, "-f", &objects.last().unwrap().1])
     };
     for how in ["--server-side=false", "--server-side=true"] {
+        // A revert in git drops the rollout's options, and must apply.
+        apply(how, &["--step", "10%", "--soak", "600"]).ok();
+        assert_eq!(t.get(POLICY_MODULE, &name)["spec"]["rollout"]["soakSeconds"], 600);
+        apply(how, &[]).ok();
+        let rollout = t.get(POLICY_MODULE, &name)["spec"]["rollout"].take();
+        assert!(rollout["steps"].is_null() && rollout["soakSeconds"].is_null(), "{rollout}");
+
         apply(how, &options.map(|(_, flag, _)| flag).concat()).ok();
         for (dropped, ..) in options {
             let others = options.iter().filter(|(field, ..)| *field != dropped);
@@ -241,6 +244,7 @@ fn only_code_that_nothing_names_is_collected() {
         wait_for("more scans", || scans() >= until);
     };
     pass(2);
+    host.settle();
     let mark = t.mark();
     pass(6);
     assert_eq!(host.writes_since(mark), []);

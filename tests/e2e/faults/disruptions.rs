@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::story::{STORIES, Stage};
-use super::world::{Disruption, MODULE_ACCOUNTS, World, by_modules};
+use super::world::{Disruption, World, by_modules};
 use crate::rig::*;
 
 /// Each kind of fault, once per stage and module, at a place that the seed picks.
@@ -24,7 +24,7 @@ impl Storm {
 }
 
 fn of_module(module: &str, which: Match) -> Match {
-    let account = format!("system:serviceaccount{MODULE_ACCOUNTS}{module}");
+    let account = format!("system:serviceaccount:kubegraft-modules:{module}");
     which.when(move |request| {
         request.headers.get("impersonate-user").is_some_and(|user| *user == account)
     })

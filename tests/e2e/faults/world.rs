@@ -116,9 +116,7 @@ impl World {
         self.poke(stage);
         let mark = self.t.mark();
         self.poke(stage);
-        let mut writes = self.host.writes_since(mark);
-        writes.retain(|call| call.user.contains(MODULE_ACCOUNTS));
-        assert_eq!(writes, []);
+        assert_eq!(self.host.writes_since(mark), []);
     }
 }
 
@@ -138,8 +136,6 @@ fn wait_while_writing(what: &str, world: &World, mut look: impl FnMut() -> Resul
     }
     panic!("{what} writes without end");
 }
-
-pub const MODULE_ACCOUNTS: &str = ":kubegraft-modules:";
 
 pub fn by_modules(which: Match) -> Match {
     which.when(|request| request.headers.contains_key("impersonate-user"))

@@ -63,8 +63,10 @@ fn a_tag_is_looked_up_once_and_the_registry_is_never_needed_again() {
     assert_eq!(status["revisions"][0]["source"]["reference"], first);
 
     let second = registry.push(&two, "probe:stable");
+    host.settle();
     let mark = t.mark();
     host.restart();
+    host.settle();
     wait_reason(&t, "Active");
     assert_eq!(host.writes_since(mark), []);
     assert_serving(&t, &one);

@@ -27,8 +27,10 @@ fn a_revision_that_breaks_readiness_stops_at_its_first_step_and_the_rest_are_nev
     touched.iter().for_each(|name| drop(t.wait_condition("Tenant", name, "Ready", "True")));
 
     // The failure is latched in the status, and the spec stays as its author wrote it.
+    host.settle();
     let mark = t.mark();
     host.restart();
+    wait_for("a pass for each tenant", || host.passes() >= 10);
     host.settle();
     let module = wait_state(&t, "RolledBack");
     assert_eq!(
@@ -78,7 +80,7 @@ fn a_host_killed_in_mid_rollout_resumes_and_nothing_is_pruned_until_the_end() {
     host.start();
     wait_for("a pass for each tenant", || host.passes() >= 6);
     host.settle();
-    assert_eq!(host.writes_and_reports_since(mark), []);
+    assert_eq!(host.writes_since(mark), []);
     assert!(t.find("ConfigMap", "t0-extra").is_some());
 
     edit_spec(&t, json!({ "rollout": { "soakSeconds": 0 } }));

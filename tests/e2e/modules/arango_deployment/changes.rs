@@ -131,7 +131,7 @@ fn an_invalid_or_refused_edit_changes_no_child() {
     assert_eq!(child_writes(&host, mark), []);
     let mark = t.mark();
     host.poke(KIND, "db");
-    assert!(host.writes_since(mark).iter().all(|call| call.namespace != t.namespace()));
+    assert_eq!(host.writes_since(mark), []);
 
     let pod = t.list("Pod").remove(0);
     t.delete("Pod", name_of(&pod));

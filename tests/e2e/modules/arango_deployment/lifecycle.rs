@@ -40,9 +40,7 @@ fn three_modes_run_quietly_and_are_counted() {
     host.restart();
     wait_metrics(&host, [0.0, 0.0, 0.0, 0.0, 3.0]);
     host.settle();
-    let mut writes = host.writes_since(mark);
-    writes.retain(|call| call.namespace == t.namespace());
-    assert_eq!(writes, []);
+    assert_eq!(host.writes_since(mark), []);
 
     t.patch(KIND, "graph", json!({ "spec": { "labels": { "team": "a" } } }));
     t.patch_status(KIND, "pair", json!({ "phase": "Failed" }));

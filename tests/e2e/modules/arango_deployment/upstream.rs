@@ -74,9 +74,7 @@ fn all_samples_settle(t: &Rig, has_load_balancer: bool) {
     poke_all("2");
     host.restart();
     poke_all("3");
-    let mut writes = host.writes_since(mark);
-    writes.retain(|call| namespaces.contains(&call.namespace.as_str()));
-    assert_eq!(writes, []);
+    assert_eq!(host.writes_since(mark), []);
 }
 
 #[test]
