@@ -20,7 +20,7 @@ use crate::runtime::{block_on, block_on_host};
 )]
 pub struct Cli {
     #[command(flatten)]
-    cluster: connect::Target,
+    cluster: connect::ClusterFlags,
     #[command(subcommand)]
     command: Command,
 }
@@ -53,7 +53,7 @@ enum Command {
 pub fn run() -> ExitCode {
     let Cli { cluster, command } = Cli::parse();
     let result = match command {
-        // Ignoring it would act on the whole cluster when one namespace was meant.
+        // Ignoring -n would act on the whole cluster when one namespace was meant.
         Command::Install(_)
         | Command::Run(_)
         | Command::Load(_)

@@ -35,8 +35,9 @@ fn cell(text: &str) -> String {
 /// Every command that users see, each before its subcommands.
 fn commands() -> Vec<Command> {
     fn walk(command: &Command) -> Vec<Command> {
-        let shown =
-            command.get_subcommands().filter(|it| !it.is_hide_set() && it.get_name() != "help");
+        let shown = command
+            .get_subcommands()
+            .filter(|subcommand| !subcommand.is_hide_set() && subcommand.get_name() != "help");
         [command.clone()].into_iter().chain(shown.flat_map(walk)).collect()
     }
     let mut root = Cli::command();
@@ -57,9 +58,9 @@ fn argument_row(arg: &Arg) -> String {
         .to_string();
     if arg.get_action().takes_values() {
         let values = arg.get_possible_values();
-        let values: Vec<_> = values.iter().map(|it| it.get_name()).collect();
+        let values: Vec<_> = values.iter().map(|value| value.get_name()).collect();
         let defaults: Vec<_> =
-            arg.get_default_values().iter().filter_map(|it| it.to_str()).collect();
+            arg.get_default_values().iter().filter_map(|default| default.to_str()).collect();
         for (label, list) in [("one of", values), ("default", defaults)] {
             if !list.is_empty() {
                 write!(help, " [{label}: {}]", list.join(", ")).unwrap();
@@ -80,13 +81,13 @@ fn the_command_reference_is_current() {
     page += "\nResults go to standard output, and progress and errors to standard error. `NO_COLOR` \
         turns colour off.\nCredentials come from the kubeconfig, exec plugins included. Every command \
         takes these options:\n\n| Option | Meaning |\n|---|---|\n";
-    page.extend(commands[0].get_arguments().filter(|it| it.is_global_set()).map(argument_row));
+    page.extend(commands[0].get_arguments().filter(|arg| arg.is_global_set()).map(argument_row));
     for command in &commands[1..] {
         let about = command.get_long_about().or(command.get_about()).unwrap().to_string();
         let (about, usage) = (about.trim_end_matches('.'), command.clone().render_usage());
         let (name, more) = (full_name(command), command.get_after_help().unwrap());
         write!(page, "\n## {name}\n\n{about}.\n\n```text\n{usage}\n\n{more}\n```\n").unwrap();
-        let own = |it: &&Arg| !it.is_global_set() && !it.is_hide_set() && it.get_id() != "help";
+        let own = |arg: &&Arg| !arg.is_global_set() && !arg.is_hide_set() && arg.get_id() != "help";
         let rows: String = command.get_arguments().filter(own).map(argument_row).collect();
         if !rows.is_empty() {
             write!(page, "\n| Argument | Meaning |\n|---|---|\n{rows}").unwrap();
@@ -99,7 +100,7 @@ fn the_command_reference_is_current() {
 fn each_help_has_an_example_of_its_command() {
     for command in commands() {
         let (name, more) = (full_name(&command), command.get_after_help().map(ToString::to_string));
-        let has_example = more.is_some_and(|it| it.contains("Example") && it.contains(name));
+        let has_example = more.is_some_and(|help| help.contains("Example") && help.contains(name));
         assert!(has_example, "`{name} --help` needs an example in its after_help");
     }
 }
@@ -114,8 +115,12 @@ fn field_rows(path: &str, schema: &Value, page: &mut String) {
         type_.extend(field.get("maximum").map(|most| {
             format!("{} to {}", field["minimum"].as_f64().unwrap_or(0.0), most.as_f64().unwrap())
         }));
-        type_
-            .extend(field.get("default").and_then(Value::as_str).map(|it| format!("default {it}")));
+        type_.extend(
+            field
+                .get("default")
+                .and_then(Value::as_str)
+                .map(|default| format!("default {default}")),
+        );
         let about = field["description"].as_str();
         let about = about.unwrap_or_else(|| panic!("{path}{name} needs a doc comment"));
         writeln!(page, "| `{path}{name}` | {} | {} |", type_.join(", "), cell(about)).unwrap();

@@ -23,7 +23,7 @@ fn threaded(threads: usize) -> Builder {
 }
 
 fn run_on<T>(mut builder: Builder, command: impl Future<Output = Result<T>>) -> Result<T> {
-    // A guest's stack is on its pass's thread.
+    // A guest runs on the stack of the thread that runs its pass, so that must be large.
     let runtime = builder.thread_stack_size(8 << 20).enable_all().build()?;
     let result = runtime.block_on(command);
     runtime.shutdown_background();

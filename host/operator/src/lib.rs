@@ -2,7 +2,8 @@
 //!
 //! The [`manager`] runs one supervisor for each PolicyModule. A supervisor asks [`rollout`] which
 //! revision should have which parent, and hands the answer to the module's [`controller`], which
-//! runs the passes. [`telemetry`] serves the health checks and metrics.
+//! runs the passes. [`preview`] runs passes that write nothing, and [`telemetry`] serves the health
+//! checks and metrics.
 
 mod canary_set;
 mod controller;
@@ -17,5 +18,5 @@ mod wakeup;
 pub use canary_set::CanarySet;
 pub use manager::{Options, run};
 pub use preview::impact::Impact;
-pub use preview::previewer::{Judged, Previewer};
+pub use preview::previewer::{ParentPreview, Previewer};
 pub use revision::Loaded;

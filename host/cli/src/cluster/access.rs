@@ -12,7 +12,8 @@ use crate::cluster::objects::{apply, id_of};
 use crate::output;
 
 const RBAC: &str = "rbac.authorization.k8s.io";
-/// Not the label of children, or a module that owns Roles would see its own rights as candidates.
+/// Labels a module's RBAC. It is not the label of children, because a module that owns Roles would
+/// then take its own for children.
 const LABEL: &str = "kubegraft.dev/rights-of";
 /// Marks a namespace that was made to hold a module's Role.
 const CREATED_FOR: &str = "kubegraft.dev/created-for";

@@ -13,7 +13,7 @@ use crate::names::dns_label;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster options")]
-pub struct Target {
+pub struct ClusterFlags {
     /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config or, with neither, the pod's ServiceAccount]
     #[arg(long, global = true, value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
@@ -25,7 +25,7 @@ pub struct Target {
     pub namespace: Option<String>,
 }
 
-impl Target {
+impl ClusterFlags {
     /// Whether anything points at a kubeconfig. If so, the pod's own cluster is not the one that is
     /// meant, however broken that kubeconfig is.
     fn is_chosen(&self, variable: Option<OsString>, default_file: Option<PathBuf>) -> bool {
@@ -55,7 +55,7 @@ impl Target {
                 )
             })?
         };
-        spare_loopback(&mut config);
+        bypass_proxy_on_loopback(&mut config);
         config.default_namespace = self.namespace.clone().unwrap_or(config.default_namespace);
         Ok(config)
     }
@@ -86,13 +86,13 @@ impl Target {
 }
 
 /// As for kubectl, `HTTPS_PROXY` does not apply to this machine, though a kubeconfig's proxy does.
-fn spare_loopback(config: &mut Config) {
+fn bypass_proxy_on_loopback(config: &mut Config) {
     let host = config.cluster_url.host().unwrap_or_default().trim_matches(['[', ']']);
     let local = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback());
     let mut given = ["HTTPS_PROXY", "https_proxy"].into_iter().flat_map(std::env::var);
-    config
-        .proxy_url
-        .take_if(|proxy| local && given.any(|it| it.parse().is_ok_and(|it: Uri| it == *proxy)));
+    config.proxy_url.take_if(|proxy| {
+        local && given.any(|text| text.parse().is_ok_and(|url: Uri| url == *proxy))
+    });
 }
 
 #[cfg(test)]
@@ -103,14 +103,14 @@ mod tests {
     fn the_pods_cluster_is_used_only_when_nothing_points_elsewhere() {
         let home = tempfile::tempdir().unwrap();
         let file = || Some(home.path().join("config"));
-        let plain = || Target { kubeconfig: None, context: None, namespace: None };
+        let plain = || ClusterFlags { kubeconfig: None, context: None, namespace: None };
         assert!(!plain().is_chosen(None, file()));
 
         for variable in ["/no/such/file", ""] {
             assert!(plain().is_chosen(Some(variable.into()), file()), "{variable:?}");
         }
-        assert!(Target { kubeconfig: file(), ..plain() }.is_chosen(None, None));
-        assert!(Target { context: Some("gone".into()), ..plain() }.is_chosen(None, None));
+        assert!(ClusterFlags { kubeconfig: file(), ..plain() }.is_chosen(None, None));
+        assert!(ClusterFlags { context: Some("gone".into()), ..plain() }.is_chosen(None, None));
         std::os::unix::fs::symlink("/no/such/file", file().unwrap()).unwrap();
         assert!(plain().is_chosen(None, file()));
     }

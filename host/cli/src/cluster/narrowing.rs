@@ -11,7 +11,8 @@ pub fn narrowing(old: &Value, new: &Value) -> Option<String> {
     let storage = items(&new["versions"]).iter().find(|version| version["storage"] == true);
     items(&old["versions"]).iter().find_map(|before| {
         let name = text(&before["name"]);
-        let Some(after) = items(&new["versions"]).iter().find(|it| it["name"] == name) else {
+        let Some(after) = items(&new["versions"]).iter().find(|version| version["name"] == name)
+        else {
             return Some(format!("it drops version {name}"));
         };
         // Whatever is written next passes through the new storage version's schema too.
@@ -32,7 +33,9 @@ fn lost(path: &str, old: &Value, new: &Value) -> Option<String> {
         return Some(format!("it changes the type of {path}"));
     }
     let names = |schema: &'_ Value| {
-        schema["properties"].as_object().map(|it| it.keys().cloned().collect::<Vec<_>>())
+        schema["properties"]
+            .as_object()
+            .map(|properties| properties.keys().cloned().collect::<Vec<_>>())
     };
     let in_map = (old["additionalProperties"].is_object()).then(|| "*".to_owned());
     let unnamed = open(old) || in_map.is_some();
@@ -41,7 +44,7 @@ fn lost(path: &str, old: &Value, new: &Value) -> Option<String> {
         let described = schema["properties"].get(name).or(schema.get("additionalProperties"));
         described.cloned().or(open(schema).then(|| json!({ PRESERVE: true })))
     };
-    if open(old) && !open(new) && new["type"].as_str().is_none_or(|it| it == "object") {
+    if open(old) && !open(new) && new["type"].as_str().is_none_or(|type_| type_ == "object") {
         return Some(format!("it stops keeping unknown fields in {path}"));
     }
     let described = names(new).filter(|_| unnamed).into_iter().chain(names(old)).flatten();

@@ -13,13 +13,13 @@ use crate::module::code::Code;
 use crate::output;
 
 /// What is printed only if the command line asks for it.
-pub struct Printed {
+pub struct PrintOptions {
     pub crds: bool,
     pub mode: bool,
     pub steps: bool,
 }
 
-impl Printed {
+impl PrintOptions {
     pub fn objects(&self, code: &Code, mut module: PolicyModule) -> Result<Vec<Value>> {
         let (manifest, name) = (code.module.manifest(), module.name().to_owned());
         let mut objects = self.definitions(manifest)?;

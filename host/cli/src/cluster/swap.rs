@@ -15,7 +15,7 @@ use crate::output;
 
 /// The flags of each command that changes the revision.
 #[derive(clap::Args)]
-pub struct Consent {
+pub struct SwapFlags {
     /// Grant the new rights that the module asks for
     #[arg(short, long)]
     pub yes: bool,
@@ -33,9 +33,9 @@ pub struct Swap<'a> {
     pub client: &'a Client,
     pub code: &'a Code,
     pub crds: Vec<Value>,
-    pub consent: &'a Consent,
-    /// This is a rollback, so the code is stored already and the rollout's steps are skipped.
-    pub returning: bool,
+    pub flags: &'a SwapFlags,
+    /// In a rollback the code is stored already, and the rollout's steps are skipped.
+    pub is_rollback: bool,
 }
 
 impl Swap<'_> {
@@ -47,10 +47,11 @@ impl Swap<'_> {
         );
         let needed = Rights::needed(manifest, &module.spec.namespaces);
         if module.account() != name {
-            let wish = format!("ServiceAccount {} needs these rights:\n{needed}", module.account());
-            wish.lines().for_each(output::result);
+            let request =
+                format!("ServiceAccount {} needs these rights:\n{needed}", module.account());
+            request.lines().for_each(output::result);
             let written = self.submit(&module).await?;
-            return wait::active(client, &written, self.consent.timeout).await.map(output::result);
+            return wait::active(client, &written, self.flags.timeout).await.map(output::result);
         }
 
         let held = access::held(client, name).await?;
@@ -62,7 +63,7 @@ impl Swap<'_> {
                 "{name} works in the namespace {namespace}, which will be created."
             ));
         }
-        access::ask(name, &needed, &before, self.consent.yes)?;
+        access::ask(name, &needed, &before, self.flags.yes)?;
         // The revision in service needs its own rights until the new one has taken over.
         let granted = before.union(&needed);
         let submitted = async {
@@ -80,7 +81,7 @@ impl Swap<'_> {
             }
         };
 
-        match wait::active(client, &written, self.consent.timeout).await {
+        match wait::active(client, &written, self.flags.timeout).await {
             Ok(report) => {
                 self.trim(&written, &before, &granted, &needed).await?;
                 output::result(report);
@@ -189,14 +190,14 @@ impl Swap<'_> {
             ]);
             let paused = client.patch(&id, "", Patch::Json, MANAGER, &pause).await?;
             current = PolicyModule::read(&paused).map_err(anyhow::Error::msg)?;
-            let stopped = wait::active(client, &current, self.consent.timeout).await;
+            let stopped = wait::active(client, &current, self.flags.timeout).await;
             stopped.context("it stays paused; repeat the command with --mode Active")?;
         }
         Ok(current.metadata.generation)
     }
 
     async fn store(&self, module: &PolicyModule) -> Result<()> {
-        if !self.returning && module.spec.source.reference.is_none() {
+        if !self.is_rollback && module.spec.source.reference.is_none() {
             storage::write(self.client, &self.code.wasm)
                 .await
                 .context("cannot store the module")?;
@@ -214,8 +215,9 @@ impl Swap<'_> {
         } else {
             let mut annotations = module.metadata.annotations.clone().unwrap_or_default();
             annotations.remove(ROLLBACK_ANNOTATION);
-            annotations
-                .extend(self.returning.then(|| (ROLLBACK_ANNOTATION.into(), revision.id.clone())));
+            annotations.extend(
+                self.is_rollback.then(|| (ROLLBACK_ANNOTATION.into(), revision.id.clone())),
+            );
             let rollout = module.status.as_ref().and_then(|status| status.rollout.as_ref());
             if rollout.is_some_and(|rollout| {
                 rollout.phase == Phase::RolledBack && rollout.revision.id == revision.id
@@ -248,7 +250,7 @@ impl Swap<'_> {
     }
 }
 
-/// The first error is the one that the command ends with.
+/// Only warns, so that the command ends with the error that made it take the rights back.
 fn warn_if_kept(taken_back: Result<()>) {
     if let Err(why) = taken_back {
         output::note(format!("warning: the new rights could not be taken back: {why:#}"));

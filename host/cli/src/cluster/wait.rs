@@ -11,13 +11,13 @@ use crate::cluster::modules;
 use crate::output;
 
 /// How long a class may be without a host, as during a restart, before a wait for it ends.
-const VACANCY: Duration = Duration::from_secs(10);
+const NO_HOST_TIMEOUT: Duration = Duration::from_secs(10);
 /// A wait that says nothing for this long says that it is still waiting.
-const SILENCE: Duration = Duration::from_secs(15);
+const HEARTBEAT: Duration = Duration::from_secs(15);
 /// Every load syncs for a moment, which is worth a line only if it lasts longer than this.
-const BRIEF: Duration = Duration::from_secs(5);
+const QUIET_SYNC: Duration = Duration::from_secs(5);
 /// A host looks at a refused source again within this time.
-const SECOND_LOOK: Duration = Duration::from_secs(35);
+const SOURCE_RECHECK: Duration = Duration::from_secs(35);
 /// A write that fails once is repeated several times within this time.
 const FIRST_RETRIES: Duration = Duration::from_secs(5);
 
@@ -55,44 +55,45 @@ pub async fn served(client: &Client, kind: &Kind) -> Result<()> {
 /// Shows each new message of the host's, and gives up when there has been none for too long.
 struct Progress {
     started: Instant,
-    moved: Instant,
-    patience: Duration,
-    last: Option<String>,
+    last_change: Instant,
+    timeout: Duration,
+    last_message: Option<String>,
     shown: bool,
-    spoke: Instant,
-    looked: Instant,
+    last_printed: Instant,
+    last_lease_check: Instant,
     /// The Lease, if no host seems to hold it, and since when it has been just so.
-    vacant: Option<(Lease, Instant)>,
+    unheld_lease: Option<(Lease, Instant)>,
 }
 
 impl Progress {
     fn new(seconds: u64) -> Self {
-        let (now, patience) = (Instant::now(), Duration::from_secs(seconds));
+        let (now, timeout) = (Instant::now(), Duration::from_secs(seconds));
         Self {
             started: now,
-            moved: now,
-            patience,
-            last: None,
+            last_change: now,
+            timeout,
+            last_message: None,
             shown: false,
-            spoke: now,
-            looked: now,
-            vacant: None,
+            last_printed: now,
+            last_lease_check: now,
+            unheld_lease: None,
         }
     }
 
     /// Fails once the class has had no host for a while. A Lease that keeps changing has one,
     /// whatever this machine's clock makes of it, and one that may not be read proves nothing.
     async fn expect_host(&mut self, client: &Client, module: &PolicyModule) -> Result<()> {
-        if self.looked.elapsed() < Duration::from_millis(500) {
+        if self.last_lease_check.elapsed() < Duration::from_millis(500) {
             return Ok(());
         }
-        self.looked = Instant::now();
-        let lease = Lease::read(client, module.class()).await.ok().filter(|it| !it.looks_held());
-        self.vacant.take_if(|(seen, _)| Some(&*seen) != lease.as_ref());
+        self.last_lease_check = Instant::now();
+        let lease =
+            Lease::read(client, module.class()).await.ok().filter(|lease| !lease.looks_held());
+        self.unheld_lease.take_if(|(seen, _)| Some(&*seen) != lease.as_ref());
         let Some(lease) = lease else { return Ok(()) };
-        let (_, since) = self.vacant.get_or_insert((lease, self.looked));
+        let (_, since) = self.unheld_lease.get_or_insert((lease, self.last_lease_check));
         ensure!(
-            since.elapsed() < VACANCY,
+            since.elapsed() < NO_HOST_TIMEOUT,
             "{}. The change to {} is stored, and takes effect then",
             modules::no_host(module.class()),
             module.name()
@@ -107,25 +108,29 @@ impl Progress {
         ready: Option<&Condition>,
     ) -> Result<()> {
         let (name, message) = (module.name(), ready.map(|ready| ready.message.clone()));
-        if let Some(message) = message.filter(|message| self.last.as_ref() != Some(message)) {
-            (self.last, self.shown, self.moved) = (Some(message), false, Instant::now());
+        if let Some(message) = message.filter(|message| self.last_message.as_ref() != Some(message))
+        {
+            (self.last_message, self.shown, self.last_change) =
+                (Some(message), false, Instant::now());
         }
-        let news = |it: &&Condition| it.reason != "Syncing" || self.moved.elapsed() > BRIEF;
-        if let Some(ready) = ready.filter(news).filter(|_| !self.shown) {
+        let is_worth_showing = |ready: &&Condition| {
+            ready.reason != "Syncing" || self.last_change.elapsed() > QUIET_SYNC
+        };
+        if let Some(ready) = ready.filter(is_worth_showing).filter(|_| !self.shown) {
             output::note(format!("{name}: {}", ready.message));
-            (self.shown, self.spoke) = (true, Instant::now());
-        } else if self.spoke.elapsed() > SILENCE {
+            (self.shown, self.last_printed) = (true, Instant::now());
+        } else if self.last_printed.elapsed() > HEARTBEAT {
             output::note(format!(
                 "{name}: still waiting after {} s",
                 self.started.elapsed().as_secs()
             ));
-            self.spoke = Instant::now();
+            self.last_printed = Instant::now();
         }
         self.expect_host(client, module).await?;
         let rolling = ready.is_some_and(|ready| ready.reason == "RollingOut");
         let soak = module.spec.rollout.soak().checked_mul(rolling.into()).unwrap_or_default();
-        if self.moved.elapsed() > self.patience + soak {
-            match &self.last {
+        if self.last_change.elapsed() > self.timeout + soak {
+            match &self.last_message {
                 Some(message) => bail!("gave up waiting for {name}: {message}"),
                 None => bail!(
                     "no host has taken up {name}; is one of class {} running (`kubegraft run`)?",
@@ -160,10 +165,12 @@ pub async fn active(client: &Client, written: &PolicyModule, seconds: u64) -> Re
         let retry = module.annotation(RETRY_ANNOTATION);
         let status = module.current_status().filter(|status| {
             let rollout = status.rollout.as_ref();
-            rollout.is_none_or(|it| it.phase != Phase::RolledBack || it.retry.as_deref() == retry)
+            rollout.is_none_or(|rollout| {
+                rollout.phase != Phase::RolledBack || rollout.retry.as_deref() == retry
+            })
         });
         if let Some(stalled) = status.and_then(|status| status.holds("Stalled")) {
-            if refusal == Some(stalled) && progress.started.elapsed() < SECOND_LOOK {
+            if refusal == Some(stalled) && progress.started.elapsed() < SOURCE_RECHECK {
                 pause(progress.started).await;
                 continue;
             }

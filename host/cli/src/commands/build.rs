@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use kubegraft_core::model::json::sha256;
 
 use crate::output;
-use crate::project::artifact::{Built, write};
-use crate::project::rust::Aim;
+use crate::project::artifact::{Artifact, write};
+use crate::project::rust::Profile;
 use crate::project::{build, layout};
 
 /// Compile a Rust or Python project into a module
@@ -24,7 +24,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let Built { wasm, path } = build::compile(&layout::folder(args.dir)?, Aim::Reproducible)?;
+    let Artifact { wasm, path } =
+        build::compile(&layout::folder(args.dir)?, Profile::Reproducible)?;
     let here = std::env::current_dir().unwrap_or_default();
     let path = args.output.unwrap_or_else(|| path.strip_prefix(here).unwrap_or(&path).into());
     write(&path, &wasm).with_context(|| format!("cannot write {path:?}"))?;

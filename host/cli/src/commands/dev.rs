@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use kubegraft_testkit::local::{ControlPlane, Options, tools};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::cluster::connect::Target;
+use crate::cluster::connect::ClusterFlags;
 use crate::dev::session::Session;
 use crate::output;
 use crate::project::layout;
@@ -29,7 +29,7 @@ pub struct Args {
     set: Vec<String>,
 }
 
-pub fn run(target: &Target, args: Args) -> Result<()> {
+pub fn run(target: &ClusterFlags, args: Args) -> Result<()> {
     ensure!(
         target.kubeconfig.is_none() && target.context.is_none(),
         "dev starts a cluster of its own; to use another, run `kubegraft build` and `kubegraft load`"
@@ -57,7 +57,7 @@ pub fn run(target: &Target, args: Args) -> Result<()> {
         let _kubeconfig = publish(&plane, &dir.join(KUBECONFIG))?;
         let session =
             Session { plane: plane.clone(), dir, settings: args.set, name: None, example: None };
-        // A task of its own, so that a signal is heard during a build.
+        // The session is a task of its own, so that a signal is noticed during a build.
         let mut session = tokio::spawn(session.run());
         tokio::select! {
             ended = &mut session => return ended?,
@@ -66,7 +66,7 @@ pub fn run(target: &Target, args: Args) -> Result<()> {
         }
         output::note("Stopping");
         session.abort();
-        // One that is building holds on to the plane, which then ends with this process.
+        // A session that is building cannot be aborted. Its control plane ends with this process.
         _ = tokio::time::timeout(std::time::Duration::from_secs(1), session).await;
         Ok(())
     })

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::cluster::connect::Target;
+use crate::cluster::connect::ClusterFlags;
 use crate::cluster::modules;
 use crate::module::candidate;
 use crate::output::{self, Format};
@@ -31,7 +31,7 @@ pub fn exit_code(differs: Result<bool>) -> ExitCode {
 }
 
 /// Returns whether anything would change.
-pub async fn run(target: &Target, args: Args) -> Result<bool> {
+pub async fn run(target: &ClusterFlags, args: Args) -> Result<bool> {
     let (code, source) = args.candidate.code().await?;
     let (client, _) = target.reach().await?;
     let current = modules::find(&client, args.candidate.name(&code)).await?;

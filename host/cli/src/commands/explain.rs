@@ -5,10 +5,10 @@ use kubegraft_cluster::Query;
 use kubegraft_core::model::Kind;
 use serde::Serialize;
 
-use crate::cluster::connect::Target;
+use crate::cluster::connect::ClusterFlags;
 use crate::output::{self, Format};
-use crate::preview::pass_report::{Account, section};
-use crate::preview::subject::{self, Subject};
+use crate::preview::pass_report::{PassReport, section};
+use crate::preview::subject::{self, PreviewedParent};
 
 /// Say which revision handles a parent, what it reads, what it would write, and its last failure
 #[derive(clap::Args)]
@@ -29,18 +29,18 @@ struct Explanation {
     #[serde(rename = "onTrial")]
     canary: bool,
     #[serde(flatten)]
-    pass: Account,
+    pass: PassReport,
     last_failure: Option<String>,
 }
 
-pub async fn run(target: &Target, args: Args) -> Result<()> {
+pub async fn run(target: &ClusterFlags, args: Args) -> Result<()> {
     let subject = args.subject.find(target).await?;
     let explanation = Explanation {
         module: subject.module.name().into(),
         revision: subject.loaded.revision.id.clone(),
         canary: subject.canary,
-        pass: Account::of(&subject.loaded.pass.context, &subject.decision),
-        // An earlier release may have written it.
+        pass: PassReport::of(&subject.loaded.pass.context, &subject.decision),
+        // An earlier release may have written the event with a secret value in it.
         last_failure: last_failure(&subject)
             .await
             .map(|said| subject.decision.redactor().text(&said)),
@@ -49,10 +49,10 @@ pub async fn run(target: &Target, args: Args) -> Result<()> {
         return output::document(format, &explanation);
     }
     let Explanation { module, revision, canary, pass, last_failure } = explanation;
-    let trial = if canary { ", on trial in a rollout" } else { "" };
+    let role = if canary { ", on trial in a rollout" } else { "" };
     section(
         "Module:",
-        &[format!("{module}, revision {revision}{trial} ({:?})", subject.module.spec.mode)],
+        &[format!("{module}, revision {revision}{role} ({:?})", subject.module.spec.mode)],
     );
     section("Last failure:", &[last_failure.unwrap_or("none".into())]);
     pass.print();
@@ -61,7 +61,7 @@ pub async fn run(target: &Target, args: Args) -> Result<()> {
 
 /// The module's latest warning on the parent. The cluster keeps events for about an hour.
 async fn last_failure(
-    Subject { client, module, loaded, decision, .. }: &Subject,
+    PreviewedParent { client, module, loaded, decision, .. }: &PreviewedParent,
 ) -> Option<String> {
     let (parent, source) = (&decision.inputs.parent, loaded.pass.context.manager());
     let namespace = Some(parent.id.key.namespace().unwrap_or("default").into());
@@ -73,7 +73,7 @@ async fn last_failure(
     let events = events
         .unwrap_or_default()
         .into_iter()
-        .filter_map(|it| Some((it.version(), it.to_value().ok()?)));
+        .filter_map(|event| Some((event.version(), event.to_value().ok()?)));
     let warnings = events.filter(|(_, event)| {
         event["type"] == "Warning"
             && event["involvedObject"]["uid"] == *parent.meta.uid

@@ -54,8 +54,8 @@ fn describe(code: &Code, manifest: &Manifest, reference: Option<String>) {
             "Parent:",
             vec![[parent.kind.to_string()].into_iter().chain(named).chain(matching).collect()],
         ),
-        ("Owns:", manifest.owns.iter().map(|it| kind(&it.kind, it.optional)).collect()),
-        ("Reads:", manifest.reads.iter().map(|it| kind(&it.kind, it.optional)).collect()),
+        ("Owns:", manifest.owns.iter().map(|owned| kind(&owned.kind, owned.optional)).collect()),
+        ("Reads:", manifest.reads.iter().map(|read| kind(&read.kind, read.optional)).collect()),
         ("CRDs:", manifest.crds.iter().map(crd).collect()),
         ("Metrics:", manifest.metrics.iter().map(|metric| metric.name.clone()).collect()),
         ("Settings:", manifest.settings.iter().flat_map(settings).collect()),
@@ -71,12 +71,14 @@ fn describe(code: &Code, manifest: &Manifest, reference: Option<String>) {
 fn settings(schema: &Value) -> Vec<String> {
     let lines = schema["properties"].as_object().into_iter().flatten().map(|(name, property)| {
         let need = match &property["default"] {
-            _ if items(&schema["required"]).iter().any(|it| it == name) => " (required)".into(),
+            _ if items(&schema["required"]).iter().any(|required| required == name) => {
+                " (required)".into()
+            }
             Value::Null => String::new(),
             default => format!(" (default {default})"),
         };
         let about =
-            property["description"].as_str().map(|it| format!(": {}", it.replace('\n', " ")));
+            property["description"].as_str().map(|text| format!(": {}", text.replace('\n', " ")));
         format!("{name}{need}{}", about.unwrap_or_default())
     });
     lines.collect()

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use kubegraft_api::PolicyModule;
 
-use crate::cluster::connect::Target;
+use crate::cluster::connect::ClusterFlags;
 use crate::cluster::installation;
 use crate::output::{self, Format};
 
@@ -19,7 +19,7 @@ pub struct Args {
     crd: bool,
 }
 
-pub async fn run(target: &Target, args: Args) -> Result<()> {
+pub async fn run(target: &ClusterFlags, args: Args) -> Result<()> {
     if args.crd {
         return output::objects(args.output.unwrap_or(Format::Yaml), &[PolicyModule::definition()]);
     }

@@ -4,9 +4,9 @@ use anyhow::{Result, ensure};
 use kubegraft_api::{Mode, PolicyModule, Step};
 use kubegraft_core::model::{Guest, Selector};
 
-use crate::cluster::connect::Target;
-use crate::cluster::printed::Printed;
-use crate::cluster::swap::{Consent, Swap};
+use crate::cluster::connect::ClusterFlags;
+use crate::cluster::options::PrintOptions;
+use crate::cluster::swap::{Swap, SwapFlags};
 use crate::cluster::{crds, modules};
 use crate::module::candidate;
 use crate::names::dns_label;
@@ -21,7 +21,7 @@ pub struct Args {
     #[command(flatten)]
     candidate: candidate::Args,
     #[command(flatten)]
-    consent: Consent,
+    flags: SwapFlags,
     /// Active writes; Observe only reports what it would write; Paused does nothing
     #[arg(long, value_parser = mode)]
     mode: Option<Mode>,
@@ -69,7 +69,7 @@ fn step(text: &str) -> Result<Step> {
     Ok(Step { percent: None, selector: Some(text.into()) })
 }
 
-pub async fn run(target: &Target, args: Args) -> Result<()> {
+pub async fn run(target: &ClusterFlags, args: Args) -> Result<()> {
     ensure!(
         args.output.is_none() || !args.candidate.namespaces.is_empty(),
         "-o sees no cluster, so it cannot keep the namespaces as they were; give --namespaces A,B, \
@@ -79,25 +79,25 @@ pub async fn run(target: &Target, args: Args) -> Result<()> {
     let manifest = code.module.manifest();
     if let Some(format) = args.output {
         let module = args.configure(args.candidate.configure(&code, source, None)?);
-        let printed = Printed {
+        let options = PrintOptions {
             crds: args.with_crds,
             mode: args.mode.is_some(),
             steps: !args.step.is_empty(),
         };
-        return output::objects(format, &printed.objects(&code, module)?);
+        return output::objects(format, &options.objects(&code, module)?);
     }
     let client = target.installed().await?;
     let current = modules::find(&client, args.candidate.name(&code)).await?;
     let module = args.configure(args.candidate.configure(&code, source, current.as_ref())?);
     let crds = if args.keep_crds { vec![] } else { crds::needed(&client, manifest).await? };
-    Swap { client: &client, code: &code, crds, consent: &args.consent, returning: false }
+    Swap { client: &client, code: &code, crds, flags: &args.flags, is_rollback: false }
         .run(module)
         .await
 }
 
 impl Args {
     fn configure(&self, mut module: PolicyModule) -> PolicyModule {
-        let approved = self.consent.approve.then(|| module.revision().id);
+        let approved = self.flags.approve.then(|| module.revision().id);
         let spec = &mut module.spec;
         spec.mode = self.mode.unwrap_or(spec.mode);
         spec.class_name = self.class.clone().or(spec.class_name.take());

@@ -10,7 +10,7 @@ use crate::project::assets::{COMMON, IGNORED, LOCK, PYTHON, PYTHON_SDK, RUST, RU
 use crate::project::layout::SDK;
 
 const MAX_NAME: usize = 40;
-/// rustfmt's.
+/// The width at which rustfmt wraps a line.
 const MAX_LINE: usize = 100;
 
 /// Make a project for a new module
@@ -40,7 +40,8 @@ fn name(name: &str) -> Result<String, String> {
     }
     let kind = kind(name);
     let code = RUST[0].1.lines().filter(|line| !line.trim_start().starts_with("//"));
-    let words = code.flat_map(|line| line.split(|it: char| !it.is_ascii_alphanumeric()));
+    let words =
+        code.flat_map(|line| line.split(|character: char| !character.is_ascii_alphanumeric()));
     if words.chain(["Self", "List"]).any(|word| word == kind && word != "MyKind") {
         return Err(format!("the starter already uses the name {kind}; try my-{name}"));
     }
@@ -58,7 +59,8 @@ fn kind(name: &str) -> String {
 /// Puts the names into a template, and wraps a signature that has grown too long as rustfmt would.
 fn fill(template: &str, name: &str) -> String {
     let kind = kind(name);
-    let words = template.split_inclusive(|it: char| !it.is_ascii_alphanumeric() && it != '-');
+    let words = template
+        .split_inclusive(|character: char| !character.is_ascii_alphanumeric() && character != '-');
     let named = words.map(|word| {
         let names = [
             ("MyKind", &*kind),
@@ -83,7 +85,8 @@ pub fn run(Args { name, lang }: Args) -> Result<()> {
     };
     let dir = Path::new(&name);
     ensure!(
-        dir.symlink_metadata().is_err() || dir.read_dir().is_ok_and(|mut it| it.next().is_none()),
+        dir.symlink_metadata().is_err()
+            || dir.read_dir().is_ok_and(|mut entries| entries.next().is_none()),
         "{name} exists and is not an empty folder; choose another name"
     );
     let write = |path: &Path, text: &str| {

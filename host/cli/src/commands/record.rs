@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use kubegraft_core::model::text;
 use kubegraft_testkit::{Recording, Summary};
 
-use crate::cluster::connect::Target;
+use crate::cluster::connect::ClusterFlags;
 use crate::output::{self, Format};
 use crate::preview::subject;
 
@@ -25,8 +25,8 @@ pub struct Args {
     file: Option<PathBuf>,
 }
 
-pub async fn run(target: &Target, args: Args) -> Result<()> {
-    let subject::Subject { loaded, decision, .. } = args.subject.find(target).await?;
+pub async fn run(target: &ClusterFlags, args: Args) -> Result<()> {
+    let subject::PreviewedParent { loaded, decision, .. } = args.subject.find(target).await?;
     let record = || Recording::new(&loaded.pass, &loaded.code.digest, &decision);
     let recording = tokio::task::block_in_place(record)?;
     match &args.file {

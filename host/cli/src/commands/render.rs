@@ -43,7 +43,9 @@ pub fn run(args: Args) -> Result<()> {
     let (now, seed) = (SystemClock.now_unix_ms(), SystemClock.seed());
     let mut world = World::new(guest, &given, Arc::new(FakeApiServer), now, seed)?;
     world.context_mut().adopt.unowned = true;
-    let kind = |it: &files::Document| format!("{} ({})", it.value["kind"], it.value["apiVersion"]);
+    let kind = |document: &files::Document| {
+        format!("{} ({})", document.value["kind"], document.value["apiVersion"])
+    };
     let kinds: BTreeSet<_> = objects.iter().flatten().map(kind).collect();
     let objects = objects.concat();
     world.take_name_from(&objects);
@@ -68,13 +70,16 @@ pub fn run(args: Args) -> Result<()> {
         let unseen = report
             .written
             .iter()
-            .filter(|it| it.destroys() || matches!(it.action, Action::Patch(_)));
-        notes.extend(unseen.map(|it| format!("would {} {}: {}", it.verb(), it.id, it.reason())));
+            .filter(|step| step.destroys() || matches!(step.action, Action::Patch(_)));
+        notes.extend(
+            unseen.map(|step| format!("would {} {}: {}", step.verb(), step.id, step.reason())),
+        );
     }
     for (parent, report) in trace.last() {
         let warnings = report.decision.plan.events.iter().filter(|event| event.warning);
-        notes
-            .extend(warnings.map(|it| format!("warning: {parent}: {}: {}", it.reason, it.message)));
+        notes.extend(
+            warnings.map(|event| format!("warning: {parent}: {}: {}", event.reason, event.message)),
+        );
         match &report.decision.result {
             PassResult::Returned(Outcome::Waiting(why)) => {
                 notes.push(format!("{parent} is waiting: {why}"))

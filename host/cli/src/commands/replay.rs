@@ -8,7 +8,7 @@ use kubegraft_testkit::{Recording, Summary};
 
 use crate::module::code::Code;
 use crate::output::{self, Format};
-use crate::preview::pass_report::Account;
+use crate::preview::pass_report::PassReport;
 use crate::project::build;
 
 /// Run a recorded pass again with no cluster, with the same module or another
@@ -38,13 +38,13 @@ pub fn run(args: Args) -> Result<()> {
     settings::assign(guest.manifest(), &mut recording.settings, &args.set)
         .map_err(anyhow::Error::msg)?;
     let (context, decision) = recording.replay(guest.clone())?;
-    let account = Account::of(&context, &decision);
+    let report = PassReport::of(&context, &decision);
     match args.output {
         _ if args.scenario => {
             output::document(Format::Yaml, &recording.to_scenario(&decision.result))?
         }
-        Some(format) => output::document(format, &account)?,
-        None => account.print(),
+        Some(format) => output::document(format, &report)?,
+        None => report.print(),
     }
 
     let (then, now) = (&recording.result, Summary::of(&context, &decision));

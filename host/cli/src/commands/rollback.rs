@@ -3,9 +3,9 @@
 use anyhow::{Context, Result};
 use kubegraft_api::{PolicyModule, ROLLBACK_ANNOTATION, Revision};
 
-use crate::cluster::connect::Target;
+use crate::cluster::connect::ClusterFlags;
 use crate::cluster::modules;
-use crate::cluster::swap::{Consent, Swap};
+use crate::cluster::swap::{Swap, SwapFlags};
 use crate::module::code::Code;
 use crate::module::registry;
 use crate::names::dns_label;
@@ -23,35 +23,40 @@ pub struct Args {
     #[arg(long, value_name = "REVISION")]
     to: Option<String>,
     #[command(flatten)]
-    consent: Consent,
+    flags: SwapFlags,
     #[command(flatten)]
     registry: registry::Args,
 }
 
 /// The revision to return to, of those that have served. The first is in service.
-fn way_back<'a>(module: &PolicyModule, served: &'a [Revision]) -> Option<&'a Revision> {
+fn revision_to_return_to<'a>(
+    module: &PolicyModule,
+    served: &'a [Revision],
+) -> Option<&'a Revision> {
     let (wanted, (active, earlier)) = (module.revision(), served.split_first()?);
     // A rollback that was blocked or cut short is being repeated, and must not undo itself.
     let repeated = module.annotation(ROLLBACK_ANNOTATION) == Some(&wanted.id);
-    match earlier.iter().find(|it| repeated && it.id == wanted.id) {
+    match earlier.iter().find(|revision| repeated && revision.id == wanted.id) {
         Some(revision) => Some(revision),
         None if (&active.id, &active.source) != (&wanted.id, &wanted.source) => Some(active),
         None => earlier.first(),
     }
 }
 
-pub async fn run(target: &Target, args: Args) -> Result<()> {
+pub async fn run(target: &ClusterFlags, args: Args) -> Result<()> {
     let client = target.installed().await?;
     let mut module = modules::get(&client, &args.name).await?;
     let status = module.status.clone().unwrap_or_default();
     let revision = match &args.to {
-        Some(id) => status.revisions.iter().find(|it| it.id == *id).with_context(|| {
-            format!("{0} has no revision {id}; `kubegraft status {0}` lists them", args.name)
-        })?,
-        None => way_back(&module, &status.revisions)
+        Some(id) => {
+            status.revisions.iter().find(|revision| revision.id == *id).with_context(|| {
+                format!("{0} has no revision {id}; `kubegraft status {0}` lists them", args.name)
+            })?
+        }
+        None => revision_to_return_to(&module, &status.revisions)
             .with_context(|| format!("{} has no earlier revision to return to", args.name))?,
     };
-    let reference = revision.source.reference.as_ref().and_then(|it| it.parse().ok());
+    let reference = revision.source.reference.as_ref().and_then(|reference| reference.parse().ok());
     let wasm = match (kubegraft_registry::stored(&client, &revision.source).await, reference) {
         (Err(_), Some(reference)) => args.registry.pull(&reference).await.map(|(wasm, _)| wasm),
         (stored, _) => stored.map_err(Into::into),
@@ -62,7 +67,7 @@ pub async fn run(target: &Target, args: Args) -> Result<()> {
     output::note(format!("Returning {} to revision {}.", args.name, revision.id));
     (module.spec.source, module.spec.settings) =
         (revision.source.clone(), revision.settings.clone());
-    module.spec.rollout.approved = args.consent.approve.then(|| revision.id.clone());
-    let (crds, consent) = (vec![], &args.consent);
-    Swap { client: &client, code: &code, crds, consent, returning: true }.run(module).await
+    module.spec.rollout.approved = args.flags.approve.then(|| revision.id.clone());
+    let (crds, flags) = (vec![], &args.flags);
+    Swap { client: &client, code: &code, crds, flags, is_rollback: true }.run(module).await
 }

@@ -9,7 +9,7 @@ use kubegraft_api::DEFAULT_CLASS;
 use kubegraft_operator::Options;
 use kubegraft_sandbox::Sandbox;
 
-use crate::cluster::connect::Target;
+use crate::cluster::connect::ClusterFlags;
 use crate::logs::{self, LogFormat};
 use crate::module::registry;
 use crate::names::dns_label;
@@ -47,10 +47,10 @@ pub struct Args {
     #[arg(long, default_value_t = 3600, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
     keep_unused: u32,
     #[command(flatten)]
-    rules: registry::Rules,
+    rules: registry::PullPolicyFlags,
 }
 
-pub async fn run(target: &Target, args: Args) -> Result<()> {
+pub async fn run(target: &ClusterFlags, args: Args) -> Result<()> {
     logs::start(args.log_format);
     let (fetcher, keep_unused) =
         (args.rules.fetcher()?, Duration::from_secs(args.keep_unused.into()));

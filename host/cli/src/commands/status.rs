@@ -7,7 +7,7 @@ use kubegraft_api::{PolicyModule, Revision};
 use kubegraft_cluster::{Client, LONGEST_RENEWAL, Lease, Query};
 use serde_json::json;
 
-use crate::cluster::connect::Target;
+use crate::cluster::connect::ClusterFlags;
 use crate::cluster::modules;
 use crate::names::dns_label;
 use crate::output::{self, Format};
@@ -24,7 +24,7 @@ pub struct Args {
     output: Option<Format>,
 }
 
-pub async fn run(target: &Target, args: Args) -> Result<()> {
+pub async fn run(target: &ClusterFlags, args: Args) -> Result<()> {
     let client = target.installed().await?;
     if let Some(name) = &args.name {
         let mut module = modules::get(&client, name).await?;
@@ -32,7 +32,10 @@ pub async fn run(target: &Target, args: Args) -> Result<()> {
         return match args.output {
             Some(format) => output::document(format, &module),
             None => {
-                describe(&module, &hostless(&client, std::slice::from_ref(&module)).await);
+                describe(
+                    &module,
+                    &classes_without_host(&client, std::slice::from_ref(&module)).await,
+                );
                 Ok(())
             }
         };
@@ -48,17 +51,17 @@ pub async fn run(target: &Target, args: Args) -> Result<()> {
         Some(format) => {
             return output::objects(
                 format,
-                &modules.iter().map(|it| json!(it)).collect::<Vec<_>>(),
+                &modules.iter().map(|module| json!(module)).collect::<Vec<_>>(),
             );
         }
         None if modules.is_empty() => {
             output::note("No modules are loaded. Try `kubegraft load FILE`.")
         }
         None => {
-            let hostless = hostless(&client, &modules).await;
+            let classes_without_host = classes_without_host(&client, &modules).await;
             output::table(
                 ["NAME", "READY", "STATE", "REVISION", "FAILING", "MESSAGE"],
-                modules.iter().map(|module| row(module, &hostless)).collect(),
+                modules.iter().map(|module| row(module, &classes_without_host)).collect(),
             )
         }
     }
@@ -66,10 +69,10 @@ pub async fn run(target: &Target, args: Args) -> Result<()> {
 }
 
 /// Those of the modules' classes that have no host. Their statuses tell only of the past.
-async fn hostless(client: &Client, modules: &[PolicyModule]) -> BTreeSet<String> {
+async fn classes_without_host(client: &Client, modules: &[PolicyModule]) -> BTreeSet<String> {
     let classes: BTreeSet<&str> = modules.iter().map(PolicyModule::class).collect();
     let looks = classes.into_iter().map(|class| async move {
-        let lease = Lease::read(client, class).await.ok().filter(|it| !it.looks_held())?;
+        let lease = Lease::read(client, class).await.ok().filter(|lease| !lease.looks_held())?;
         if lease.holder().is_some() {
             // This machine's clock may be wrong, and a live leader would renew meanwhile.
             tokio::time::sleep(LONGEST_RENEWAL * 3 / 2).await;
@@ -80,24 +83,25 @@ async fn hostless(client: &Client, modules: &[PolicyModule]) -> BTreeSet<String>
     futures::future::join_all(looks).await.into_iter().flatten().collect()
 }
 
-fn row(module: &PolicyModule, hostless: &BTreeSet<String>) -> [String; 6] {
+fn row(module: &PolicyModule, classes_without_host: &BTreeSet<String>) -> [String; 6] {
     let status = module.status.clone().unwrap_or_default();
     let unseen = format!("no host of class {} has seen this spec yet", module.class());
-    let (ready, state, message) = match module.current_status().and_then(|it| it.condition("Ready"))
-    {
-        _ if hostless.contains(module.class()) => {
-            ("Unknown".into(), "NoHost".into(), modules::no_host(module.class()))
-        }
-        Some(ready) => (ready.status.clone(), ready.reason.clone(), ready.message.clone()),
-        None => ("Unknown".into(), "Pending".into(), unseen),
-    };
+    let (ready, state, message) =
+        match module.current_status().and_then(|status| status.condition("Ready")) {
+            _ if classes_without_host.contains(module.class()) => {
+                ("Unknown".into(), "NoHost".into(), modules::no_host(module.class()))
+            }
+            Some(ready) => (ready.status.clone(), ready.reason.clone(), ready.message.clone()),
+            None => ("Unknown".into(), "Pending".into(), unseen),
+        };
     let (revision, failing) =
         (status.active_revision.unwrap_or("-".into()), status.failing.unwrap_or(0));
     [module.name().into(), ready, state, revision, failing.to_string(), message]
 }
 
-fn describe(module: &PolicyModule, hostless: &BTreeSet<String>) {
-    let ([name, ready, state, _, failing, message], spec) = (row(module, hostless), &module.spec);
+fn describe(module: &PolicyModule, classes_without_host: &BTreeSet<String>) {
+    let ([name, ready, state, _, failing, message], spec) =
+        (row(module, classes_without_host), &module.spec);
     let status = module.status.clone().unwrap_or_default();
     let namespaces =
         if spec.namespaces.is_empty() { "all".into() } else { spec.namespaces.join(", ") };
@@ -115,18 +119,26 @@ fn describe(module: &PolicyModule, hostless: &BTreeSet<String>) {
     status.preview.iter().for_each(|preview| output::result(format!("Preview:    {preview}")));
     status.abandoned.iter().for_each(|note| output::result(format!("Abandoned:  {note}")));
 
-    let line = |it: &Revision, state: String| {
-        let digest = it.source.sha256.chars().take(12).collect();
-        [it.id.clone(), state, digest, json!(it.settings).to_string()]
+    let line = |revision: &Revision, state: String| {
+        let digest = revision.source.sha256.chars().take(12).collect();
+        [revision.id.clone(), state, digest, json!(revision.settings).to_string()]
     };
-    let coming = status.rollout.iter().map(|it| line(&it.revision, format!("{:?}", it.phase)));
+    let coming = status
+        .rollout
+        .iter()
+        .map(|rollout| line(&rollout.revision, format!("{:?}", rollout.phase)));
     let served = status.revisions.iter().enumerate();
-    let served = served.map(|(at, it)| line(it, if at == 0 { "Active" } else { "Earlier" }.into()));
+    let served = served.map(|(index, revision)| {
+        line(revision, if index == 0 { "Active" } else { "Earlier" }.into())
+    });
     output::raw("\n");
     output::table(["REVISION", "STATE", "SHA256", "SETTINGS"], coming.chain(served).collect());
     if !status.failing_parents.is_empty() {
         output::raw("\n");
-        let rows = status.failing_parents.into_iter().map(|it| [it.name, it.reason, it.message]);
+        let rows = status
+            .failing_parents
+            .into_iter()
+            .map(|parent| [parent.name, parent.reason, parent.message]);
         output::table(["FAILING PARENT", "REASON", "MESSAGE"], rows.collect());
     }
 }

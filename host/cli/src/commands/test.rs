@@ -77,7 +77,7 @@ pub fn run(args: Args) -> Result<()> {
     let modules = Modules::default();
     let cases = find(&args, &modules)?;
     let server = args.cluster.then(RealServer::start).transpose()?.map(Arc::new);
-    let judge = |case: &Case| {
+    let run_case = |case: &Case| {
         let (source, guest) = case.source.clone().map_err(anyhow::Error::msg)?;
         server.iter().try_for_each(|server| server.clear())?;
         let server = server.clone().map(|server| server as Arc<dyn Server>);
@@ -89,12 +89,12 @@ pub fn run(args: Args) -> Result<()> {
     let started = Instant::now();
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let threads = if args.cluster || args.update { 1 } else { cores.min(cases.len()) };
-    let verdicts = in_parallel(&cases, threads, judge)?;
+    let results = in_parallel(&cases, threads, run_case)?;
     if let Some(path) = &args.junit {
-        std::fs::write(path, junit::report(&cases, &verdicts))
+        std::fs::write(path, junit::report(&cases, &results))
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
-    let failed = verdicts.iter().filter(|(_, failure)| failure.is_some()).count();
+    let failed = results.iter().filter(|(_, failure)| failure.is_some()).count();
     let all = text::count(cases.len(), "scenario");
     ensure!(failed == 0, "{failed} of {all} failed");
     output::result(format!("{all} passed in {:.2} s", started.elapsed().as_secs_f64()));

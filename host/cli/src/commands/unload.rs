@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use crate::cluster::connect::Target;
+use crate::cluster::connect::ClusterFlags;
 use crate::cluster::{access, modules, wait};
 use crate::names::dns_label;
 use crate::output;
@@ -20,7 +20,7 @@ pub struct Args {
     timeout: u64,
 }
 
-pub async fn run(target: &Target, Args { name, timeout }: Args) -> Result<()> {
+pub async fn run(target: &ClusterFlags, Args { name, timeout }: Args) -> Result<()> {
     let client = target.installed().await?;
     // An unload that was cut short leaves rights without a module, and running it again ends that.
     if access::held(&client, &name).await?.0.is_empty() {

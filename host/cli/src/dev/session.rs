@@ -14,15 +14,15 @@ use kubegraft_registry::storage;
 use kubegraft_testkit::local::{ControlPlane, tools};
 use tokio::task::block_in_place;
 
-use crate::cluster::connect::Target;
-use crate::cluster::swap::{Consent, Swap};
+use crate::cluster::connect::ClusterFlags;
+use crate::cluster::swap::{Swap, SwapFlags};
 use crate::cluster::{crds, installation, modules, wait};
 use crate::dev::watch::Watch;
 use crate::module::code::Code;
 use crate::output;
 use crate::preview::compare::compare;
 use crate::project::build;
-use crate::project::rust::Aim;
+use crate::project::rust::Profile;
 
 const EXAMPLE: &str = "example.yaml";
 
@@ -39,8 +39,11 @@ pub struct Session {
 impl Session {
     /// Runs until the host or the control plane fails.
     pub async fn run(mut self) -> Result<()> {
-        let target =
-            Target { kubeconfig: Some(self.plane.kubeconfig()), context: None, namespace: None };
+        let target = ClusterFlags {
+            kubeconfig: Some(self.plane.kubeconfig()),
+            context: None,
+            namespace: None,
+        };
         let client = target.client().await?;
         installation::install(&client).await?;
         let mut host = self.start_host()?;
@@ -83,15 +86,16 @@ impl Session {
 
     async fn round(&mut self, client: &Client) -> Result<()> {
         let started = Instant::now();
-        let wasm = block_in_place(|| build::compile(&self.dir, Aim::Quick))?.wasm;
+        let wasm = block_in_place(|| build::compile(&self.dir, Profile::Quick))?.wasm;
         let built = started.elapsed();
         let code = Code::new(wasm)?;
         let name = self.name.clone().unwrap_or_else(|| code.module.manifest().name.clone());
         let current = modules::find(client, &name).await?;
         let module = self.configure(&name, &code, current.as_ref())?;
-        let active = current.as_ref().and_then(|it| it.status.as_ref()?.revisions.first());
+        let active =
+            current.as_ref().and_then(|current| current.status.as_ref()?.revisions.first());
         if active.is_some_and(|active| active.id == module.revision().id)
-            && current.as_ref().is_some_and(|it| it.revision().id == module.revision().id)
+            && current.as_ref().is_some_and(|current| current.revision().id == module.revision().id)
         {
             output::result("The module is unchanged.");
             return Ok(());
@@ -104,8 +108,8 @@ impl Session {
                 Err(why) => output::note(format!("warning: there is no preview: {why:#}")),
             }
         }
-        let consent = Consent { yes: true, approve: true, timeout: 300 };
-        let swap = Swap { client, code: &code, crds: vec![], consent: &consent, returning: false };
+        let flags = SwapFlags { yes: true, approve: true, timeout: 300 };
+        let swap = Swap { client, code: &code, crds: vec![], flags: &flags, is_rollback: false };
         match swap.run(module).await {
             // The revision is in service all the same.
             Err(error) if error.is::<wait::ParentsFail>() => output::note(error.to_string()),

@@ -1,4 +1,4 @@
-//! Notices saves. A project is small, and looking works with every editor and file system.
+//! Notices saved files by polling, which works with every editor and file system.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -8,16 +8,16 @@ use crate::project::layout;
 const INTERVAL: Duration = Duration::from_millis(150);
 const OUTPUTS: [&str; 3] = ["log", "out", "wasm"];
 
-type Look = Vec<(PathBuf, SystemTime, u64)>;
+type Snapshot = Vec<(PathBuf, SystemTime, u64)>;
 
 pub struct Watch {
     dir: PathBuf,
-    seen: Look,
+    seen: Snapshot,
 }
 
 impl Watch {
     pub fn new(dir: &Path) -> Self {
-        Self { dir: dir.into(), seen: look(dir) }
+        Self { dir: dir.into(), seen: snapshot(dir) }
     }
 
     /// Waits a moment, and says whether files have changed and then come to rest.
@@ -25,7 +25,7 @@ impl Watch {
         let mut changed = false;
         loop {
             tokio::time::sleep(INTERVAL).await;
-            let now = look(&self.dir);
+            let now = snapshot(&self.dir);
             if now == self.seen {
                 return changed;
             }
@@ -34,15 +34,18 @@ impl Watch {
     }
 }
 
-fn look(dir: &Path) -> Look {
+fn snapshot(dir: &Path) -> Snapshot {
     // A build may write the lock file, and scenarios are not part of the module.
     let ignored = [dir.join("Cargo.lock"), dir.join("scenarios")];
     // Each round adds to a log of this very command.
-    let is_output =
-        |file: &PathBuf| file.extension().is_some_and(|it| OUTPUTS.iter().any(|o| it == *o));
-    let files = layout::sources(dir).unwrap_or_default().into_iter().filter(|it| !is_output(it));
-    let stamps =
-        files.filter(|file| !ignored.iter().any(|it| file.starts_with(it))).filter_map(|file| {
+    let is_output = |file: &PathBuf| {
+        file.extension().is_some_and(|extension| OUTPUTS.iter().any(|output| extension == *output))
+    };
+    let files =
+        layout::sources(dir).unwrap_or_default().into_iter().filter(|file| !is_output(file));
+    let stamps = files
+        .filter(|file| !ignored.iter().any(|path| file.starts_with(path)))
+        .filter_map(|file| {
             let metadata = file.metadata().ok()?;
             Some((file, metadata.modified().ok()?, metadata.len()))
         });
@@ -55,9 +58,9 @@ mod tests {
     fn only_a_change_of_the_source_counts() {
         let dir = tempfile::tempdir().unwrap();
         let changes = |name: &str| {
-            let before = super::look(dir.path());
+            let before = super::snapshot(dir.path());
             std::fs::write(dir.path().join(name), "x").unwrap();
-            super::look(dir.path()) != before
+            super::snapshot(dir.path()) != before
         };
         std::fs::create_dir(dir.path().join("scenarios")).unwrap();
         for name in ["dev.log", "nohup.out", "app.wasm", "Cargo.lock", "scenarios/a.yaml"] {

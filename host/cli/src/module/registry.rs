@@ -49,7 +49,7 @@ pub fn login(reference: &Reference) -> Login {
 
 /// The flags of the host.
 #[derive(clap::Args)]
-pub struct Rules {
+pub struct PullPolicyFlags {
     #[command(flatten)]
     registry: Args,
     /// Pull only from this registry, or from this path in it (repeatable) [default: from any]
@@ -60,7 +60,7 @@ pub struct Rules {
     public_key: Vec<PathBuf>,
 }
 
-impl Rules {
+impl PullPolicyFlags {
     pub fn fetcher(&self) -> Result<Fetcher> {
         let mut keys = Keys::default();
         for path in &self.public_key {

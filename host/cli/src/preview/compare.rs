@@ -7,12 +7,12 @@ use kubegraft_api::{PolicyModule, Preview};
 use kubegraft_cluster::Client;
 use kubegraft_core::model::{Guest, Redactor};
 use kubegraft_core::pass::PassResult;
-use kubegraft_operator::{CanarySet, Impact, Judged, Previewer};
+use kubegraft_operator::{CanarySet, Impact, ParentPreview, Previewer};
 
 use crate::cluster::access;
 use crate::module::code::Code;
 use crate::output;
-use crate::preview::live::Live;
+use crate::preview::live::ReadOnlyCluster;
 use crate::preview::report::{ParentDiff, Report};
 
 /// Previews the revision in `module`'s spec against the one in its status.
@@ -42,7 +42,7 @@ pub async fn compare(client: &Client, module: &PolicyModule, code: &Code) -> Res
         return Ok(report);
     }
 
-    let mut live = Live::new(client, name);
+    let mut live = ReadOnlyCluster::new(client, name);
     let candidate = live.open(module, module.revision(), code).await?;
     let mut stable = None;
     if let Some(active) = module.status.as_ref().and_then(|status| status.revisions.first()) {
@@ -61,7 +61,7 @@ pub async fn compare(client: &Client, module: &PolicyModule, code: &Code) -> Res
         Previewer { writer: &live.writer, stale_keys: &|parent| live.stale_keys(parent) };
     let (nobody, context) = (CanarySet::default(), &candidate.pass.context);
     let mut parents = previewer.all(stable.as_ref(), &candidate, &nobody);
-    while let Some(Judged { decision, objections }) = parents.next().await {
+    while let Some(ParentPreview { decision, objections }) = parents.next().await {
         if let PassResult::Blocked(why) = &decision.result {
             bail!("cannot preview {}: {why}", decision.inputs.parent.id);
         }

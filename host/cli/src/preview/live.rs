@@ -15,18 +15,18 @@ use tokio::sync::Notify;
 use crate::module::code::Code;
 
 /// Caches of the cluster as one module sees it. No write can pass through it.
-pub struct Live {
+pub struct ReadOnlyCluster {
     client: Client,
     cache: Arc<Cache>,
-    health: Arc<HealthBell>,
+    health: Arc<HealthNotifier>,
     pub writer: Arc<ClusterWriter>,
     adoption_candidates: HashMap<Key, Vec<(ObjectId, StaleReason)>>,
 }
 
 #[derive(Default)]
-struct HealthBell(Notify);
+struct HealthNotifier(Notify);
 
-impl Listener for HealthBell {
+impl Listener for HealthNotifier {
     fn changed(&self, _: Role, _: Option<&Arc<Object>>, _: Option<&Arc<Object>>, _: bool) {}
 
     fn health_changed(&self) {
@@ -34,10 +34,10 @@ impl Listener for HealthBell {
     }
 }
 
-impl Live {
+impl ReadOnlyCluster {
     pub fn new(client: &Client, module: &str) -> Self {
-        let (shut, health) = (Arc::new(Fence::never_open()), Arc::new(HealthBell::default()));
-        let cache = Cache::new(client.fenced(shut), Duration::from_secs(300), health.clone());
+        let (fence, health) = (Arc::new(Fence::never_open()), Arc::new(HealthNotifier::default()));
+        let cache = Cache::new(client.fenced(fence), Duration::from_secs(300), health.clone());
         let writer = Arc::new(ClusterWriter::new(cache.clone(), module, Box::new(|_, _| {})));
         Self { client: client.clone(), cache, health, writer, adoption_candidates: HashMap::new() }
     }
@@ -68,7 +68,7 @@ impl Live {
         Ok(loaded)
     }
 
-    /// Like [`Live::open`], for a revision whose code the cluster has.
+    /// Like [`ReadOnlyCluster::open`], for a revision whose code the cluster has.
     pub async fn open_stored(
         &mut self,
         module: &PolicyModule,

@@ -12,7 +12,7 @@ use crate::preview::report::ParentDiff;
 /// What a pass read and decided.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Account {
+pub struct PassReport {
     outcome: String,
     reads: Vec<String>,
     logs: Vec<String>,
@@ -22,9 +22,10 @@ pub struct Account {
     parent: ParentDiff,
 }
 
-impl Account {
+impl PassReport {
     pub fn of(context: &Context, decision: &Decision) -> Self {
-        let events = decision.plan.events.iter().map(|it| format!("{}: {}", it.reason, it.message));
+        let events =
+            decision.plan.events.iter().map(|event| format!("{}: {}", event.reason, event.message));
         let redactor = decision.object_redactor(context);
         let reads = decision.reads.iter().map(|(read, answer)| describe(read, answer));
         let mut status = decision.status().ok().flatten();

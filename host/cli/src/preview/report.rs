@@ -53,7 +53,9 @@ impl ParentDiff {
     pub fn reasons(&self) -> Vec<String> {
         let each = self.children.iter();
         let reasons: Vec<_> = each
-            .map(|it| format!("{} {} {}, as {}", it.action, it.kind, it.name, it.reason))
+            .map(|child| {
+                format!("{} {} {}, as {}", child.action, child.kind, child.name, child.reason)
+            })
             .collect();
         if reasons.is_empty() { vec!["none".into()] } else { reasons }
     }

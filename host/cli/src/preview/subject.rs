@@ -9,9 +9,9 @@ use kubegraft_core::model::{Handover, Key, Reader};
 use kubegraft_core::pass::{Decision, PassResult};
 use kubegraft_operator::{CanarySet, Loaded, Previewer};
 
-use crate::cluster::connect::Target;
+use crate::cluster::connect::ClusterFlags;
 use crate::names::dns_label;
-use crate::preview::live::Live;
+use crate::preview::live::ReadOnlyCluster;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -29,8 +29,8 @@ fn kind_and_name(text: &str) -> Result<(String, String), &'static str> {
     Ok((kind.to_lowercase(), name.into()))
 }
 
-/// A parent, who handles it, and what they would do now.
-pub struct Subject {
+/// A parent, the module and revision that handle it, and what a pass would do now.
+pub struct PreviewedParent {
     pub client: Client,
     pub module: PolicyModule,
     pub loaded: Loaded,
@@ -48,32 +48,33 @@ fn names_kind(given: &str, qualified: &str) -> bool {
 }
 
 impl Args {
-    pub async fn find(&self, target: &Target) -> Result<Subject> {
+    pub async fn find(&self, target: &ClusterFlags) -> Result<PreviewedParent> {
         let (client, (kind, name)) = (target.installed().await?, &self.parent);
         let objects = client.list(&kubegraft_api::kind(), &Query::default()).await;
         let objects = objects.context("cannot list modules")?;
-        let mut modules: Vec<_> = objects.iter().flat_map(|it| PolicyModule::read(it)).collect();
+        let mut modules: Vec<_> =
+            objects.iter().flat_map(|object| PolicyModule::read(object)).collect();
         modules.retain(|module| {
             let handles = module.status.as_ref().and_then(|status| status.parent_kind.as_ref());
             self.name.as_ref().is_none_or(|name| name == module.name())
                 && handles.is_some_and(|handles| names_kind(kind, handles))
         });
         if modules.is_empty() {
-            let named = self.name.as_ref().map(|it| format!(" named {it}")).unwrap_or_default();
+            let named = self.name.as_ref().map(|name| format!(" named {name}")).unwrap_or_default();
             bail!(
                 "no module{named} in service has parents of kind {kind}; `kubegraft status` lists them"
             );
         }
-        let (mut found, mut trouble) = (vec![], None);
+        let (mut found, mut last_error) = (vec![], None);
         for module in modules {
             let context = format!("cannot run module {}", module.name());
-            match examine(&client, module, name).await.context(context) {
+            match preview_parent(&client, module, name).await.context(context) {
                 Ok(subject) => found.extend(subject),
-                Err(why) => trouble = Some(why),
+                Err(why) => last_error = Some(why),
             }
         }
-        let names: Vec<_> = found.iter().map(|it| it.module.name().to_owned()).collect();
-        match (found.pop(), trouble) {
+        let names: Vec<_> = found.iter().map(|subject| subject.module.name().to_owned()).collect();
+        match (found.pop(), last_error) {
             (Some(only), _) if found.is_empty() => Ok(only),
             (Some(_), _) => bail!("{} all handle it; choose one with --name", names.join(", ")),
             (None, Some(why)) => Err(why),
@@ -86,12 +87,16 @@ impl Args {
     }
 }
 
-async fn examine(client: &Client, module: PolicyModule, name: &str) -> Result<Option<Subject>> {
+async fn preview_parent(
+    client: &Client,
+    module: PolicyModule,
+    name: &str,
+) -> Result<Option<PreviewedParent>> {
     let (status, namespace) =
         (module.status.clone().unwrap_or_default(), client.default_namespace());
     let observed = (module.spec.mode == Mode::Observe).then(|| module.revision());
     let Some(revision) = observed.or(status.revisions.first().cloned()) else { return Ok(None) };
-    let mut live = Live::new(client, module.name());
+    let mut live = ReadOnlyCluster::new(client, module.name());
     let mut loaded = live.open_stored(&module, &revision).await?;
     let cluster_scoped = loaded.pass.context.manifest.parent.kind.cluster_scoped;
     let key = Key::new(if cluster_scoped { "" } else { namespace }, name);
@@ -100,19 +105,19 @@ async fn examine(client: &Client, module: PolicyModule, name: &str) -> Result<Op
     let awaited = status.awaited_parents();
     let rollout = status.rollout.filter(|rollout| rollout.phase == Phase::Progressing);
     let rolling = rollout.is_some();
-    let trial =
-        rollout.filter(|it| CanarySet::of(it, &module.spec.rollout.steps).includes(&parent));
-    if let Some(trial) = &trial {
-        loaded = live.open_stored(&module, &trial.revision).await?;
+    let canary_rollout = rollout
+        .filter(|rollout| CanarySet::of(rollout, &module.spec.rollout.steps).includes(&parent));
+    if let Some(rollout) = &canary_rollout {
+        loaded = live.open_stored(&module, &rollout.revision).await?;
     }
     if rolling {
-        loaded.pass.context = loaded.pass.context.in_rollout(trial.is_some());
+        loaded.pass.context = loaded.pass.context.in_rollout(canary_rollout.is_some());
     }
     // A loaded revision plans as if it were approved, and the host's next pass may not.
     if module.spec.mode != Mode::Observe {
         let context = Arc::make_mut(&mut loaded.pass.context);
         context.approved = module.spec.rollout.approved.as_ref() == Some(&loaded.revision.id);
-        context.handover = if trial.is_some() { Handover::All } else { awaited };
+        context.handover = if canary_rollout.is_some() { Handover::All } else { awaited };
     }
     let previewer =
         Previewer { writer: &live.writer, stale_keys: &|parent| live.stale_keys(parent) };
@@ -120,8 +125,8 @@ async fn examine(client: &Client, module: PolicyModule, name: &str) -> Result<Op
     if let Some(PassResult::Blocked(why)) = decision.as_ref().map(|decision| &decision.result) {
         bail!("{why}");
     }
-    let (client, canary) = (client.clone(), trial.is_some());
-    Ok(decision.map(|decision| Subject { client, module, loaded, canary, decision }))
+    let (client, canary) = (client.clone(), canary_rollout.is_some());
+    Ok(decision.map(|decision| PreviewedParent { client, module, loaded, canary, decision }))
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 /// A module, and where it goes by default.
-pub struct Built {
+pub struct Artifact {
     pub wasm: Vec<u8>,
     pub path: PathBuf,
 }

@@ -12,7 +12,7 @@ use kubegraft_core::model::json::sha256;
 use kubegraft_testkit::local::tools;
 
 use crate::output;
-use crate::project::artifact::{Built, write};
+use crate::project::artifact::{Artifact, write};
 use crate::project::layout::{SDK, sources};
 
 const BUILDER: &str = "componentize-py";
@@ -25,7 +25,7 @@ fn pinned() -> &'static str {
     REQUIREMENTS.lines().find(|line| line.starts_with(BUILDER)).unwrap_or(BUILDER)
 }
 
-pub fn build(dir: &Path) -> Result<Built> {
+pub fn build(dir: &Path) -> Result<Artifact> {
     for needed in [ENTRY, &format!("{SDK}/kubegraft/__init__.py")] {
         ensure!(
             dir.join(needed).is_file(),
@@ -47,7 +47,8 @@ pub fn build(dir: &Path) -> Result<Built> {
     lock.lock()?;
     let (module, record) = (kept.join("module.wasm"), kept.join("sources"));
     let stamp = |wasm: &[u8]| format!("{listing}\n{} result\n", sha256(wasm));
-    let current = |wasm: &Vec<u8>| fs::read_to_string(&record).is_ok_and(|it| it == stamp(wasm));
+    let current =
+        |wasm: &Vec<u8>| fs::read_to_string(&record).is_ok_and(|recorded| recorded == stamp(wasm));
     let wasm = match fs::read(&module).ok().filter(current) {
         Some(wasm) => wasm,
         None => {
@@ -58,7 +59,7 @@ pub fn build(dir: &Path) -> Result<Built> {
         }
     };
     let name = dir.file_name().unwrap_or_default().to_string_lossy();
-    Ok(Built { wasm, path: dir.join(format!("target/modules/{name}.wasm")) })
+    Ok(Artifact { wasm, path: dir.join(format!("target/modules/{name}.wasm")) })
 }
 
 /// Builds from a copy, as the builder runs the code with write access to its folders.
@@ -99,8 +100,8 @@ fn explain(errors: &str) -> String {
 fn builder(dir: &Path) -> Result<PathBuf> {
     let fits = |program: &PathBuf| {
         let said = Command::new(program).arg("--version").output();
-        said.is_ok_and(|it| {
-            String::from_utf8_lossy(&it.stdout).trim().replace(' ', "==") == pinned()
+        said.is_ok_and(|output| {
+            String::from_utf8_lossy(&output.stdout).trim().replace(' ', "==") == pinned()
         })
     };
     let installed = tools::near(dir, "python").map(|bin| bin.join(BUILDER));
@@ -110,7 +111,7 @@ fn builder(dir: &Path) -> Result<PathBuf> {
     let venv = dir.join(".tools/python");
     output::note(format!("Installing {} from PyPI into .tools/python", pinned()));
     let run = |command: &mut Command| {
-        command.stdout(std::io::stderr()).status().is_ok_and(|it| it.success())
+        command.stdout(std::io::stderr()).status().is_ok_and(|status| status.success())
     };
     ensure!(
         run(Command::new("python3").args(["-m", "venv"]).arg(&venv))

@@ -11,22 +11,22 @@ use kubegraft_testkit::local::tools;
 use serde_json::{Value, json};
 
 use crate::output;
-use crate::project::artifact::Built;
+use crate::project::artifact::Artifact;
 
 const TARGET: &str = "wasm32-unknown-unknown";
 
 /// What matters most in a Rust build.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Aim {
+pub enum Profile {
     Reproducible,
     /// Compiles only the functions that changed, which gives other bytes.
     Quick,
 }
 
-pub fn build(dir: &Path, aim: Aim) -> Result<Built> {
-    let rust = Rust::with_wasm_target(dir.into())?;
+pub fn build(dir: &Path, profile: Profile) -> Result<Artifact> {
+    let rust = Toolchain::with_wasm_target(dir.into())?;
     let package = Package::read(&rust)?;
-    let wasm = componentize(&std::fs::read(compile(&rust, &package, aim)?)?)?;
+    let wasm = componentize(&std::fs::read(compile(&rust, &package, profile)?)?)?;
     let folder = format!("{}/", package.target_dir);
     if wasm.windows(folder.len()).any(|bytes| bytes == folder.as_bytes()) {
         output::note(format!(
@@ -34,16 +34,16 @@ pub fn build(dir: &Path, aim: Aim) -> Result<Built> {
         ));
     }
     let path = Path::new(&package.target_dir).join(format!("modules/{}.wasm", package.name));
-    Ok(Built { wasm, path })
+    Ok(Artifact { wasm, path })
 }
 
 /// A toolchain, as seen from the crate's folder.
-struct Rust {
+struct Toolchain {
     dir: PathBuf,
     path: OsString,
 }
 
-impl Rust {
+impl Toolchain {
     fn with_wasm_target(dir: PathBuf) -> Result<Self> {
         let own = Self { dir, path: env::var_os("PATH").unwrap_or_default() };
         if own.has_wasm_target() {
@@ -66,7 +66,7 @@ impl Rust {
     }
 
     fn has_wasm_target(&self) -> bool {
-        self.ask("rustc", &["--print", "target-libdir", "--target", TARGET])
+        self.output_of("rustc", &["--print", "target-libdir", "--target", TARGET])
             .is_ok_and(|dir| Path::new(&dir).is_dir())
     }
 
@@ -76,7 +76,7 @@ impl Rust {
         command
     }
 
-    fn ask(&self, program: &str, args: &[&str]) -> Result<String> {
+    fn output_of(&self, program: &str, args: &[&str]) -> Result<String> {
         let output = self.command(program).args(args).output();
         let output = output.with_context(|| format!("cannot run {program}"))?;
         let errors = String::from_utf8_lossy(&output.stderr);
@@ -93,8 +93,8 @@ struct Package {
 }
 
 impl Package {
-    fn read(rust: &Rust) -> Result<Self> {
-        let metadata = rust.ask("cargo", &["metadata", "--no-deps", "--format-version=1"])?;
+    fn read(rust: &Toolchain) -> Result<Self> {
+        let metadata = rust.output_of("cargo", &["metadata", "--no-deps", "--format-version=1"])?;
         let metadata: Value = serde_json::from_str(&metadata)?;
         let manifest = rust.dir.join("Cargo.toml");
         let package = items(&metadata["packages"])
@@ -121,11 +121,11 @@ impl Package {
 ///
 /// Panic messages hold source paths, so those are remapped to make the bytes the same in any folder.
 /// Flags that differ between folders go to the last crate only, which keeps built dependencies valid.
-fn compile(rust: &Rust, package: &Package, aim: Aim) -> Result<PathBuf> {
+fn compile(rust: &Toolchain, package: &Package, profile: Profile) -> Result<PathBuf> {
     let remap = |from: &str, to: &str| format!("--remap-path-prefix={from}={to}");
     let cargo_home = env::var_os("CARGO_HOME").map(PathBuf::from);
     let cargo_home = cargo_home.or_else(|| Some(env::home_dir()?.join(".cargo")));
-    let mut shared = vec![remap(&rust.ask("rustc", &["--print", "sysroot"])?, "/rust")];
+    let mut shared = vec![remap(&rust.output_of("rustc", &["--print", "sysroot"])?, "/rust")];
     shared.extend(cargo_home.map(|home| remap(&home.to_string_lossy(), "/cargo")));
 
     let mut cargo = rust.command("cargo");
@@ -143,7 +143,7 @@ fn compile(rust: &Rust, package: &Package, aim: Aim) -> Result<PathBuf> {
         None => cargo.arg("--config").arg(format!("target.{TARGET}.rustflags={}", json!(shared))),
     };
     cargo.arg("--").args([remap(&package.workspace, "."), remap(&package.target_dir, "/target")]);
-    if aim == Aim::Quick {
+    if profile == Profile::Quick {
         cargo.arg(format!("-Cincremental={}/dev-incremental", package.target_dir));
     }
 

@@ -16,4 +16,4 @@ pub struct Case {
 }
 
 /// How long a case took, and why it failed.
-pub type Verdict = (Duration, Option<String>);
+pub type CaseResult = (Duration, Option<String>);

@@ -2,16 +2,16 @@
 
 use kubegraft_core::model::text;
 
-use crate::scenarios::case::{Case, Verdict};
+use crate::scenarios::case::{Case, CaseResult};
 
-pub fn report(cases: &[Case], verdicts: &[Verdict]) -> String {
-    let failures = verdicts.iter().filter(|(_, failure)| failure.is_some()).count();
+pub fn report(cases: &[Case], results: &[CaseResult]) -> String {
+    let failures = results.iter().filter(|(_, failure)| failure.is_some()).count();
     let mut xml = format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n\
          <testsuite name=\"kubegraft\" tests=\"{}\" failures=\"{failures}\">\n",
         cases.len()
     );
-    for (case, (time, failure)) in cases.iter().zip(verdicts) {
+    for (case, (time, failure)) in cases.iter().zip(results) {
         let (file, name) = (escape(&case.file.display().to_string()), escape(&case.name));
         let time = time.as_secs_f64();
         xml += &format!(

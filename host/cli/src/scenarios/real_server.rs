@@ -17,18 +17,19 @@ use serde_json::{Value, json};
 use crate::cluster::objects::{apply, id_of};
 use crate::cluster::wait;
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 /// The server makes these itself, and will not delete most of them.
 const BUILT_IN_NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
 pub struct RealServer {
     cache: Arc<Cache>,
-    ledger: Mutex<Ledger>,
+    contents: Mutex<Contents>,
     plane: ControlPlane,
 }
 
+/// What the scenarios have put on the server.
 #[derive(Default)]
-struct Ledger {
+struct Contents {
     /// Each kind in use: the CRD that it was installed from, and whether status is a subresource.
     served: HashMap<Arc<Kind>, (Option<Value>, bool)>,
     created: BTreeSet<ObjectId>,
@@ -52,20 +53,20 @@ impl RealServer {
             let mut config =
                 kube::Config::from_custom_kubeconfig(kubeconfig, &Default::default()).await?;
             config.proxy_url = None;
-            anyhow::Ok(Client::new(config)?.with_deadline(PATIENCE))
+            anyhow::Ok(Client::new(config)?.with_deadline(TIMEOUT))
         })?;
         Ok(Self {
-            cache: Cache::new(client, PATIENCE, Arc::new(NoWatches)),
-            ledger: Mutex::default(),
+            cache: Cache::new(client, TIMEOUT, Arc::new(NoWatches)),
+            contents: Mutex::default(),
             plane,
         })
     }
 
     /// Removes what the last scenario left.
     pub fn clear(&self) -> Result<()> {
-        let mut ledger = self.ledger.lock();
-        ledger.uids.clear();
-        let mut created = Vec::from_iter(std::mem::take(&mut ledger.created));
+        let mut contents = self.contents.lock();
+        contents.uids.clear();
+        let mut created = Vec::from_iter(std::mem::take(&mut contents.created));
         created.sort_by_key(is_namespace);
         let client = &self.cache.client;
         for id in &created {
@@ -89,7 +90,7 @@ impl RealServer {
         let client = &self.cache.client;
         let left = runtime().block_on(client.delete(id, &options))?;
         if let Some(mut namespace) =
-            left.filter(|_| is_namespace(id)).and_then(|it| it.to_value().ok())
+            left.filter(|_| is_namespace(id)).and_then(|namespace| namespace.to_value().ok())
         {
             namespace["spec"] = json!({});
             let path = format!("/api/v1/namespaces/{}/finalize", id.key.name);
@@ -103,12 +104,12 @@ impl RealServer {
     /// Installs the kind if need be, and says whether its status is a subresource.
     async fn serve(
         &self,
-        ledger: &mut Ledger,
+        contents: &mut Contents,
         kind: &Arc<Kind>,
         crd: Option<&Value>,
     ) -> Result<bool> {
         let client = &self.cache.client;
-        let known = ledger.served.get(kind);
+        let known = contents.served.get(kind);
         if let Some((_, subresource)) = known.filter(|(known, _)| known.as_ref() == crd) {
             return Ok(*subresource);
         }
@@ -126,7 +127,7 @@ impl RealServer {
             let (id, started) = (id_of(&definition), Instant::now());
             client.delete(&id, &json!({})).await?;
             while client.get(&id).await?.is_some() || client.discover(kind).await?.is_some() {
-                ensure!(started.elapsed() < PATIENCE, "{id} does not go away");
+                ensure!(started.elapsed() < TIMEOUT, "{id} does not go away");
                 tokio::time::sleep(Duration::from_millis(50)).await;
             }
         }
@@ -134,21 +135,22 @@ impl RealServer {
             apply(client, &definition).await?;
             wait::served(client, kind).await?;
         }
-        let subresource = client.discover(kind).await?.is_some_and(|it| it.status_subresource);
-        ledger.served.insert(kind.clone(), (crd.cloned(), subresource));
+        let subresource =
+            client.discover(kind).await?.is_some_and(|served| served.status_subresource);
+        contents.served.insert(kind.clone(), (crd.cloned(), subresource));
         Ok(subresource)
     }
 
     fn send(
         &self,
-        ledger: &mut Ledger,
+        contents: &mut Contents,
         request: &Request,
     ) -> Result<Option<Arc<Object>>, ApiError> {
         let (id, client) = (request.id, &self.cache.client);
-        let served = runtime().block_on(self.serve(ledger, &id.kind, request.crd));
+        let served = runtime().block_on(self.serve(contents, &id.kind, request.crd));
         let subresource = served.map_err(|why| ApiError::new(0, "", format!("{why:#}")))?;
         let real =
-            |value: &Value| translate(value, ledger.uids.iter().map(|(ours, real)| (ours, real)));
+            |value: &Value| translate(value, contents.uids.iter().map(|(ours, real)| (ours, real)));
         let body = |value: &Value| {
             let mut body = real(value);
             json_patch::merge(
@@ -185,13 +187,13 @@ impl RealServer {
         if let Write::Create(pod) = &write
             && id.kind.is("v1", "Pod")
         {
-            let name = pod["spec"]["serviceAccountName"].as_str().filter(|it| !it.is_empty());
+            let name = pod["spec"]["serviceAccountName"].as_str().filter(|name| !name.is_empty());
             let metadata =
                 json!({ "name": name.unwrap_or("default"), "namespace": *id.key.namespace });
             let account =
                 json!({ "apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata });
             let id = id_of(&account);
-            if ledger.created.insert(id.clone()) {
+            if contents.created.insert(id.clone()) {
                 runtime().block_on(client.patch(&id, "", Patch::Apply, "kubegraft", &account))?;
             }
         }
@@ -202,7 +204,7 @@ impl RealServer {
         let stored = writer.write(id, &write)?;
         match stored {
             // The answer to the removal of the last finalizer is the object as it last was.
-            Some(it) if it.meta.deleting => runtime().block_on(client.get(id)),
+            Some(object) if object.meta.deleting => runtime().block_on(client.get(id)),
             stored => Ok(stored),
         }
     }
@@ -210,14 +212,14 @@ impl RealServer {
 
 impl Server for RealServer {
     fn write(&self, request: &Request) -> Result<Option<Arc<Object>>, ApiError> {
-        let (mut ledger, id) = (self.ledger.lock(), request.id);
-        let Some(stored) = self.send(&mut ledger, request)? else { return Ok(None) };
+        let (mut contents, id) = (self.contents.lock(), request.id);
+        let Some(stored) = self.send(&mut contents, request)? else { return Ok(None) };
         let unreadable = |why: String| ApiError::new(0, "", why);
         let ours = match (request.live, request.write) {
             (None, Write::Create(body)) => {
                 let uid = body["metadata"]["uid"].as_str().unwrap_or_default();
-                ledger.uids.push((uid.into(), stored.meta.uid.to_string()));
-                ledger.created.insert(id.clone());
+                contents.uids.push((uid.into(), stored.meta.uid.to_string()));
+                contents.created.insert(id.clone());
                 body["metadata"].clone()
             }
             (live, _) => live.unwrap_or(&stored).field("metadata").map_err(unreadable)?,
@@ -225,7 +227,7 @@ impl Server for RealServer {
         let mut object = stored.to_value().map_err(unreadable)?;
         object["metadata"]["managedFields"] = stored.managed_fields().into();
         object["metadata"]["creationTimestamp"] = ours["creationTimestamp"].clone();
-        let object = translate(&object, ledger.uids.iter().map(|(ours, real)| (real, ours)));
+        let object = translate(&object, contents.uids.iter().map(|(ours, real)| (real, ours)));
         Object::from_value(&id.kind, &object).map(Some).map_err(|why| unreadable(why.to_string()))
     }
 }

@@ -3,6 +3,7 @@
 use kubegraft_core::model::{Event, Level, Outcome, text};
 use kubegraft_core::pass::{Decision, PassResult, Report};
 
+/// Users filter on this, and see it in JSON logs, so it does not follow this file's path.
 const TARGET: &str = "kubegraft::operator::controller";
 
 pub fn guest_lines(decision: &Decision) {
@@ -38,6 +39,6 @@ pub fn pass(report: &Report) {
         PassResult::Returned(Outcome::Waiting(why)) => {
             tracing::debug!(target: TARGET, "{}", line(format!("waiting: {why}")))
         }
-        ending => tracing::debug!(target: TARGET, "{}", ending.name()),
+        result => tracing::debug!(target: TARGET, "{}", result.name()),
     }
 }

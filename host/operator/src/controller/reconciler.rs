@@ -73,7 +73,7 @@ impl Reconciler {
             }
             return self.forget(key, &routing);
         };
-        if routing.cut_off.contains(&*key.namespace) {
+        if routing.unavailable_namespaces.contains(&*key.namespace) {
             self.shared.catch_up(key, &routing);
             return Next::OnChange;
         }

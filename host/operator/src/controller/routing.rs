@@ -17,7 +17,7 @@ pub struct Routing {
     /// The revision that may prune the children that only an earlier one planned.
     pub approved: Option<String>,
     /// Namespaces that cannot be watched. Their parents wait, also for the adoption scan.
-    pub cut_off: BTreeSet<String>,
+    pub unavailable_namespaces: BTreeSet<String>,
 }
 
 impl Routing {
@@ -52,6 +52,7 @@ impl PartialEq for Routing {
         let canaries = |routing: &Self| routing.canary.as_ref().map(|(_, set)| set.clone());
         self.revisions().map(Arc::as_ptr).eq(other.revisions().map(Arc::as_ptr))
             && (canaries(self), self.prune) == (canaries(other), other.prune)
-            && (&self.cut_off, &self.approved) == (&other.cut_off, &other.approved)
+            && (&self.unavailable_namespaces, &self.approved)
+                == (&other.unavailable_namespaces, &other.approved)
     }
 }

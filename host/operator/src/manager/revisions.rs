@@ -150,16 +150,20 @@ async fn sync(loaded: &Loaded, controller: &Controller) -> Preparation {
         if informers.is_syncing() {
             return Preparation::Syncing(why);
         }
-        let mut cut_off = informers.cut_off();
-        if cut_off.is_some() && controller.scan_for_adoption(loaded).await.is_err() {
-            cut_off = None;
+        let mut unavailable_namespaces = informers.unavailable_namespaces();
+        if unavailable_namespaces.is_some() && controller.scan_for_adoption(loaded).await.is_err() {
+            unavailable_namespaces = None;
         }
-        return Preparation::Unavailable { state: Reason::KindUnavailable.because(why), cut_off };
+        return Preparation::Unavailable {
+            state: Reason::KindUnavailable.because(why),
+            unavailable_namespaces,
+        };
     }
     match controller.scan_for_adoption(loaded).await {
-        Err(why) => {
-            Preparation::Unavailable { state: Reason::CannotList.because(why), cut_off: None }
-        }
+        Err(why) => Preparation::Unavailable {
+            state: Reason::CannotList.because(why),
+            unavailable_namespaces: None,
+        },
         Ok(()) => Preparation::Ready(Kinds {
             parent: manifest.parent.kind.qualified(),
             owned: manifest.owns.iter().map(|owned| owned.kind.qualified()).collect(),

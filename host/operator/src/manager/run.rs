@@ -60,11 +60,11 @@ pub async fn run(client: Client, sandbox: Arc<Sandbox>, options: Options) -> any
         stop.cancel();
     };
     // The Lease is renewed while the last passes finish.
-    let (quiet, ()) = tokio::select! {
+    let (writes_drained, ()) = tokio::select! {
         never = elector.run() => match never {},
         ended = async { tokio::join!(serve(&host, leadership, &stop), signalled) } => ended,
     };
-    if !quiet {
+    if !writes_drained {
         tracing::warn!("a write is still under way, so the Lease is left to run out");
     } else if let Ok(Err(why)) = tokio::time::timeout(RELEASE_GRACE, elector.release()).await {
         tracing::warn!("cannot release the Lease, so it is left to run out: {why}");
@@ -78,11 +78,11 @@ async fn serve(
     mut leadership: watch::Receiver<Leadership>,
     stop: &CancellationToken,
 ) -> bool {
-    let mut quiet = true;
+    let mut writes_drained = true;
     while !stop.is_cancelled() {
         let now = leadership.borrow_and_update().clone();
         if let Leadership::Leader(fence) = &now {
-            quiet = lead(host, fence, stop).await;
+            writes_drained = lead(host, fence, stop).await;
         }
         tokio::select! {
             _ = leadership.changed() => {}
@@ -90,7 +90,7 @@ async fn serve(
             () = stop.cancelled() => {}
         }
     }
-    quiet
+    writes_drained
 }
 
 /// One term, with supervisors and caches of its own. Returns whether every write has ended.

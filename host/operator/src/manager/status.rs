@@ -6,21 +6,21 @@ use kubegraft_cluster::{Client, EventLog, Patch};
 use kubegraft_core::model::{ApiError, Event, Object, text};
 use serde_json::json;
 
-use crate::rollout::state::{ModuleState, Outlook, Reason};
+use crate::rollout::state::{Category, ModuleState, Reason};
 
 /// No one else writes the status, so this copy is never behind the informer's.
 pub struct StatusWriter {
     client: Client,
     stored: PolicyModuleStatus,
-    /// The last write failed, and may have been carried out all the same.
-    unsure: bool,
+    /// A write that failed may have been carried out all the same, so the next one is never skipped.
+    last_write_failed: bool,
     events: EventLog,
 }
 
 impl StatusWriter {
     pub fn new(client: Client, module: &PolicyModule) -> Self {
         let stored = module.status.clone().unwrap_or_default();
-        Self { client, stored, unsure: false, events: EventLog::default() }
+        Self { client, stored, last_write_failed: false, events: EventLog::default() }
     }
 
     pub fn stored(&self) -> &PolicyModuleStatus {
@@ -28,12 +28,12 @@ impl StatusWriter {
     }
 
     /// Whether the last write went through.
-    pub fn is_certain(&self) -> bool {
-        !self.unsure
+    pub fn last_write_succeeded(&self) -> bool {
+        !self.last_write_failed
     }
 
     /// Whether a status differs from the stored one in what a restart resumes from.
-    pub fn holds_a_decision(&self, new: &PolicyModuleStatus) -> bool {
+    pub fn differs_in_decisions(&self, new: &PolicyModuleStatus) -> bool {
         let old = &self.stored;
         (&old.revisions, &old.rollout, &old.pins, &old.handover)
             != (&new.revisions, &new.rollout, &new.pins, &new.handover)
@@ -46,7 +46,7 @@ impl StatusWriter {
         let is_new_spec = self.stored.observed_generation != module.metadata.generation;
         match state.reason {
             Reason::WaitingForTask | Reason::Unloaded => false,
-            _ => state.outlook() != Outlook::Settling || (is_new_spec && has_finalizer),
+            _ => state.category() != Category::Settling || (is_new_spec && has_finalizer),
         }
     }
 
@@ -58,7 +58,7 @@ impl StatusWriter {
         state: &ModuleState,
     ) -> Result<(), ApiError> {
         state.write_to(&mut status, module.metadata.generation, Timestamp::now());
-        if !self.unsure && status == self.stored {
+        if !self.last_write_failed && status == self.stored {
             return Ok(());
         }
         let operations = json!([
@@ -68,24 +68,24 @@ impl StatusWriter {
         let id = kubegraft_api::id(module.name());
         let patched =
             self.client.patch(&id, "/status", Patch::Json, "kubegraft", &operations).await;
-        self.unsure = patched.is_err();
+        self.last_write_failed = patched.is_err();
         patched.inspect_err(|why| tracing::warn!("cannot write the status: {why}"))?;
         let before = std::mem::replace(&mut self.stored, status);
         if before.condition("Ready").is_none_or(|ready| ready.message != state.message) {
-            self.announce(module, state).await;
+            self.log_and_publish(module, state).await;
         }
         Ok(())
     }
 
-    async fn announce(&mut self, module: &PolicyModule, state: &ModuleState) {
+    async fn log_and_publish(&mut self, module: &PolicyModule, state: &ModuleState) {
         let reason = state.reason.name();
         let line = text::line(&format!("{reason}: {}", state.message), 3000);
-        match state.outlook() {
-            Outlook::Stalled | Outlook::Retrying => tracing::warn!("{line}"),
+        match state.category() {
+            Category::Stalled | Category::Retrying => tracing::warn!("{line}"),
             _ => tracing::info!("{line}"),
         }
         let about = json!({ "metadata": module.metadata });
-        if state.outlook() == Outlook::Stalled
+        if state.category() == Category::Stalled
             && let Ok(about) = Object::from_value(&kubegraft_api::kind(), &about)
         {
             let events = [Event::warning(&reason, &state.message)];

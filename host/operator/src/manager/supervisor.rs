@@ -19,7 +19,7 @@ use super::{finalizer, task};
 use crate::controller::{Config, Controller, Routing};
 use crate::rollout::observed::{Observed, Preparation};
 use crate::rollout::soak::SoakTimer;
-use crate::rollout::state::{ModuleState, Outlook, Reason};
+use crate::rollout::state::{Category, ModuleState, Reason};
 use crate::rollout::step::{Assignment, PreviewRequest, Step};
 use crate::rollout::{next, situation};
 use crate::telemetry::http::Starting;
@@ -86,12 +86,12 @@ impl Supervisor {
                 continue;
             }
             let debounce =
-                if step.state.outlook() == Outlook::Ready { REPORT_EVERY } else { DEBOUNCE };
+                if step.state.category() == Category::Ready { REPORT_EVERY } else { DEBOUNCE };
             let requeue_after = self.carry_out(step).await;
             if requeue_after.is_zero() {
                 continue;
             }
-            if self.status.is_certain() {
+            if self.status.last_write_succeeded() {
                 self.controller_changed.acknowledge(seen);
             }
             let controller_changed = async {
@@ -175,13 +175,13 @@ impl Supervisor {
         let job = preview.and_then(|request| self.preview_job(request));
         self.previews.set(job, &self.task_ended);
 
-        let decided = self.status.holds_a_decision(&status);
-        let mut failed = state.outlook() == Outlook::Retrying;
+        let decided = self.status.differs_in_decisions(&status);
+        let mut failed = state.category() == Category::Retrying;
         let mut stored = false;
         if decided || self.status.is_worth_reporting(&self.module, &state) {
             self.host.metrics.set_state(
                 self.module.name(),
-                state.outlook() == Outlook::Ready,
+                state.category() == Category::Ready,
                 &status,
             );
             let written = self.status.write(&self.module, status, &state).await;
@@ -200,7 +200,7 @@ impl Supervisor {
 
         if failed {
             self.consecutive_failures += 1;
-        } else if state.outlook() != Outlook::Settling {
+        } else if state.category() != Category::Settling {
             self.consecutive_failures = 0;
         }
         let backoff = failed.then(|| task::backoff(self.consecutive_failures));
@@ -232,7 +232,7 @@ impl Supervisor {
             canary,
             prune: assignment.prune,
             approved: self.module.spec.rollout.approved.clone(),
-            cut_off: assignment.cut_off.clone(),
+            unavailable_namespaces: assignment.unavailable_namespaces.clone(),
         })
     }
 

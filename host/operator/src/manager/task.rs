@@ -7,13 +7,13 @@ use tokio::sync::{Notify, watch};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
-use crate::rollout::state::{ModuleState, Outlook, Reason};
+use crate::rollout::state::{Category, ModuleState, Reason};
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 /// How often a refused source is looked at again: it may have been repaired, or signed.
 const RECHECK_SOURCE: Duration = Duration::from_secs(15);
 /// The least time between two requests for code that was missing.
-const ASK_AGAIN: Duration = Duration::from_secs(3);
+const MIN_REFETCH_DELAY: Duration = Duration::from_secs(3);
 
 /// Dropping it cancels the work.
 pub struct Task<T> {
@@ -54,8 +54,8 @@ impl<T: Clone + Send + Sync + 'static> Task<T> {
 fn retry_delay(reason: Reason, failures: u32) -> Option<Duration> {
     match reason {
         Reason::BadSource => Some(RECHECK_SOURCE),
-        Reason::SourceMissing => Some(backoff(failures).clamp(ASK_AGAIN, RECHECK_SOURCE)),
-        _ => (reason.outlook() == Outlook::Retrying).then(|| backoff(failures)),
+        Reason::SourceMissing => Some(backoff(failures).clamp(MIN_REFETCH_DELAY, RECHECK_SOURCE)),
+        _ => (reason.category() == Category::Retrying).then(|| backoff(failures)),
     }
 }
 

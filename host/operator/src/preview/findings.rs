@@ -6,12 +6,12 @@ use kubegraft_api::Preview;
 use kubegraft_core::pass::PassResult;
 
 use super::impact::Impact;
-use super::previewer::{Judged, Previewer};
+use super::previewer::{ParentPreview, Previewer};
 use crate::canary_set::{CanarySet, rank};
 use crate::revision::Loaded;
 
-/// Each trap may take the whole time limit, and this many settle the matter.
-const ENOUGH_TRAPS: usize = 20;
+/// Each trap may take the whole time limit, so a preview that will block anyway stops at this many.
+const MAX_TRAPS: usize = 20;
 
 /// What a preview of a candidate found.
 #[derive(Clone, Debug, Default)]
@@ -32,7 +32,7 @@ pub async fn preview(
 ) -> anyhow::Result<Findings> {
     let (mut findings, mut traps) = (Findings::default(), 0);
     let mut parents = previewer.compare_all(stable, candidate, switched, staged);
-    while let Some((Judged { decision, objections }, kinds)) = parents.next().await {
+    while let Some((ParentPreview { decision, objections }, kinds)) = parents.next().await {
         if let PassResult::Blocked(why) = &decision.result {
             bail!("{why}");
         }
@@ -42,7 +42,7 @@ pub async fn preview(
             findings.changes.insert(rank(&decision.inputs.parent), kinds);
         }
         traps += usize::from(matches!(decision.result, PassResult::Trapped(_)));
-        if traps >= ENOUGH_TRAPS && !findings.objections.is_empty() {
+        if traps >= MAX_TRAPS && !findings.objections.is_empty() {
             break;
         }
     }

@@ -14,7 +14,7 @@ use super::impact::Impact;
 use crate::canary_set::CanarySet;
 use crate::revision::Loaded;
 
-const AT_ONCE: usize = 8;
+const CONCURRENT_PREVIEWS: usize = 8;
 
 /// Previews revisions against one cache. The host's gate and `kubegraft diff` both use it.
 pub struct Previewer<'a> {
@@ -24,7 +24,7 @@ pub struct Previewer<'a> {
 }
 
 /// A candidate's decision for one parent.
-pub struct Judged {
+pub struct ParentPreview {
     pub decision: Decision,
     /// What it does wrong that the revision in service does not.
     pub objections: Vec<String>,
@@ -45,7 +45,7 @@ impl Previewer<'_> {
         stable: Option<&'a Loaded>,
         candidate: &'a Loaded,
         switched: &'a CanarySet,
-    ) -> impl Stream<Item = Judged> + Send + Unpin + 'a {
+    ) -> impl Stream<Item = ParentPreview> + Send + Unpin + 'a {
         let compared = self.compare_all(stable, candidate, switched, false);
         compared.map(|(judged, _)| judged).boxed()
     }
@@ -57,12 +57,12 @@ impl Previewer<'_> {
         candidate: &'a Loaded,
         switched: &'a CanarySet,
         staged: bool,
-    ) -> impl Stream<Item = (Judged, BTreeSet<ChangeKind>)> + Send + Unpin + 'a {
+    ) -> impl Stream<Item = (ParentPreview, BTreeSet<ChangeKind>)> + Send + Unpin + 'a {
         let mut parents = candidate.informers.parents();
         parents.retain(|parent| !parent.meta.deleting && !switched.includes(parent));
         let compared = futures::stream::iter(parents)
             .map(move |parent| self.compare(stable, candidate, parent, staged));
-        compared.buffered(AT_ONCE).filter_map(std::future::ready).boxed()
+        compared.buffered(CONCURRENT_PREVIEWS).filter_map(std::future::ready).boxed()
     }
 
     /// With nothing in service, a failure harms no one, so only deletions count.
@@ -72,7 +72,7 @@ impl Previewer<'_> {
         candidate: &Loaded,
         parent: Arc<Object>,
         staged: bool,
-    ) -> Option<(Judged, BTreeSet<ChangeKind>)> {
+    ) -> Option<(ParentPreview, BTreeSet<ChangeKind>)> {
         let may_delete = |decision: &Decision| {
             !decision.unplanned.is_empty() || decision.steps.iter().any(Step::destroys)
         };
@@ -104,7 +104,7 @@ impl Previewer<'_> {
             true => changes::between(&candidate.pass.context, baseline.as_ref(), &decision),
             false => BTreeSet::new(),
         };
-        Some((Judged { decision, objections }, kinds))
+        Some((ParentPreview { decision, objections }, kinds))
     }
 }
 

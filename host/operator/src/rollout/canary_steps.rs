@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kubegraft_api::{
-    PolicyModule, PolicyModuleStatus, ROLLBACK_ANNOTATION, Revision, Rollout, Step,
+    PolicyModule, PolicyModuleStatus, ROLLBACK_ANNOTATION, Revision, Rollout, Step as CanaryStep,
 };
 use kubegraft_core::model::Object;
 
@@ -25,11 +25,11 @@ pub fn of<'a>(
     module: &'a PolicyModule,
     status: &PolicyModuleStatus,
     candidate: &Revision,
-) -> Result<&'a [Step], BadSteps> {
+) -> Result<&'a [CanaryStep], BadSteps> {
     let steps = module.spec.rollout.steps.as_slice();
     for (index, step) in steps.iter().enumerate() {
         step.labels().map_err(|why| BadSteps::Malformed { index, why: why.to_string() })?;
-        if *step == Step::default() {
+        if *step == CanaryStep::default() {
             return Err(BadSteps::Malformed { index, why: "give a percent or a selector".into() });
         }
     }
@@ -39,13 +39,13 @@ pub fn of<'a>(
 }
 
 /// Steps that select no parent, as after a slip in a selector, would pass with nothing tried.
-pub fn select_no_parent(steps: &[Step], parents: &[Arc<Object>]) -> bool {
+pub fn select_no_parent(steps: &[CanaryStep], parents: &[Arc<Object>]) -> bool {
     !steps.is_empty()
         && parents.iter().any(|parent| !parent.meta.deleting)
         && steps.iter().all(|step| selected(step, parents).next().is_none())
 }
 
-pub fn begin(rollout: &mut Rollout, step: &Step, parents: &[Arc<Object>]) {
+pub fn begin(rollout: &mut Rollout, step: &CanaryStep, parents: &[Arc<Object>]) {
     rollout.steps.push(step.clone());
     rollout.cutoffs.push(cutoff(step, parents));
 }
@@ -60,7 +60,7 @@ pub fn widen(rollout: &mut Rollout, parents: &[Arc<Object>]) -> bool {
 }
 
 /// Begins the first step, or the first that was edited: a cutoff means nothing under another step.
-pub fn begin_anew(rollout: &mut Rollout, steps: &[Step], parents: &[Arc<Object>]) {
+pub fn begin_anew(rollout: &mut Rollout, steps: &[CanaryStep], parents: &[Arc<Object>]) {
     let unchanged = rollout.steps.iter().zip(steps).take_while(|(old, new)| old == new).count();
     truncate(rollout, unchanged);
     if let Some(step) = steps.get(unchanged) {
@@ -75,8 +75,11 @@ pub fn truncate(rollout: &mut Rollout, kept: usize) {
     rollout.added.clear();
 }
 
-/// The parents that a step chooses from. One that is being deleted would show no harm.
-fn selected<'a>(step: &Step, parents: &'a [Arc<Object>]) -> impl Iterator<Item = &'a Arc<Object>> {
+/// The parents that a step chooses from. One that is being deleted would show no regression.
+fn selected<'a>(
+    step: &CanaryStep,
+    parents: &'a [Arc<Object>],
+) -> impl Iterator<Item = &'a Arc<Object>> {
     let labels = step.labels().unwrap_or_default();
     parents
         .iter()
@@ -84,7 +87,7 @@ fn selected<'a>(step: &Step, parents: &'a [Arc<Object>]) -> impl Iterator<Item =
 }
 
 /// The greatest rank that a step takes among these parents.
-fn cutoff(step: &Step, parents: &[Arc<Object>]) -> String {
+fn cutoff(step: &CanaryStep, parents: &[Arc<Object>]) -> String {
     let mut ranks: Vec<String> = selected(step, parents).map(|parent| rank(parent)).collect();
     ranks.sort();
     let share = step.percent.filter(|percent| *percent < 100);

@@ -14,11 +14,14 @@ use super::{situation, transitions};
 pub struct Draft<'a> {
     pub module: &'a PolicyModule,
     pub observed: &'a Observed,
+    /// The revision in service, unless there is none or its code is lost.
     pub stable: Option<&'a Revision>,
+    /// The revision in the spec.
     pub candidate: Revision,
     /// The stored status says that parents may be on a candidate.
     pub in_mid_rollout: bool,
 
+    // The fields of the step.
     pub status: PolicyModuleStatus,
     pub assignment: Option<Assignment>,
     pub preview: Option<PreviewRequest>,
@@ -26,6 +29,7 @@ pub struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
+    /// Starts from the stored status, less a rollout that the spec has superseded.
     pub fn new(
         module: &'a PolicyModule,
         stored: &'a PolicyModuleStatus,
@@ -74,8 +78,13 @@ impl<'a> Draft<'a> {
         self.assignment == *assignment && *assignment_is_current && passes.caught_up
     }
 
-    pub fn all_to(&self, revision: &Revision) -> Assignment {
+    pub fn assign_all_to(&self, revision: &Revision) -> Assignment {
         let prune = !self.in_mid_rollout || self.module.spec.mode == Mode::Observe;
-        Assignment { stable: revision.clone(), canary: None, prune, cut_off: BTreeSet::new() }
+        Assignment {
+            stable: revision.clone(),
+            canary: None,
+            prune,
+            unavailable_namespaces: BTreeSet::new(),
+        }
     }
 }

@@ -12,7 +12,7 @@ use crate::canary_set::CanarySet;
 use crate::preview::changes::ChangesByParent;
 
 /// How often a blocked revision is previewed again, since the objection may have gone.
-const PREVIEW_AGAIN: Duration = Duration::from_secs(60);
+const BLOCKED_PREVIEW_INTERVAL: Duration = Duration::from_secs(60);
 
 pub enum Gate<'a> {
     /// With what the candidate would change for each parent that has yet to switch.
@@ -24,28 +24,28 @@ pub enum Gate<'a> {
 impl<'a> Draft<'a> {
     /// Opens for a candidate that is approved, or whose preview is clean on the parents that have
     /// yet to switch.
-    pub fn gate(&mut self, under_way: Option<&Rollout>, staged: bool) -> Gate<'a> {
+    pub fn gate(&mut self, in_progress: Option<&Rollout>, staged: bool) -> Gate<'a> {
         let (id, observed) = (&self.candidate.id, self.observed);
         let approved = self.module.spec.rollout.approved.as_ref() == Some(id);
         let blocked =
             self.status.rollout.as_ref().filter(|rollout| rollout.phase == Phase::Blocked);
         if let Some((blocked, age)) = blocked.zip(observed.since_last_preview)
-            && age < PREVIEW_AGAIN
+            && age < BLOCKED_PREVIEW_INTERVAL
             && !approved
         {
-            self.requeue_after = Some(PREVIEW_AGAIN - age);
+            self.requeue_after = Some(BLOCKED_PREVIEW_INTERVAL - age);
             return Gate::Closed(Reason::Blocked.because(&blocked.message));
         }
 
         let request = PreviewRequest {
             stable: self.stable.cloned(),
             candidate: self.candidate.clone(),
-            canaries: under_way
+            canaries: in_progress
                 .map(|rollout| CanarySet::of(rollout, &rollout.steps))
                 .unwrap_or_default(),
             approved,
             staged,
-            check_rights: under_way.is_none(),
+            check_rights: in_progress.is_none(),
         };
         match observed.preview.as_ref().filter(|(of, _)| *of == request).map(|(_, result)| result) {
             None => {
@@ -67,7 +67,7 @@ impl<'a> Draft<'a> {
                 let message = format!(
                     "revision {id} is blocked: {}. To go ahead all the same, set \
                      spec.rollout.approved to {id}, as `--approve` does",
-                    some_of(&findings.objections)
+                    summarize(&findings.objections)
                 );
                 let started =
                     self.status.rollout.as_ref().map_or(&observed.now, |earlier| &earlier.started);
@@ -75,7 +75,7 @@ impl<'a> Draft<'a> {
                     transitions::new_rollout(self.module, &self.candidate, Phase::Blocked, started);
                 self.status.rollout = Some(Rollout { message: message.clone(), ..rollout });
                 self.status.preview = Some(findings.totals.clone());
-                self.requeue_after = Some(PREVIEW_AGAIN);
+                self.requeue_after = Some(BLOCKED_PREVIEW_INTERVAL);
                 Gate::Closed(Reason::Blocked.because(message))
             }
         }
@@ -83,7 +83,7 @@ impl<'a> Draft<'a> {
 }
 
 /// The first few of some findings, and how many more there are.
-pub fn some_of(findings: &[String]) -> String {
+pub fn summarize(findings: &[String]) -> String {
     let (shown, rest) = findings.split_at(findings.len().min(3));
     let more = if rest.is_empty() { String::new() } else { format!("; and {} more", rest.len()) };
     format!("{}{more}", shown.join("; "))

@@ -10,7 +10,9 @@
 //! ```
 //!
 //! [`next::next`] makes every decision, as a pure function of the spec, the stored status and what
-//! was [`observed`]. Start reading there. Only [`gate`] runs a module.
+//! was [`observed`]. Start reading there. It matches on the module's [`situation`], and its arms are
+//! in `serving` (one revision has every parent), `gate` and `progress` (canaries, promotion and
+//! rollback). Nothing here does I/O: the supervisor carries out the [`step`] that it returns.
 
 mod canary_steps;
 mod coverage;

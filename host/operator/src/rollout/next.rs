@@ -1,4 +1,4 @@
-//! Every decision of a rollout.
+//! The one function that decides what a rollout does next.
 
 use kubegraft_api::{PolicyModule, PolicyModuleStatus};
 
@@ -16,10 +16,12 @@ pub fn next(module: &PolicyModule, status: &PolicyModuleStatus, observed: &Obser
         Situation::Observing => draft.observe(),
         Situation::InService => draft.keep_in_service(),
         Situation::StableNotReady(state) => state,
-        Situation::RolledBack(rollout) => draft.hold(Reason::RolledBack.because(&rollout.message)),
-        Situation::CandidateNotReady(state) => draft.hold(state),
-        Situation::BadSteps(why) => draft.suspend(Reason::BadRollout.because(why)),
-        Situation::AtGate { steps, kinds } => draft.begin(steps, kinds),
+        Situation::RolledBack(rollout) => {
+            draft.keep_stable_serving(Reason::RolledBack.because(&rollout.message))
+        }
+        Situation::CandidateNotReady(state) => draft.keep_stable_serving(state),
+        Situation::BadSteps(why) => draft.withdraw_canaries(Reason::BadRollout.because(why)),
+        Situation::AtGate { steps, kinds } => draft.begin_or_promote(steps, kinds),
         Situation::Soaking { stable, rollout, steps, kinds } => {
             draft.soak(stable, rollout, steps, kinds)
         }

@@ -14,7 +14,7 @@ use crate::preview::findings::Findings;
 
 #[derive(Default)]
 pub struct Observed {
-    /// In RFC 3339.
+    /// The current time, in RFC 3339.
     pub now: String,
     /// The revision in service.
     pub stable: Preparation,
@@ -26,7 +26,7 @@ pub struct Observed {
     pub abandoned: Vec<String>,
     /// What the controller was last given.
     pub assignment: Option<Assignment>,
-    /// It was given that under the spec as it is now.
+    /// Whether it was given that assignment under the current spec.
     pub assignment_is_current: bool,
     pub passes: Passes,
     /// The time since the controller caught up with the canaries that the status names.
@@ -49,10 +49,10 @@ pub enum Preparation {
     Failed(ModuleState),
     /// Its informers are on their first list.
     Syncing(String),
-    /// A kind cannot be watched. If that is so only in some namespaces, `cut_off` names them.
+    /// A kind cannot be watched. If that is so only in some namespaces, `unavailable_namespaces` names them.
     Unavailable {
         state: ModuleState,
-        cut_off: Option<BTreeSet<String>>,
+        unavailable_namespaces: Option<BTreeSet<String>>,
     },
     Ready(Kinds),
 }
@@ -62,7 +62,7 @@ pub enum Preparation {
 pub struct Kinds {
     pub parent: String,
     pub owned: Vec<String>,
-    /// Why each optional kind that is missing is so.
+    /// For each optional kind that is missing, the reason.
     pub missing: BTreeSet<String>,
 }
 

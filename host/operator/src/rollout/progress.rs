@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use kubegraft_api::{Phase, Revision, Rollout};
+use kubegraft_api::{Phase, Revision, Rollout, Step as CanaryStep};
 use kubegraft_core::model::text;
 
 use super::coverage::Coverage;
 use super::draft::Draft;
-use super::gate::{Gate, some_of};
+use super::gate::{Gate, summarize};
 use super::health::Health;
 use super::observed::{Kinds, Observed};
 use super::serving::switching;
@@ -18,29 +18,29 @@ use crate::canary_set::CanarySet;
 use crate::preview::changes::ChangesByParent;
 
 /// How often steps that select no parent are tried again, since one may have been labelled.
-const SELECT_AGAIN: Duration = Duration::from_secs(3);
+const RESELECT_INTERVAL: Duration = Duration::from_secs(3);
 
 impl Draft<'_> {
     /// Once the gate opens, begins the first step or, with no steps to take, promotes at once.
-    pub fn begin(&mut self, steps: &[kubegraft_api::Step], kinds: &Kinds) -> ModuleState {
+    pub fn begin_or_promote(&mut self, steps: &[CanaryStep], kinds: &Kinds) -> ModuleState {
         let Observed { parents, passes, .. } = self.observed;
-        let under_way = self.status.rollout.clone().filter(|_| self.in_mid_rollout);
+        let in_progress = self.status.rollout.clone().filter(|_| self.in_mid_rollout);
         let staged = self.stable.is_some() && !steps.is_empty();
-        let state = match self.gate(under_way.as_ref(), staged) {
+        let state = match self.gate(in_progress.as_ref(), staged) {
             Gate::Previewing => Reason::WaitingForTask.because("previewing the new revision"),
             Gate::Closed(state) => state,
             Gate::Open(_) if !staged || parents.is_empty() => self.promote(kinds),
             Gate::Open(changes) => {
-                let mut rollout = under_way.unwrap_or_else(|| {
+                let mut rollout = in_progress.unwrap_or_else(|| {
                     transitions::begin_rollout(self.module, &self.candidate, self.observed)
                 });
                 let healthy = Health::new(&rollout, &passes.errors).healthy(parents);
                 canary_steps::begin_anew(&mut rollout, steps, parents);
                 Coverage::new(changes, parents, &healthy).note_tried(&mut rollout);
-                self.roll_out(rollout, steps)
+                self.record_progress(rollout, steps)
             }
         };
-        self.hold(state)
+        self.keep_stable_serving(state)
     }
 
     /// Runs the canaries on the candidate, and moves on once they have stayed healthy for the soak
@@ -49,17 +49,18 @@ impl Draft<'_> {
         &mut self,
         stable: &Revision,
         rollout: &Rollout,
-        steps: &[kubegraft_api::Step],
+        steps: &[CanaryStep],
         kinds: &Kinds,
     ) -> ModuleState {
         let (spec, observed) = (&self.module.spec.rollout, self.observed);
         let canaries = CanarySet::of(rollout, steps);
         let canary = Some((self.candidate.clone(), canaries.clone()));
-        self.assignment = Some(Assignment { canary, ..self.all_to(stable) });
+        self.assignment = Some(Assignment { canary, ..self.assign_all_to(stable) });
 
+        // The soak has no timer until the canaries have had their first passes.
         let left = observed.soaked_for.map(|soaked| spec.soak().saturating_sub(soaked));
         self.requeue_after = left.filter(|left| !left.is_zero());
-        // Parents have come and changed since the last preview.
+        // When its time is up, the gate runs again, since parents may have come or changed.
         let gate = (left == Some(Duration::ZERO)).then(|| self.gate(Some(rollout), true));
         let soaked = matches!(gate, Some(Gate::Open(_) | Gate::Closed(_)));
 
@@ -70,20 +71,20 @@ impl Draft<'_> {
             .collect();
         let state = match gate {
             _ if regressions.len() > spec.max_failures as usize => {
-                self.roll_back(rollout, &some_of(&regressions))
+                self.roll_back(rollout, &summarize(&regressions))
             }
-            None | Some(Gate::Previewing) => self.roll_out(rollout.clone(), steps),
+            None | Some(Gate::Previewing) => self.record_progress(rollout.clone(), steps),
             Some(Gate::Closed(state)) => state,
             Some(Gate::Open(changes)) => self.end_step(rollout.clone(), steps, changes, kinds),
         };
-        self.hold(state)
+        self.keep_stable_serving(state)
     }
 
     /// Begins the next step. After the last, it promotes a candidate that has been tried enough.
     fn end_step(
         &mut self,
         mut rollout: Rollout,
-        steps: &[kubegraft_api::Step],
+        steps: &[CanaryStep],
         changes: &ChangesByParent,
         kinds: &Kinds,
     ) -> ModuleState {
@@ -94,34 +95,36 @@ impl Draft<'_> {
         if let Some(step) = steps.get(rollout.steps.len()) {
             canary_steps::begin(&mut rollout, step, parents);
         } else if healthy.is_empty() || healthy.iter().any(|parent| canaries.includes(parent)) {
+            // The steps are over. Each kind of change that they missed gets a canary and a soak.
             if !coverage.add_canaries(&mut rollout) {
                 return self.promote(kinds);
             }
         } else if !canary_steps::widen(&mut rollout, &healthy) {
+            // No canary could have shown a regression, and the steps select no healthy parent.
             let why = "every parent that the steps select was unwell before and still is, so \
                        nothing shows that it works. Mend one, or add a step that takes others";
             return self.roll_back(&rollout, why);
         }
         coverage.note_tried(&mut rollout);
-        self.roll_out(rollout, steps)
+        self.record_progress(rollout, steps)
     }
 
     /// Takes the canaries back, since nothing judges them while the steps are at fault. The steps
     /// begin anew as soon as the spec or a parent's labels allow it.
-    pub fn suspend(&mut self, state: ModuleState) -> ModuleState {
+    pub fn withdraw_canaries(&mut self, state: ModuleState) -> ModuleState {
         if let Some(stable) = self.stable.filter(|_| self.in_mid_rollout)
             && let Some(rollout) = &mut self.status.rollout
         {
             canary_steps::truncate(rollout, 0);
             rollout.switched = 0;
-            self.assignment = Some(self.all_to(stable));
+            self.assignment = Some(self.assign_all_to(stable));
         }
-        self.requeue_after = Some(SELECT_AGAIN);
-        self.hold(state)
+        self.requeue_after = Some(RESELECT_INTERVAL);
+        self.keep_stable_serving(state)
     }
 
     /// Stores how far the rollout has come.
-    fn roll_out(&mut self, mut rollout: Rollout, steps: &[kubegraft_api::Step]) -> ModuleState {
+    fn record_progress(&mut self, mut rollout: Rollout, steps: &[CanaryStep]) -> ModuleState {
         let (parents, canaries) = (&self.observed.parents, CanarySet::of(&rollout, steps));
         let switched = parents.iter().filter(|parent| canaries.includes(parent)).count();
         let added = match rollout.added.len() {
@@ -143,9 +146,10 @@ impl Draft<'_> {
     fn roll_back(&mut self, rollout: &Rollout, why: &str) -> ModuleState {
         let (candidate, step) = (&self.candidate, rollout.steps.len());
         let message = format!("revision {} was rolled back at step {step}: {why}", candidate.id);
-        let latch =
+        // This stays in the status, so that the same spec does not begin the rollout again.
+        let rolled_back =
             transitions::new_rollout(self.module, candidate, Phase::RolledBack, &self.observed.now);
-        self.status.rollout = Some(Rollout { message: message.clone(), ..latch });
+        self.status.rollout = Some(Rollout { message: message.clone(), ..rolled_back });
         (self.status.preview, self.preview) = (None, None);
         Reason::RolledBack.because(message)
     }

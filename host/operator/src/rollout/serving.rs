@@ -5,10 +5,11 @@ use kubegraft_api::{Mode, Revision};
 use super::draft::Draft;
 use super::handover;
 use super::observed::Preparation;
-use super::state::{ModuleState, Outlook, Reason};
+use super::state::{Category, ModuleState, Reason};
 use super::step::Assignment;
 
 impl Draft<'_> {
+    /// Gives every parent to the candidate, which only plans, and reports what it would write.
     pub fn observe(&mut self) -> ModuleState {
         let (observed, candidate) = (self.observed, self.candidate.clone());
         if let Err(state) = observed.candidate.ready() {
@@ -21,6 +22,7 @@ impl Draft<'_> {
         state
     }
 
+    /// The spec asks for the revision that is in service, so there is nothing to roll out.
     pub fn keep_in_service(&mut self) -> ModuleState {
         let observed = self.observed;
         // The spec may name another source for the same code, and that one may be no good.
@@ -53,19 +55,26 @@ impl Draft<'_> {
         let kinds = match preparation.ready() {
             Ok(kinds) => kinds,
             Err(mut state) => {
-                if let Preparation::Unavailable { cut_off: Some(cut_off), .. } = preparation {
-                    let names = Vec::from_iter(cut_off.iter().map(String::as_str)).join(", ");
+                if let Preparation::Unavailable {
+                    unavailable_namespaces: Some(unavailable_namespaces),
+                    ..
+                } = preparation
+                {
+                    let names = Vec::from_iter(unavailable_namespaces.iter().map(String::as_str))
+                        .join(", ");
                     state.message += &format!(
                         "; every namespace is served but {names}. Restore the rights there with \
                          `kubegraft load`, or leave it out of --namespaces"
                     );
-                    self.assignment =
-                        Some(Assignment { cut_off: cut_off.clone(), ..self.all_to(revision) });
+                    self.assignment = Some(Assignment {
+                        unavailable_namespaces: unavailable_namespaces.clone(),
+                        ..self.assign_all_to(revision)
+                    });
                 }
                 return state;
             }
         };
-        self.assignment = Some(self.all_to(revision));
+        self.assignment = Some(self.assign_all_to(revision));
         if !self.is_settled() {
             return switching(revision);
         }
@@ -79,12 +88,14 @@ impl Draft<'_> {
     }
 
     /// Keeps the stable revision serving while the candidate is in this state.
-    pub fn hold(&mut self, state: ModuleState) -> ModuleState {
+    pub fn keep_stable_serving(&mut self, state: ModuleState) -> ModuleState {
         let (Some(stable), observed) = (self.stable, self.observed) else { return state };
         let is_obstacle =
-            state.outlook() != Outlook::Settling && state.reason != Reason::RollingOut;
-        // Canaries stay on the candidate over a restart, so they wait for it unless it cannot run.
-        let all_served = observed.assignment.as_ref().is_some_and(|last| last.cut_off.is_empty());
+            state.category() != Category::Settling && state.reason != Reason::RollingOut;
+        // In mid-rollout the controller keeps the assignment that it has. After a restart it has none,
+        // and the canaries wait for the candidate, unless an obstacle keeps that from running.
+        let all_served =
+            observed.assignment.as_ref().is_some_and(|last| last.unavailable_namespaces.is_empty());
         if self.assignment.is_none() && (!self.in_mid_rollout || (is_obstacle && !all_served)) {
             self.serve(stable, &observed.stable);
         }

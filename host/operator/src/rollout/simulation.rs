@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use kubegraft_api::{
-    Phase, PolicyModule, PolicyModuleSpec, PolicyModuleStatus, Revision, Source, Step,
+    Phase, PolicyModule, PolicyModuleSpec, PolicyModuleStatus, Revision, Source, Step as CanaryStep,
 };
 use kubegraft_core::model::{Event, Key, Kind, Object};
 use serde_json::json;
@@ -64,7 +64,7 @@ pub struct Simulation {
 
 impl Simulation {
     /// One revision is in service, and the spec has just been given another.
-    pub fn new(parents: Vec<Parent>, steps: Vec<Step>) -> Self {
+    pub fn new(parents: Vec<Parent>, steps: Vec<CanaryStep>) -> Self {
         let source = |digit: &str| Source { sha256: digit.repeat(64), ..Source::default() };
         let stable = Revision::new(source("1"), Default::default());
         let mut spec = PolicyModuleSpec { source: source("2"), ..PolicyModuleSpec::default() };

@@ -1,12 +1,13 @@
 //! Works out where a module is on its way from one revision to the next.
 
 use kubegraft_api::{
-    Mode, Phase, PolicyModule, PolicyModuleStatus, RETRY_ANNOTATION, Revision, Rollout, Step,
+    Mode, Phase, PolicyModule, PolicyModuleStatus, RETRY_ANNOTATION, Revision, Rollout,
+    Step as CanaryStep,
 };
 
 use super::canary_steps::{self, BadSteps};
 use super::observed::{Kinds, Observed, Preparation};
-use super::state::{ModuleState, Outlook, Reason};
+use super::state::{Category, ModuleState, Reason};
 
 /// In the order in which a rollout meets them.
 pub enum Situation<'a> {
@@ -22,14 +23,14 @@ pub enum Situation<'a> {
     BadSteps(BadSteps),
     /// No step has begun, or those that have were edited since.
     AtGate {
-        steps: &'a [Step],
+        steps: &'a [CanaryStep],
         kinds: &'a Kinds,
     },
     /// The canaries are on the candidate, or about to be.
     Soaking {
         stable: &'a Revision,
         rollout: &'a Rollout,
-        steps: &'a [Step],
+        steps: &'a [CanaryStep],
         kinds: &'a Kinds,
     },
 }
@@ -87,7 +88,7 @@ pub fn stable_revision<'a>(
     observed: &Observed,
 ) -> Option<&'a Revision> {
     let is_lost = matches!(&observed.stable, Preparation::Failed(state)
-        if state.outlook() == Outlook::Stalled || state.reason == Reason::SourceMissing);
+        if state.category() == Category::Stalled || state.reason == Reason::SourceMissing);
     status.revisions.first().filter(|_| !is_lost)
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use kubegraft_api::{Phase, PolicyModuleStatus, Step};
+use kubegraft_api::{Phase, PolicyModuleStatus, Step as CanaryStep};
 
 use super::step::Assignment;
 use crate::canary_set::CanarySet;
@@ -10,7 +10,7 @@ use crate::canary_set::CanarySet;
 #[derive(Default)]
 pub struct SoakTimer {
     /// The candidate's id, its steps and its canaries. When any of them changes, the soak begins anew.
-    started: Option<((String, Vec<Step>, CanarySet), Instant)>,
+    started: Option<((String, Vec<CanaryStep>, CanarySet), Instant)>,
 }
 
 impl SoakTimer {

@@ -48,38 +48,38 @@ pub enum Reason {
     RolledBack,
 }
 
-/// What it takes for the module to be as its spec asks.
+/// What a reason means for the conditions, and for when the supervisor looks again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outlook {
-    /// Nothing.
+pub enum Category {
+    /// The module is as its spec asks.
     Ready,
-    /// A moment, as after any restart. That alone is no reason to write the status.
+    /// It will be in a moment, as after any restart. That alone is no reason to write the status.
     Settling,
-    /// A change that the controller will tell of.
+    /// It waits for a change, which the controller will report.
     Progressing,
-    /// Another try, since what is in the way may clear by itself.
+    /// Something failed that may clear by itself, so it is tried again with a backoff.
     Retrying,
-    /// That someone acts.
+    /// Nothing will change until a person acts.
     Stalled,
 }
 
 impl Reason {
-    pub fn outlook(self) -> Outlook {
+    pub fn category(self) -> Category {
         use Reason::*;
         match self {
-            Active | Observing | Paused => Outlook::Ready,
-            WaitingForTask | Syncing | Switching | Unloaded => Outlook::Settling,
-            RollingOut | KindUnavailable => Outlook::Progressing,
+            Active | Observing | Paused => Category::Ready,
+            WaitingForTask | Syncing | Switching | Unloaded => Category::Settling,
+            RollingOut | KindUnavailable => Category::Progressing,
             CannotList | CannotCompile | CannotPreview | CannotRelease | HostFault
             | RightsMissing | SourceMissing | SourceUnavailable | StatusNotStored => {
-                Outlook::Retrying
+                Category::Retrying
             }
             BadModule | BadRollout | BadSettings | BadSource | Blocked | ParentKindChanged
-            | RolledBack => Outlook::Stalled,
+            | RolledBack => Category::Stalled,
         }
     }
 
-    /// As users see it.
+    /// The reason as it is written in a condition.
     pub fn name(self) -> String {
         match self {
             Self::WaitingForTask => Self::Syncing.name(),
@@ -94,8 +94,8 @@ impl Reason {
 }
 
 impl ModuleState {
-    pub fn outlook(&self) -> Outlook {
-        self.reason.outlook()
+    pub fn category(&self) -> Category {
+        self.reason.category()
     }
 
     /// Sets the conditions. kstatus wants `Reconciling` and `Stalled` absent unless they hold.
@@ -105,9 +105,9 @@ impl ModuleState {
         generation: Option<i64>,
         now: Timestamp,
     ) {
-        let also = match self.outlook() {
-            Outlook::Ready => None,
-            Outlook::Stalled => Some(("Stalled", "True")),
+        let also = match self.category() {
+            Category::Ready => None,
+            Category::Stalled => Some(("Stalled", "True")),
             _ => Some(("Reconciling", "True")),
         };
         let ready = ("Ready", if also.is_none() { "True" } else { "False" });

@@ -8,8 +8,10 @@ use kubegraft_api::{PolicyModuleStatus, Revision};
 use super::state::ModuleState;
 use crate::canary_set::CanarySet;
 
-/// The assignment never rests on the new status, only on the stored one. So a decision takes effect
-/// one step after it was stored, and nothing is done that a restart would forget.
+/// The result of one round, like controller-runtime's `Result` together with the writes to make.
+///
+/// A parent moves to the candidate only if the *stored* status says so, never the new one. So such a
+/// decision takes effect one round after it was made, and nothing is done that a restart would forget.
 #[derive(Debug)]
 pub struct Step {
     /// Give this to the controller. With `None`, it goes on as it is.
@@ -36,9 +38,10 @@ pub struct Assignment {
     /// The revision for every parent but the canaries.
     pub stable: Revision,
     pub canary: Option<(Revision, CanarySet)>,
+    /// Whether passes may delete the children that their plan leaves out. In mid-rollout they may not.
     pub prune: bool,
     /// Namespaces that cannot be watched. Their parents wait.
-    pub cut_off: BTreeSet<String>,
+    pub unavailable_namespaces: BTreeSet<String>,
 }
 
 /// A run of the candidate, with no writes, on the parents that have yet to switch.

@@ -3,19 +3,19 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use kubegraft_api::{Phase, Step};
+use kubegraft_api::{Phase, Step as CanaryStep};
 
 use super::simulation::{Parent, Simulation};
 use super::state::Reason;
 
 const SEEDS: u64 = 100;
 
-fn share(percent: u32) -> Step {
-    Step { percent: Some(percent), selector: None }
+fn share(percent: u32) -> CanaryStep {
+    CanaryStep { percent: Some(percent), selector: None }
 }
 
-fn ring(ring: u32) -> Step {
-    Step { percent: None, selector: Some(format!("ring={ring}")) }
+fn ring(ring: u32) -> CanaryStep {
+    CanaryStep { percent: None, selector: Some(format!("ring={ring}")) }
 }
 
 /// Parents in rings 0 and 1 by turns, which the candidate all changes alike.

@@ -15,8 +15,8 @@ use crate::passes::LastError;
 
 const KEPT_REVISIONS: usize = 5;
 const MAX_PINS: usize = 20;
-/// Parents beyond these are not excused, which errs on the side of rolling back.
-const MAX_EXCUSED: usize = 5000;
+/// Unhealthy parents beyond this many count as healthy before, which errs on the side of rolling back.
+const MAX_RECORDED_UNHEALTHY: usize = 5000;
 const LISTED_PARENTS: usize = 10;
 
 pub fn new_rollout(
@@ -45,7 +45,7 @@ pub fn new_rollout(
 pub fn begin_rollout(module: &PolicyModule, candidate: &Revision, observed: &Observed) -> Rollout {
     let ranks = |wanted: &dyn Fn(&Object) -> bool| -> Vec<String> {
         let chosen = observed.parents.iter().filter(|parent| wanted(parent));
-        chosen.take(MAX_EXCUSED).map(|parent| rank(parent)).collect()
+        chosen.take(MAX_RECORDED_UNHEALTHY).map(|parent| rank(parent)).collect()
     };
     let any_ready = observed.parents.iter().any(|parent| parent.is_ready());
     Rollout {
