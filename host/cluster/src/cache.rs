@@ -3,10 +3,11 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use kubegraft_core::model::{Object, ObjectId};
 use parking_lot::Mutex;
 
-use super::{Client, ResourceEventHandler, Watch, WatchSpec};
-use kubegraft_core::model::{Object, ObjectId};
+use crate::client::Client;
+use crate::watch::{ResourceEventHandler, Watch, WatchSpec};
 
 pub struct Cache {
     pub client: Client,

@@ -7,25 +7,20 @@ use bytes::Bytes;
 use http::{Method, Request, Response, header};
 use k8s_openapi::api::authorization::v1::{ResourceAttributes, SelfSubjectAccessReview};
 use kube::client::Body;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use kubegraft_core::model::json::{encode, items, yaml_safe};
+use kubegraft_core::model::{ApiError, Kind, MODULES_NAMESPACE, Object, ObjectId};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::Fence;
-use kubegraft_core::model::json::{encode, yaml_safe};
-use kubegraft_core::model::{
-    ApiError, Cause, Kind, MODULES_NAMESPACE, Object, ObjectId, Selector, text,
-};
-use kubegraft_core::quirks;
+use crate::fence::Fence;
+use crate::request::{Query, as_manager, collection, group_version, path};
+use crate::response::{decode, parse, refusal, unanswered};
 
 const DEADLINE: Duration = Duration::from_secs(30);
 const THROTTLED_TRIES: u32 = 4;
-/// The reason of a 404 that names no object: the kind is not served, or a proxy answered.
-pub(super) const NO_SUCH_PATH: &str = "NoSuchPath";
 const PAGE: &str = "250";
-const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
 
 #[derive(Clone)]
 pub struct Client {
@@ -37,65 +32,12 @@ pub struct Client {
     deadline: Duration,
 }
 
-/// Which objects of a kind to list or watch.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Query {
-    /// `None` is every namespace.
-    pub namespace: Option<String>,
-    pub labels: Selector,
-    pub name: Option<String>,
-    pub metadata_only: bool,
-}
-
 #[derive(Clone, Copy)]
 pub enum Patch {
     /// A forced server-side apply.
     Apply,
     Merge,
     Json,
-}
-
-impl Query {
-    pub fn matches(&self, object: &Object) -> bool {
-        let key = &object.id.key;
-        self.namespace.as_deref().is_none_or(|namespace| *namespace == *key.namespace)
-            && self.name.as_deref().is_none_or(|name| *name == *key.name)
-            && self.labels.matches(&object.meta.labels)
-    }
-
-    pub(super) fn url(&self, kind: &Kind, more: &[(&str, &str)]) -> String {
-        let mut query = form_urlencoded::Serializer::new(String::new());
-        if !self.labels.is_empty() {
-            query.append_pair("labelSelector", &self.labels.to_string());
-        }
-        if let Some(name) = &self.name {
-            query.append_pair("fieldSelector", &format!("metadata.name={name}"));
-        }
-        let query = query.extend_pairs(more).finish();
-        format!("{}?{query}", collection(kind, self.namespace.as_deref()))
-    }
-
-    /// `shape` is what a metadata-only answer is called.
-    pub(super) fn accept(&self, shape: &str) -> String {
-        match self.metadata_only {
-            true => format!("application/json;as={shape};g=meta.k8s.io;v=v1"),
-            false => "application/json".into(),
-        }
-    }
-}
-
-fn group_version(kind: &Kind) -> String {
-    format!("/{}/{}", if kind.group().is_empty() { "api" } else { "apis" }, kind.api_version)
-}
-
-pub(super) fn collection(kind: &Kind, namespace: Option<&str>) -> String {
-    let namespace = namespace.map(|it| format!("/namespaces/{}", utf8_percent_encode(it, SEGMENT)));
-    format!("{}{}/{}", group_version(kind), namespace.unwrap_or_default(), kind.plural)
-}
-
-pub(super) fn path(id: &ObjectId) -> String {
-    let name = utf8_percent_encode(&id.key.name, SEGMENT);
-    format!("{}/{name}", collection(&id.kind, id.key.namespace()))
 }
 
 /// What the API server says of a kind that it serves.
@@ -387,50 +329,13 @@ impl Client {
             Err(error) if error.code == 404 => return Ok(None),
             Err(error) => return Err(error),
         };
-        let resources = kubegraft_core::model::json::items(&list["resources"]);
+        let resources = items(&list["resources"]);
         let find = |name: &str| resources.iter().find(|resource| resource["name"] == name);
         Ok(find(&kind.plural).filter(|it| it["kind"] == kind.kind).map(|resource| Served {
             cluster_scoped: resource["namespaced"] == false,
             status_subresource: find(&format!("{}/status", kind.plural)).is_some(),
         }))
     }
-}
-
-fn as_manager(manager: &str) -> String {
-    format!("fieldManager={}", utf8_percent_encode(manager, SEGMENT))
-}
-
-pub(super) fn decode<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, ApiError> {
-    serde_json::from_str(json).map_err(|error| unanswered(&error))
-}
-
-pub(super) fn parse(kind: &Arc<Kind>, json: &str) -> Result<Arc<Object>, ApiError> {
-    Object::parse(kind, json).map_err(|why| unanswered(&why))
-}
-
-pub(super) fn unanswered(error: &dyn std::error::Error) -> ApiError {
-    let root =
-        std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
-    ApiError::new(0, "NoAnswer", format!("no usable answer from the API server: {root}"))
-}
-
-/// Reads a Status. A proxy's answer may be anything else.
-pub(super) fn refusal(code: u16, body: &[u8]) -> ApiError {
-    let status: Value = serde_json::from_slice(body).unwrap_or_default();
-    let plain = || format!("HTTP {code}: {}", String::from_utf8_lossy(body).trim());
-    let message = status["message"].as_str().map_or_else(plain, String::from);
-    let causes = Vec::<Cause>::deserialize(&status["details"]["causes"]).unwrap_or_default();
-    let mut error = ApiError {
-        code,
-        reason: status["reason"].as_str().unwrap_or_default().into(),
-        message: text::line(&message, 1500),
-        causes,
-    };
-    if code == 404 && status["details"]["name"].is_null() {
-        error.reason = NO_SUCH_PATH.into();
-    }
-    quirks::reclassify_schema_mismatch(&mut error);
-    error
 }
 
 #[cfg(test)]

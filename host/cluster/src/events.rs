@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::time::Instant;
 
+use kubegraft_core::model::{ApiError, Event, Kind, Object, ObjectId, json as values, text};
 use serde_json::json;
 
-use super::{Client, Patch};
-use kubegraft_core::model::{ApiError, Event, Kind, Object, ObjectId, json as values, text};
+use crate::client::{Client, Patch};
 
 const BURST: f64 = 25.0;
 const SECONDS_PER_EVENT: f64 = 5.0;

@@ -3,13 +3,16 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use tokio::runtime::Handle;
-
-use super::{Cache, Health, Query, Role, Watch, WatchSpec};
 use kubegraft_core::model::{
     ApiError, CacheNotReady, Context, Key, Kind, Object, ObjectId, OwnedKind, ReadError, ReadKind,
+    ReadMode, Reader, Selector, tracking,
 };
-use kubegraft_core::model::{ReadMode, Reader, Selector, tracking};
+use tokio::runtime::Handle;
+
+use crate::cache::Cache;
+use crate::request::Query;
+use crate::store::Health;
+use crate::watch::{Role, Watch, WatchSpec};
 
 pub struct Informers {
     cache: Arc<Cache>,

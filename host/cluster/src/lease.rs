@@ -7,12 +7,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
+use kubegraft_core::model::{ApiError, Kind, ObjectId, SYSTEM_NAMESPACE, text};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use super::fence::uptime;
-use super::{Client, Fence};
-use kubegraft_core::model::{ApiError, Kind, ObjectId, SYSTEM_NAMESPACE, text};
+use crate::client::Client;
+use crate::fence::{Fence, uptime};
 
 /// Tells apart processes that have the same identity.
 const PROCESS_ANNOTATION: &str = "kubegraft.dev/process";

@@ -189,10 +189,10 @@ impl Store {
 
 #[cfg(test)]
 mod tests {
+    use kubegraft_core::model::Kind;
     use serde_json::json;
 
     use super::*;
-    use kubegraft_core::model::Kind;
 
     fn object(uid: &str, version: u64) -> Arc<Object> {
         let metadata = json!({ "name": "a", "uid": uid, "resourceVersion": version.to_string() });

@@ -9,15 +9,17 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use http::{Method, header};
 use http_body_util::BodyExt;
+use kubegraft_core::model::{ApiError, Key, Kind, Object, Outline};
 use parking_lot::{Mutex, RwLock};
 use serde::Deserialize;
 use tokio::task::AbortHandle;
 use tracing::Instrument;
 
-use super::backoff::Backoff;
-use super::client::{self, Client, Query};
-use super::store::{Change, Health, Store};
-use kubegraft_core::model::{ApiError, Key, Kind, Object, Outline};
+use crate::backoff::Backoff;
+use crate::client::Client;
+use crate::request::Query;
+use crate::response;
+use crate::store::{Change, Health, Store};
 
 /// How long past its own timeout a watch may stay silent before it counts as stalled.
 const STALL_GRACE: Duration = Duration::from_secs(5);
@@ -307,12 +309,13 @@ impl Shared {
             #[serde(borrow)]
             object: Outline<'a>,
         }
-        let event: Event = serde_json::from_slice(line).map_err(|why| client::unanswered(&why))?;
+        let event: Event =
+            serde_json::from_slice(line).map_err(|why| response::unanswered(&why))?;
         if event.type_ == "ERROR" {
             let event: serde_json::Value = serde_json::from_slice(line).unwrap_or_default();
             let status = &event["object"];
             let code = status["code"].as_u64().and_then(|it| it.try_into().ok()).unwrap_or(500);
-            let error = client::refusal(code, status.to_string().as_bytes());
+            let error = response::refusal(code, status.to_string().as_bytes());
             return if code == 410 { Ok(false) } else { Err(error) };
         }
         // The echo of our own write is in the store already.
@@ -320,7 +323,7 @@ impl Shared {
         let object = match held.filter(|held| event.object.is_version_of(held)) {
             Some(held) => held,
             None => (event.object.into_object(&self.spec.kind))
-                .map_err(|why| client::unanswered(&why))?,
+                .map_err(|why| response::unanswered(&why))?,
         };
         let mut store = self.store.write();
         // A replayed event is older than what has been seen, and could bring a deleted object back.

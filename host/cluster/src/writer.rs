@@ -4,12 +4,17 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use http::Method;
+use kubegraft_core::model::{ApiError, Kind, ListQuery, Object, ObjectId, Write, Writer, tracking};
 use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
-use super::{Cache, Health, Patch, Query, Role, client};
-use kubegraft_core::model::{ApiError, Kind, ListQuery, Object, ObjectId, Write, Writer, tracking};
+use crate::cache::Cache;
+use crate::client::Patch;
+use crate::request::{self, Query};
+use crate::response::NO_SUCH_PATH;
+use crate::store::Health;
+use crate::watch::Role;
 
 /// Is told the verb and the HTTP status of each write. 0 is no answer.
 pub type WriteObserver = Box<dyn Fn(&'static str, u16) + Send + Sync>;
@@ -97,9 +102,7 @@ impl ClusterWriter {
         let uninstalled =
             || self.cache.watching(id).all(|it| matches!(it.health(), Health::NotInstalled(_)));
         match answer {
-            Err(it) if it.code == 404 && (it.reason != client::NO_SUCH_PATH || uninstalled()) => {
-                Ok(None)
-            }
+            Err(it) if it.code == 404 && (it.reason != NO_SUCH_PATH || uninstalled()) => Ok(None),
             answer => answer,
         }
     }
@@ -117,7 +120,7 @@ impl ClusterWriter {
             "metadata": { "name": *id.key.name, "namespace": *id.key.namespace },
             "deleteOptions": options,
         });
-        let url = format!("{}/eviction", client::path(id));
+        let url = format!("{}/eviction", request::path(id));
         self.cache.client.send(Method::POST, &url, &eviction).await?;
         let unknown = |error: ApiError| ApiError { code: 0, ..error };
         self.cache.client.get(id).await.map_err(unknown)
@@ -133,7 +136,7 @@ impl ClusterWriter {
         {
             return Err(error);
         }
-        let collection = client::collection(&id.kind, id.key.namespace());
+        let collection = request::collection(&id.kind, id.key.namespace());
         let url = format!("{collection}?dryRun=All&fieldValidation=Strict");
         match self.cache.client.send(Method::POST, &url, object).await {
             // The name is held by the object that is to go.

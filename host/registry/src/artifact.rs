@@ -1,14 +1,14 @@
 //! The CNCF Wasm OCI artifact layout: an image manifest, a Wasm config, and the file as the one layer.
 
 use anyhow::{Result, anyhow, bail, ensure};
+use kubegraft_core::model::json::sha256;
+use kubegraft_core::model::{MAX_MODULE_BYTES, Manifest, text};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use wasmparser::{BinaryReaderError, Parser, Payload};
 
-use super::reference::hex_of;
-use super::{FetchError, Reference};
-use kubegraft_core::model::json::sha256;
-use kubegraft_core::model::{MAX_MODULE_BYTES, Manifest, text};
+use crate::error::FetchError;
+use crate::reference::{Reference, hex_of};
 
 pub(super) const MANIFEST_TYPE: &str = "application/vnd.oci.image.manifest.v1+json";
 const CONFIG_TYPE: &str = "application/vnd.wasm.config.v0+json";

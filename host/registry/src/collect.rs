@@ -7,11 +7,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use serde_json::json;
-
-use super::storage;
 use kubegraft_cluster::{Client, Query};
 use kubegraft_core::model::{ApiError, Object, SYSTEM_NAMESPACE, Selector};
+use serde_json::json;
+
+use crate::storage;
 
 /// How many deleted ConfigMaps are held in memory, in case they must be put back.
 const BATCH: usize = 16;

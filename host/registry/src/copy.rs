@@ -3,14 +3,16 @@
 //! is believed no more than a registry is.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::{Deserialize, Serialize};
-use serde_json::json;
-
-use super::signature::Signed;
-use super::{FetchError, Reference, storage};
 use kubegraft_api::Source;
 use kubegraft_cluster::Client;
 use kubegraft_core::model::json::sha256;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::error::FetchError;
+use crate::reference::Reference;
+use crate::signature::Signed;
+use crate::storage;
 
 const KEY: &str = "record";
 

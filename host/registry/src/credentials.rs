@@ -2,12 +2,13 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use docker_credential::{CredentialRetrievalError as Failure, DockerCredential};
+use kubegraft_cluster::Client;
+use kubegraft_core::model::{Kind, ObjectId, SYSTEM_NAMESPACE, text};
 use oci_client::secrets::RegistryAuth;
 use serde_json::{Value, json};
 
-use super::{FetchError, Reference};
-use kubegraft_cluster::Client;
-use kubegraft_core::model::{Kind, ObjectId, SYSTEM_NAMESPACE, text};
+use crate::error::FetchError;
+use crate::reference::Reference;
 
 pub struct Login {
     pub(super) auth: RegistryAuth,

@@ -2,15 +2,18 @@
 
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use kubegraft_core::model::json::{items, sha256, text};
 use ring::signature::{ECDSA_P256_SHA256_ASN1, UnparsedPublicKey};
 use rustls::pki_types::SubjectPublicKeyInfoDer;
 use rustls::pki_types::pem::PemObject;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::artifact::Blob;
-use super::{FetchError, NOT_OURS, Repository};
-use kubegraft_core::model::json::{items, sha256, text};
+use crate::artifact::Blob;
+use crate::error::FetchError;
+use crate::repository::Repository;
+
+pub(super) const NOT_OURS: &str = "has no valid signature by any of this host's public keys";
 
 /// The DER of a P-256 SubjectPublicKeyInfo, up to the point.
 const P256: &[u8] = b"\x30\x59\x30\x13\x06\x07\x2a\x86\x48\xce\x3d\x02\x01\

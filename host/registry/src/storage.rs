@@ -10,15 +10,15 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
-use serde_json::{Value, json};
-
-use super::FetchError;
 use kubegraft_api::Source;
 use kubegraft_cluster::{Client, Patch};
 use kubegraft_core::model::json::sha256;
 use kubegraft_core::model::{
     ApiError, Kind, MAX_MODULE_BYTES, Object, ObjectId, SYSTEM_NAMESPACE, text,
 };
+use serde_json::{Value, json};
+
+use crate::error::FetchError;
 
 /// The label on each chunk. Its value is the format version.
 pub const LABEL: &str = "kubegraft.dev/storage";

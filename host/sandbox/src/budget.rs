@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
+use kubegraft_core::model::Limits;
 use rustix::time::{ClockId, clock_gettime};
 use serde_json::Value;
 use wasmtime::{ResourceLimiter, Result, bail, ensure};
-
-use kubegraft_core::model::Limits;
 
 /// One JSON document from a guest: a little more than the largest object.
 const MAX_DOCUMENT_BYTES: usize = 4 << 20;

@@ -1,36 +1,30 @@
-//! Compiles in a short-lived child process, and caches the result.
+//! Compiles in a short-lived child process.
 //!
 //! The compiler leaves hundreds of megabytes on the heap, and a crafted module can make it use far
 //! more. In a child, that is limited, and gone when the child exits.
 
-use std::fs::{self, DirBuilder, File};
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read, Seek, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
-use std::time::SystemTime;
 
-use anyhow::{Context as _, ensure};
+use kubegraft_core::model::text;
 use ring::digest;
-use rustix::process::{Resource, Rlimit, Signal, geteuid, setrlimit};
+use rustix::process::{Resource, Rlimit, Signal, setrlimit};
 use tempfile::NamedTempFile;
 use wasmtime::Engine;
-use wasmtime::component::Component;
 
-use super::LoadError;
-use kubegraft_core::model::text;
+use crate::engine;
+use crate::error::LoadError;
 
 /// The hidden subcommand that calls [`compile_in_this_process`].
 pub const COMPILE_COMMAND: &str = "compile-module";
 
 const MAX_COMPILE_SECONDS: u64 = 180;
 const MAX_COMPILE_BYTES: u64 = 2 << 30;
-const MAX_CACHE_BYTES: u64 = 1 << 30;
 /// The child's exit code when the module is at fault.
 const INVALID_MODULE: i32 = 3;
-const CHECKSUM_BYTES: u64 = 32;
+pub(super) const CHECKSUM_BYTES: u64 = 32;
 
 /// Reads a component from standard input, and writes its compiled form and a checksum to standard
 /// output. Returns the process's exit code.
@@ -48,7 +42,7 @@ pub fn compile_in_this_process() -> u8 {
     let mut wasm = vec![];
     let result = io::stdin()
         .read_to_end(&mut wasm)
-        .map(|_| Engine::new(&super::config())?.precompile_component(&wasm));
+        .map(|_| Engine::new(&engine::config())?.precompile_component(&wasm));
     let written = result.and_then(|compiled| match compiled {
         Ok(code) => {
             let mut out = io::stdout().lock();
@@ -64,33 +58,35 @@ pub fn compile_in_this_process() -> u8 {
     })
 }
 
-/// A folder of compiled modules. They run as native code, so only this user may write there.
-pub(super) struct Cache {
-    dir: PathBuf,
-    compiler: PathBuf,
-    /// Tells apart the output of other Wasmtime versions, settings and processors.
-    engine: u64,
-}
-
-fn default_dir() -> PathBuf {
-    let var = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let cache = var("XDG_CACHE_HOME").or(var("HOME").map(|home| home.join(".cache")));
-    let temporary = || std::env::temp_dir().join(format!("kubegraft-{}", geteuid().as_raw()));
-    cache.map_or_else(temporary, |cache| cache.join("kubegraft"))
-}
-
-/// Fails for a module with more memories or tables than the pool has room for.
-#[allow(unsafe_code)]
-fn map(engine: &Engine, copy: NamedTempFile) -> Result<Component, LoadError> {
-    // SAFETY: the bytes are the whole output of our own compiler, from a folder that only this user
-    // can write, and the file loses its name on return, so no one can change it.
-    unsafe { Component::deserialize_file(engine, copy.path()) }.map_err(|why| {
-        let said = text::line(&format!("{why:#}"), 600);
-        match said.contains("exceeds") {
-            true => LoadError::Module(format!("the module exceeds a limit: {said}")),
-            false => LoadError::Machine(format!("cannot map the compiled module: {said}")),
+/// Compiles a module by running `compiler` as a child, and stores the result at `path` in `dir`.
+/// The outer error is one of input or output.
+pub(super) fn compile_in_child(
+    compiler: &Path,
+    dir: &Path,
+    wasm: &[u8],
+    path: &Path,
+) -> io::Result<Result<(), LoadError>> {
+    let mut input = tempfile::tempfile_in(dir)?;
+    input.write_all(wasm)?;
+    input.rewind()?;
+    let output = NamedTempFile::new_in(dir)?;
+    let child = Command::new(compiler)
+        .arg(COMPILE_COMMAND)
+        .env_clear()
+        .env("RAYON_NUM_THREADS", std::thread::available_parallelism()?.get().min(4).to_string())
+        .stdin(input)
+        .stdout(output.reopen()?)
+        .stderr(Stdio::piped())
+        .output()?;
+    let said = text::line(&String::from_utf8_lossy(&child.stderr), 600);
+    match child.status.code() {
+        Some(0) => output.persist(path).map(|_| Ok(())).map_err(|failed| failed.error),
+        Some(INVALID_MODULE) => {
+            Ok(Err(LoadError::Module(format!("the module is not valid WebAssembly: {said}"))))
         }
-    })
+        Some(1) => Err(io::Error::other(said)),
+        _ => Ok(Err(stopped(child.status))),
+    }
 }
 
 /// Blames the module for a compiler that hit a limit, and the machine for one that was killed.
@@ -107,108 +103,5 @@ fn stopped(status: ExitStatus) -> LoadError {
         false => LoadError::Module(format!(
             "the compiler stopped ({status}); a module must compile within {limits}"
         )),
-    }
-}
-
-impl Cache {
-    pub(super) fn open(dir: Option<&Path>, compiler: PathBuf, of: &Engine) -> anyhow::Result<Self> {
-        let dir = dir.map_or_else(default_dir, Path::to_owned).join("compiled");
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(&dir);
-        let metadata = made.and_then(|()| fs::metadata(&dir)).with_context(|| {
-            format!("cannot create {}; choose another folder with --cache-dir", dir.display())
-        })?;
-        ensure!(
-            metadata.uid() == geteuid().as_raw() && metadata.mode() & 0o002 == 0,
-            "other users can write to {}, and what is stored there runs as native code; \
-             choose another folder with --cache-dir",
-            dir.display()
-        );
-        let mut hasher = DefaultHasher::new();
-        of.precompile_compatibility_hash().hash(&mut hasher);
-        Ok(Self { dir, compiler, engine: hasher.finish() })
-    }
-
-    pub(super) fn component(
-        &self,
-        engine: &Engine,
-        digest: &str,
-        wasm: &[u8],
-    ) -> Result<Component, LoadError> {
-        let path = self.dir.join(format!("{digest}-{:016x}.cwasm", self.engine));
-        let machine = |why| LoadError::Machine(format!("cannot use {}: {why}", self.dir.display()));
-        if let Ok(copy) = self.checked_copy(&path) {
-            return map(engine, copy);
-        }
-        // One compile at a time bounds memory, and lets a second asker use the first one's result.
-        let lock = File::create(self.dir.join("lock")).map_err(machine)?;
-        lock.lock().map_err(machine)?;
-        if let Ok(copy) = self.checked_copy(&path) {
-            return map(engine, copy);
-        }
-        self.evict();
-        self.compile(wasm, &path).map_err(machine)??;
-        map(engine, self.checked_copy(&path).map_err(machine)?)
-    }
-
-    fn compile(&self, wasm: &[u8], path: &Path) -> io::Result<Result<(), LoadError>> {
-        let mut input = tempfile::tempfile_in(&self.dir)?;
-        input.write_all(wasm)?;
-        input.rewind()?;
-        let output = NamedTempFile::new_in(&self.dir)?;
-        let child = Command::new(&self.compiler)
-            .arg(COMPILE_COMMAND)
-            .env_clear()
-            .env(
-                "RAYON_NUM_THREADS",
-                std::thread::available_parallelism()?.get().min(4).to_string(),
-            )
-            .stdin(input)
-            .stdout(output.reopen()?)
-            .stderr(Stdio::piped())
-            .output()?;
-        let said = text::line(&String::from_utf8_lossy(&child.stderr), 600);
-        match child.status.code() {
-            Some(0) => output.persist(path).map(|_| Ok(())).map_err(|failed| failed.error),
-            Some(INVALID_MODULE) => {
-                Ok(Err(LoadError::Module(format!("the module is not valid WebAssembly: {said}"))))
-            }
-            Some(1) => Err(io::Error::other(said)),
-            _ => Ok(Err(stopped(child.status))),
-        }
-    }
-
-    /// A private copy, so that nothing done to the cache can reach running code.
-    fn checked_copy(&self, path: &Path) -> io::Result<NamedTempFile> {
-        let mut cached = File::open(path)?;
-        let length = cached.metadata()?.len().saturating_sub(CHECKSUM_BYTES);
-        let mut copy = NamedTempFile::new_in(&self.dir)?;
-        let (mut sum, mut buffer) = (digest::Context::new(&digest::SHA256), vec![0; 64 << 10]);
-        let mut code = (&mut cached).take(length);
-        while let read @ 1.. = code.read(&mut buffer)? {
-            sum.update(&buffer[..read]);
-            copy.write_all(&buffer[..read])?;
-        }
-        let mut expected = [0; CHECKSUM_BYTES as usize];
-        cached.read_exact(&mut expected)?;
-        if sum.finish().as_ref() != expected {
-            return Err(io::Error::other("a compiled module does not match its checksum"));
-        }
-        _ = cached.set_modified(SystemTime::now());
-        Ok(copy)
-    }
-
-    /// Removes the least recently used files beyond the size limit.
-    fn evict(&self) {
-        let entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
-        let files = entries.filter_map(|entry| Some((entry.metadata().ok()?, entry.path())));
-        let mut files: Vec<_> = files.filter(|(metadata, _)| metadata.len() > 0).collect();
-        files.sort_by_key(|(metadata, _)| std::cmp::Reverse(metadata.mtime()));
-        let mut total = 0;
-        for (metadata, path) in files {
-            total += metadata.len();
-            if total > MAX_CACHE_BYTES {
-                _ = fs::remove_file(path);
-            }
-        }
     }
 }

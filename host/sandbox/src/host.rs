@@ -3,77 +3,21 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use kubegraft_core::model::{self, Deletion, Entry, Level, Object, ReadError, Verdict, World};
 use wasmtime::component::Resource;
 use wasmtime::{Result, bail, format_err};
 
-use super::budget::{Budget, Quota};
-use super::wasi::Wasi;
-use kubegraft_core::model::{
-    self, Deletion, Entry, Level, Limits, Object, ReadError, Verdict, World,
-};
+use crate::budget::Quota;
+use crate::store_data::{MAX_LINE_BYTES, State, cut};
 
 wasmtime::component::bindgen!({ world: "full-policy", path: "wit", imports: { default: trappable } });
 
 pub(super) use kubegraft::policy::{host as wit, types};
 
-const MAX_LOG_LINES: usize = 100;
-const MAX_LINE_BYTES: usize = 4096;
 /// The handle of the deletion within a `recreate` verdict. Others are indices of plan entries.
 const RECREATION: u32 = u32::MAX;
 
-/// What belongs to one instance.
-pub(super) struct State {
-    /// `None` while `describe` runs, which has no pass.
-    pub(super) world: Option<Arc<dyn World>>,
-    pub(super) budget: Budget,
-    pub(super) wasi: Option<Box<Wasi>>,
-    pub(super) plan: model::Plan,
-    /// The live and the desired object of the `diff` under way.
-    pub(super) compared: (String, String),
-    pub(super) verdict: Verdict,
-    pub(super) panic: Option<String>,
-    logged: usize,
-}
-
-/// Text cut to a length. Unlike a terminal line, it keeps its line breaks.
-pub(super) fn cut(mut text: String, limit: usize) -> String {
-    if text.len() > limit {
-        text.truncate(text.floor_char_boundary(limit));
-        text.push('…');
-        text.shrink_to_fit();
-    }
-    text
-}
-
 impl State {
-    pub(super) fn new(world: Option<Arc<dyn World>>, limits: Limits) -> Self {
-        Self {
-            world,
-            budget: Budget::new(limits),
-            wasi: None,
-            plan: model::Plan::default(),
-            compared: Default::default(),
-            verdict: Verdict::Host,
-            panic: None,
-            logged: 0,
-        }
-    }
-
-    pub(super) fn write_log(&mut self, level: Level, message: String) {
-        self.logged += 1;
-        match &self.world {
-            Some(world) if self.logged <= MAX_LOG_LINES => {
-                world.log(level, &cut(message, MAX_LINE_BYTES));
-            }
-            Some(world) if self.logged == MAX_LOG_LINES + 1 => {
-                let note =
-                    format!("log lines after the first {MAX_LOG_LINES} of a pass are dropped");
-                world.log(Level::Warn, &note);
-            }
-            _ => {}
-        }
-    }
-
     fn world(&self) -> Result<&dyn World> {
         self.world.as_deref().ok_or_else(|| format_err!("`describe` has no pass to read"))
     }

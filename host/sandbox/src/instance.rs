@@ -3,16 +3,18 @@
 use std::sync::Arc;
 
 use anyhow::{anyhow, bail};
+use kubegraft_core::model::{
+    Guest, Hook, Instance, Level, Limits, Manifest, Outcome, Plan, Trap, Verdict, World, text,
+};
 use wasmtime::component::{self, Component, ComponentExportIndex, InstancePre, Linker, Resource};
 use wasmtime::component::{ComponentNamedList, Lift, Lower};
 use wasmtime::{PoolConcurrencyLimitError, Store, UpdateDeadline};
 
-use super::binary::CONTRACT_VERSION;
-use super::budget::{Budget, MAX_CALL_BYTES};
-use super::host::{State, cut, types, wit};
-use super::pool::{Occupancy, Vacancies};
-use kubegraft_core::model::{Guest, Hook, Instance, Level, Limits, Manifest, Outcome, Plan, Trap};
-use kubegraft_core::model::{Verdict, World, text};
+use crate::binary::CONTRACT_VERSION;
+use crate::budget::{Budget, MAX_CALL_BYTES};
+use crate::host::{types, wit};
+use crate::pool::{Occupancy, Vacancies};
+use crate::store_data::{State, cut};
 
 const MAX_MANIFEST_BYTES: usize = 8 << 20;
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 use wasmtime::{Enabled, PoolingAllocationConfig};
 
-use super::budget::{MAX_INSTANCES, MAX_MEMORIES, MAX_TABLE_ELEMENTS, MAX_TABLES};
+use crate::budget::{MAX_INSTANCES, MAX_MEMORIES, MAX_TABLE_ELEMENTS, MAX_TABLES};
 
 /// From 128 on, Wasmtime splits the pool by processor, and each part keeps its own warm memories.
 const MEMORIES: u32 = 127;

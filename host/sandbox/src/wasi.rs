@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
+use kubegraft_core::model::Inputs;
 use parking_lot::Mutex;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
@@ -18,9 +19,6 @@ use wasmtime::component::{Linker, Resource, ResourceTable};
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{self, DynPollable, OutputStream, Pollable, StreamResult};
 use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtx, WasiCtxView, WasiView};
-
-use super::host::State;
-use kubegraft_core::model::Inputs;
 
 const MAX_OUTPUT_BYTES: usize = 64 << 10;
 
@@ -32,7 +30,7 @@ pub(super) struct Wasi {
 }
 
 impl Wasi {
-    fn new(inputs: Option<&Inputs>) -> Self {
+    pub(super) fn new(inputs: Option<&Inputs>) -> Self {
         let (now, seed) =
             inputs.map(|inputs| (inputs.now_unix_ms, inputs.seed)).unwrap_or_default();
         // Separate streams, so that a visible hash order reveals nothing of the secure one.
@@ -62,27 +60,20 @@ impl Wasi {
         Self { context, table, output, slept }
     }
 
+    pub(super) fn view(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.context, table: &mut self.table }
+    }
+
     pub(super) fn take_output(&self) -> String {
         String::from_utf8_lossy(&std::mem::take(&mut *self.output.0.lock())).into_owned()
     }
 }
 
-impl State {
-    /// Built on first use, which a Rust guest never makes.
-    fn wasi(&mut self) -> &mut Wasi {
-        let inputs = self.world.as_deref().map(|world| world.inputs());
-        self.wasi.get_or_insert_with(|| Box::new(Wasi::new(inputs)))
-    }
-}
-
-impl WasiView for State {
-    fn ctx(&mut self) -> WasiCtxView<'_> {
-        let wasi = self.wasi();
-        WasiCtxView { ctx: &mut wasi.context, table: &mut wasi.table }
-    }
-}
-
-pub(super) fn add_to_linker(linker: &mut Linker<State>) -> wasmtime::Result<()> {
+/// Links WASI. `wasi_of` finds an instance's [`Wasi`] in its store's data.
+pub(super) fn add_to_linker<T: WasiView + 'static>(
+    linker: &mut Linker<T>,
+    wasi_of: fn(&mut T) -> &mut Wasi,
+) -> wasmtime::Result<()> {
     type Subscribed = wasmtime::Result<(Resource<DynPollable>,)>;
     fn wake_at(wasi: &mut Wasi, instant: u64) -> Subscribed {
         let alarm = wasi.table.push(Alarm(wasi.slept.clone(), instant))?;
@@ -91,11 +82,11 @@ pub(super) fn add_to_linker(linker: &mut Linker<State>) -> wasmtime::Result<()> 
     p2::add_to_linker_sync(linker)?;
     // The version must be the one that wasmtime-wasi defines, or its real sleeps stay in force.
     let mut clock = linker.allow_shadowing(true).instance("wasi:clocks/monotonic-clock@0.2.12")?;
-    clock.func_wrap("subscribe-instant", |mut store: StoreContextMut<State>, (at,): (u64,)| {
-        wake_at(store.data_mut().wasi(), at)
+    clock.func_wrap("subscribe-instant", move |mut store: StoreContextMut<T>, (at,): (u64,)| {
+        wake_at(wasi_of(store.data_mut()), at)
     })?;
-    clock.func_wrap("subscribe-duration", |mut store: StoreContextMut<State>, (nanos,): (u64,)| {
-        let wasi = store.data_mut().wasi();
+    clock.func_wrap("subscribe-duration", move |mut store: StoreContextMut<T>, (nanos,): (u64,)| {
+        let wasi = wasi_of(store.data_mut());
         wake_at(wasi, wasi.slept.now().saturating_add(nanos))
     })
 }

@@ -1,25 +1,21 @@
 //! Requests to an OCI registry. All that it sends is checked against a digest here.
 
-use std::error::Error;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
 use futures::StreamExt;
-use oci_client::client::{Certificate, CertificateEncoding, ClientConfig, ClientProtocol};
-use oci_client::errors::{OciDistributionError as Failure, OciErrorCode as Code};
+use kubegraft_core::model::{Manifest, text};
+use oci_client::client::ClientProtocol;
+use oci_client::errors::OciDistributionError as Failure;
 use oci_client::manifest::{self, ImageIndexEntry};
 use oci_client::{Client, RegistryOperation};
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
 
-use super::artifact::{self, Artifact, Blob, MANIFEST_TYPE, digest_of};
-use super::credentials::Login;
-use super::{FetchError, Prefix, Reference};
-use kubegraft_core::model::{Manifest, text};
+use crate::access::{ANSWER, Access};
+use crate::artifact::{self, Artifact, Blob, MANIFEST_TYPE, digest_of};
+use crate::credentials::Login;
+use crate::error::FetchError;
+use crate::failure::{cause, is_silent, speaks_no_tls, status};
+use crate::reference::Reference;
 
-const CONNECT: Duration = Duration::from_secs(10);
-/// For any request but the transfer of a module, and for each silence within that.
-const ANSWER: Duration = Duration::from_secs(30);
 const TRANSFER: Duration = Duration::from_secs(600);
 /// Images and indexes too, so that the error can say what is wrong with them.
 const ACCEPTED: [&str; 4] = [
@@ -28,59 +24,6 @@ const ACCEPTED: [&str; 4] = [
     manifest::IMAGE_MANIFEST_MEDIA_TYPE,
     manifest::IMAGE_MANIFEST_LIST_MEDIA_TYPE,
 ];
-
-/// How registries are reached.
-#[derive(Default)]
-pub struct Access {
-    authorities: Vec<Certificate>,
-    /// The registries, other than those on loopback, that may do without TLS.
-    pub plain_http: Vec<Prefix>,
-}
-
-impl Access {
-    /// Trusts each certificate in a PEM file, beside the system's.
-    pub fn trust(&mut self, pem: &[u8]) -> Result<()> {
-        let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem).collect();
-        let all = all.ok().filter(|all| !all.is_empty()).context("it holds no PEM certificate")?;
-        for der in all {
-            let usable = rustls::RootCertStore::empty().add(der.clone());
-            usable.map_err(|why| anyhow!("it holds a malformed certificate: {why}"))?;
-            let (encoding, data) = (CertificateEncoding::Der, der.to_vec());
-            self.authorities.push(Certificate { encoding, data });
-        }
-        Ok(())
-    }
-
-    fn client(&self, at: &Reference, protocol: ClientProtocol, push: bool) -> Result<Client> {
-        #[allow(deprecated, reason = "ring is the one provider in this build")]
-        let _installed = rustls::crypto::ring::default_provider().install_default();
-        let unusable = |why: Failure| {
-            anyhow!("{}; install the system's CA certificates, or set SSL_CERT_FILE", cause(&why))
-        };
-        if !self.authorities.is_empty() {
-            // With authorities of ours and none of the system's, oci-client would panic.
-            Client::try_from(ClientConfig::default()).map_err(unusable)?;
-        }
-        // Proxies come from the environment. Naming them is the only way to exempt loopback.
-        let proxy = |name: &str| {
-            let found = std::env::var(name).or_else(|_| std::env::var(name.to_lowercase()));
-            found.ok().filter(|url| at.is_loopback() && !url.is_empty())
-        };
-        let config = ClientConfig {
-            protocol,
-            extra_root_certificates: self.authorities.clone(),
-            use_monolithic_push: true,
-            connect_timeout: Some(CONNECT),
-            read_timeout: (!push).then_some(ANSWER),
-            user_agent: concat!("kubegraft/", env!("CARGO_PKG_VERSION")),
-            https_proxy: proxy("HTTPS_PROXY").or_else(|| proxy("ALL_PROXY")),
-            http_proxy: proxy("HTTP_PROXY").or_else(|| proxy("ALL_PROXY")),
-            no_proxy: Some("localhost,127.0.0.0/8".into()),
-            ..ClientConfig::default()
-        };
-        Client::try_from(config).map_err(unusable)
-    }
-}
 
 /// A connection to the repository of one reference.
 pub struct Repository {
@@ -255,43 +198,4 @@ async fn within<T>(
 ) -> Result<T, Failure> {
     let late = format!("the registry did not finish its answer within {} s", limit.as_secs());
     tokio::time::timeout(limit, request).await.map_err(|_| std::io::Error::other(late))?
-}
-
-/// Leaves out URLs, which after a redirect may hold a token.
-fn cause(failure: &Failure) -> String {
-    let cause = match failure {
-        Failure::ServerError { code, message, .. } => format!("HTTP {code}: {}", message.trim()),
-        Failure::RegistryError { envelope, .. } => envelope.to_string(),
-        other => {
-            let chain = std::iter::successors(Some(other as &dyn Error), |it| (*it).source());
-            chain.last().unwrap_or(other).to_string()
-        }
-    };
-    text::line(&cause, 300)
-}
-
-/// The answer to a TLS greeting was not TLS. A bad certificate is no reason to go without one.
-fn speaks_no_tls(failure: &Failure) -> bool {
-    let garbled = rustls::Error::InvalidMessage(rustls::InvalidMessage::InvalidContentType);
-    matches!(failure, Failure::RequestError(_)) && cause(failure).contains(&garbled.to_string())
-}
-
-/// Whether no connection came about, for another reason than a bad certificate.
-fn is_silent(failure: &Failure) -> bool {
-    matches!(failure, Failure::RequestError(error)
-        if error.is_connect() && (error.is_timeout() || cause(failure).contains("refused")))
-}
-
-/// The HTTP status, which oci-client drops from most refusals.
-fn status(failure: &Failure) -> Option<u16> {
-    match failure {
-        Failure::AuthenticationFailure(_) | Failure::UnauthorizedError { .. } => Some(401),
-        Failure::ServerError { code, .. } => Some(*code),
-        Failure::RegistryError { envelope, .. } => match envelope.errors.first()?.code {
-            Code::ManifestUnknown | Code::NameUnknown | Code::NotFound => Some(404),
-            Code::Unauthorized | Code::Denied => Some(403),
-            _ => None,
-        },
-        _ => None,
-    }
 }
