@@ -1,18 +1,23 @@
 //! `make demo`: runs the host and three modules on a throwaway control plane. Each line that starts
 //! with a tick reports something that was just read from the API server.
 
+#[allow(dead_code, reason = "the end-to-end tests use the rest")]
+#[path = "../rig/files.rs"]
+mod files;
 mod stage;
 
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use kubegraft_core::model::json::text;
+use kubegraft_testkit::local::condition;
 use serde_json::{Value, json};
 
-use stage::{NAMESPACE, Stage, condition, text};
+use stage::{NAMESPACE, Stage};
 
-type Scene = fn(&mut Stage) -> Result<()>;
+type Demonstration = fn(&mut Stage) -> Result<()>;
 
-const SCENES: &[(&str, Scene)] = &[
+const DEMONSTRATIONS: &[(&str, Demonstration)] = &[
     ("A module makes children", app),
     ("A module judges hand edits in its own diff hook", canary),
     ("A module removes a result that was left behind", discovery),
@@ -32,9 +37,9 @@ fn main() -> ExitCode {
 
 fn run() -> Result<()> {
     let mut stage = Stage::set_up()?;
-    for (title, scene) in SCENES {
+    for (title, demonstrate) in DEMONSTRATIONS {
         stage::heading(title);
-        scene(&mut stage).inspect_err(|_| stage.print_host_log())?;
+        demonstrate(&mut stage).inspect_err(|_| stage.print_host_log())?;
     }
     stage::heading("What is running");
     stage.kubegraft(&["status"])?;

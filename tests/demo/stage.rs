@@ -1,22 +1,24 @@
-//! The control plane and the host that the scenes play on, and the narration.
+//! The control plane and the host that the demo runs on, and the narration.
 
 use std::fmt::Display;
-use std::fs::File;
+
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anstream::println;
 use anstyle::{AnsiColor, Style};
-use anyhow::{Context, Result, bail, ensure};
-use kubegraft_testkit::local::{ControlPlane, Fate, Nodes, Options, Rule, tail};
+use anyhow::{Context, Result, ensure};
+use kubegraft_core::model::json::text;
+use kubegraft_testkit::local::{ControlPlane, Fate, Nodes, Options, Process, Rule, tail};
 use serde_json::{Value, json};
+
+use crate::files::{project, repo, yaml_file};
 
 pub const NAMESPACE: &str = "default";
 pub const NODES: [&str; 2] = ["node-1", "node-2"];
 const DEADLINE: Duration = Duration::from_secs(180);
-const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 pub fn heading(title: &str) {
     let bold = Style::new().bold();
@@ -35,7 +37,7 @@ pub fn saw(fact: impl Display) {
 
 /// The host belongs to the control plane's process group, so it also ends on Ctrl-C.
 pub struct Stage {
-    host: Option<Child>,
+    host: Option<Process>,
     nodes: Nodes,
     plane: ControlPlane,
 }
@@ -59,29 +61,24 @@ impl Stage {
     }
 
     fn start_host(&mut self) -> Result<()> {
-        let token = self.plane.api().token("kubegraft-system", "kubegraft")?;
-        let kubeconfig = self.plane.dir().join("host.kubeconfig");
-        let content = self.plane.kubeconfig_for(&self.plane.url(), Some(&token));
-        std::fs::write(&kubeconfig, content.to_string())?;
-
+        let kubeconfig = self.plane.account_kubeconfig("kubegraft-system", "kubegraft")?;
         doing("kubegraft run &");
-        let log = File::create(self.host_log())?;
         let mut command = self.command(&kubeconfig)?;
-        command.args(["run", "--listen", "127.0.0.1:0"]).stdout(log.try_clone()?).stderr(log);
-        self.host = Some(command.spawn()?);
+        command.args(["run", "--listen", "127.0.0.1:0"]);
+        self.host = Some(Process::start("the host", command, self.host_log())?);
         until("the host to listen", || {
-            self.host_pid().inspect_err(|_| self.print_host_log())?;
+            self.host_pid()?;
             Ok(std::fs::read_to_string(self.host_log())?.contains("listening").then_some(()))
         })?;
         saw(format!("The host is process {}", self.host_pid()?));
         Ok(())
     }
 
-    pub fn tear_down(mut self) -> Result<()> {
+    pub fn tear_down(self) -> Result<()> {
         heading("Cleaning up");
-        let (dir, host) = (self.plane.dir().to_owned(), self.host.take());
+        let dir = self.plane.dir().to_owned();
         drop(self);
-        host.map(|mut host| host.wait()).transpose()?;
+
         ensure!(!dir.exists(), "cannot remove {}", dir.display());
         saw(format!("The servers have stopped, and {} is gone", dir.display()));
         Ok(())
@@ -90,10 +87,8 @@ impl Stage {
     /// The id of the host's process, or an error if it has exited.
     pub fn host_pid(&mut self) -> Result<u32> {
         let host = self.host.as_mut().context("the host was not started")?;
-        match host.try_wait()? {
-            Some(status) => bail!("the host ended with {status}"),
-            None => Ok(host.id()),
-        }
+        host.check()?;
+        Ok(host.id())
     }
 
     fn host_log(&self) -> PathBuf {
@@ -109,7 +104,7 @@ impl Stage {
         let this = std::env::current_exe()?;
         let profile = this.ancestors().nth(2).context("run this with `make demo`")?;
         let mut command = self.plane.command(profile.join("kubegraft"));
-        command.current_dir(REPOSITORY).env("XDG_CACHE_HOME", profile.with_file_name("tmp"));
+        command.current_dir(repo("")).env("XDG_CACHE_HOME", profile.with_file_name("tmp"));
         command.env("KUBECONFIG", kubeconfig);
         Ok(command)
     }
@@ -143,13 +138,9 @@ impl Stage {
     }
 
     pub fn apply_example(&self, module: &str) -> Result<()> {
-        let file = format!(
-            "guests/{}/{module}/example.yaml",
-            if module == "app" { "examples" } else { "modules" }
-        );
-        doing(format!("Applying {file}"));
-        let yaml = std::fs::read_to_string(Path::new(REPOSITORY).join(file))?;
-        self.apply(&serde_saphyr::from_str(&yaml)?)
+        let file = project(module).join("example.yaml");
+        doing(format!("Applying {}", file.strip_prefix(repo(""))?.display()));
+        yaml_file(file).iter().try_for_each(|object| self.apply(object))
     }
 
     pub fn apply(&self, object: &Value) -> Result<()> {
@@ -172,14 +163,13 @@ impl Stage {
 
     /// Sends a JSON patch, and returns the stored object.
     pub fn patch(&self, kind: &str, namespace: &str, name: &str, patch: &Value) -> Result<Value> {
-        let api = self.plane.api();
-        let path = api.path(kind, namespace, name)? + "?fieldManager=demo";
-        Ok(api.request("PATCH", &path, Some(("application/json-patch+json", patch)))?)
+        Ok(self.plane.api().patch(kind, namespace, name, patch, "demo")?)
     }
 
     pub fn names(&self, kind: &str) -> Result<String> {
         let objects = self.plane.api().list(kind, NAMESPACE, "")?;
-        let names: Vec<&str> = objects.iter().map(|o| text(&o["metadata"]["name"])).collect();
+        let names: Vec<&str> =
+            objects.iter().map(|object| text(&object["metadata"]["name"])).collect();
         Ok(names.join(" and "))
     }
 
@@ -210,13 +200,4 @@ fn until<T>(what: &str, mut look: impl FnMut() -> Result<Option<T>>) -> Result<T
         ensure!(start.elapsed() < DEADLINE, "gave up after {DEADLINE:?} of waiting for {what}");
         std::thread::sleep(Duration::from_millis(100));
     }
-}
-
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub fn condition<'a>(object: &'a Value, which: &str) -> &'a Value {
-    let mut conditions = object["status"]["conditions"].as_array().into_iter().flatten();
-    conditions.find(|condition| condition["type"] == which).unwrap_or(&Value::Null)
 }

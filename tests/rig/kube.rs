@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+pub use kubegraft_testkit::local::condition;
 use kubegraft_testkit::local::{Api, ApiError, tools};
 use serde_json::{Value, json};
 
@@ -111,8 +112,7 @@ impl Kube {
     }
 
     pub fn try_patch(&self, kind: &str, name: &str, patch: Value) -> Result<Value, ApiError> {
-        let form = if patch.is_array() { "json-patch" } else { "merge-patch" };
-        self.write("PATCH", self.path(kind, name), &format!("application/{form}+json"), &patch)
+        self.api().patch(kind, &self.namespace, name, &patch, &self.manager)
     }
 
     /// Merges these fields into `status`, through the subresource.
@@ -170,8 +170,9 @@ impl Kube {
         let kind = kind.rsplit('/').next().unwrap();
         let namespace = if namespaced { self.namespace.as_str() } else { "" };
         let mut events = self.api().list("Event", namespace, "").unwrap();
-        events
-            .retain(|e| e["involvedObject"]["kind"] == kind && e["involvedObject"]["name"] == name);
+        events.retain(|event| {
+            event["involvedObject"]["kind"] == kind && event["involvedObject"]["name"] == name
+        });
         events
     }
 
@@ -179,7 +180,8 @@ impl Kube {
     #[track_caller]
     pub fn wait_event(&self, kind: &str, name: &str, text: &str) -> Value {
         wait_for(&format!("an event on {kind} {name} that says {text:?}"), || {
-            let says = |e: &Value, key| e[key].as_str().is_some_and(|said| said.contains(text));
+            let says =
+                |event: &Value, key| event[key].as_str().is_some_and(|said| said.contains(text));
             let mut events = self.events(kind, name).into_iter();
             events.find(|event| says(event, "reason") || says(event, "message"))
         })
@@ -198,16 +200,15 @@ impl Kube {
         self.api().path(kind, &self.namespace, name).unwrap()
     }
 
-    fn write(&self, verb: &str, path: String, form: &str, body: &Value) -> Result<Value, ApiError> {
-        let manager: String = form_urlencoded::byte_serialize(self.manager.as_bytes()).collect();
-        self.api().request(verb, &format!("{path}?fieldManager={manager}"), Some((form, body)))
+    fn write(
+        &self,
+        method: &str,
+        path: String,
+        content_type: &str,
+        body: &Value,
+    ) -> Result<Value, ApiError> {
+        self.api().write(method, &path, &self.manager, (content_type, body))
     }
-}
-
-/// An object's condition of this type, or null.
-pub fn condition<'a>(object: &'a Value, which: &str) -> &'a Value {
-    let mut conditions = object["status"]["conditions"].as_array().into_iter().flatten();
-    conditions.find(|condition| condition["type"] == which).unwrap_or(&Value::Null)
 }
 
 #[track_caller]

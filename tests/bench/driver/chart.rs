@@ -3,8 +3,9 @@
 use clap::ValueEnum;
 
 use crate::contender::Contender;
-use crate::name;
-use crate::results::{Results, number};
+use crate::names::name;
+use crate::results::Results;
+use crate::sample::number;
 use crate::scenarios::Scenario::Converge;
 
 const PANELS: [(&str, &str); 3] =

@@ -1,7 +1,7 @@
 //! A fresh control plane, the workload in it, and what the API server saw.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -14,6 +14,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::files::yaml_file;
 use crate::process::Process;
 
 pub const NAMESPACE: &str = "bench";
@@ -46,11 +47,8 @@ impl Cluster {
         Ok(())
     }
 
-    pub fn apply_file(&self, path: &str) -> Result<()> {
-        let yaml = std::fs::read_to_string(crate::repo(path)).context(path.to_owned())?;
-        serde_saphyr::from_multiple::<Value>(&yaml)?
-            .iter()
-            .try_for_each(|object| self.apply(object))
+    pub fn apply_file(&self, path: &Path) -> Result<()> {
+        yaml_file(path).iter().try_for_each(|object| self.apply(object))
     }
 
     pub fn get(&self, kind: &str, name: &str) -> Result<Value> {
@@ -58,17 +56,7 @@ impl Cluster {
     }
 
     pub fn patch(&self, kind: &str, name: &str, patch: &Value) -> Result<Value> {
-        let path = self.api().path(kind, NAMESPACE, name)?;
-        Ok(self.api().request("PATCH", &path, Some(("application/merge-patch+json", patch)))?)
-    }
-
-    /// Writes a kubeconfig with a ServiceAccount's token.
-    pub fn kubeconfig(&self, namespace: &str, account: &str) -> Result<PathBuf> {
-        let token = self.api().token(namespace, account)?;
-        let file = self.plane.dir().join(format!("{account}.kubeconfig"));
-        let content = self.plane.kubeconfig_for(&self.plane.url(), Some(&token));
-        std::fs::write(&file, content.to_string())?;
-        Ok(file)
+        Ok(self.api().patch(kind, NAMESPACE, name, patch, "driver")?)
     }
 
     pub fn create_parents(&self, count: u32) -> Result<()> {
@@ -86,11 +74,8 @@ impl Cluster {
         let path = &self.api().path(kind, NAMESPACE, "")?;
         let post = |object: String| async move {
             let request = http::Request::post(path).header("content-type", "application/json");
-            let response = self.api().client().send(request.body(object.into_bytes().into())?);
-            let response = response.await?;
-            let (status, body) = (response.status(), response.into_body().collect_bytes().await?);
-            ensure!(status.is_success(), "cannot create: {}", String::from_utf8_lossy(&body));
-            Ok(())
+            let request = request.body(object.into_bytes())?;
+            self.api().client().request_text(request).await.map(drop).context("cannot create")
         };
         runtime().block_on(stream::iter(objects).map(Ok).try_for_each_concurrent(16, post))
     }

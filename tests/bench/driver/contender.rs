@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::cluster::{Cluster, NAMESPACE};
+use crate::files::repo;
 use crate::host::Host;
 use crate::process::Process;
-use crate::repo;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -41,7 +41,7 @@ impl Contender {
                 &["run", "--standalone", "--all-namespaces", "--quiet", "tests/bench/kopf/app.py"],
             ),
         };
-        cluster.apply_file("crds/app.yaml")?;
+        cluster.apply_file(&repo("crds/app.yaml"))?;
         // Like the host, a rival pays for a ServiceAccount's token and for RBAC.
         let metadata = json!({ "name": "rival" });
         let account = json!({ "apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata });
@@ -53,7 +53,7 @@ impl Contender {
             "roleRef": { "kind": "ClusterRole", "name": "cluster-admin" },
             "subjects": [{ "kind": "ServiceAccount", "name": "rival", "namespace": NAMESPACE }],
         }))?;
-        let kubeconfig = cluster.kubeconfig(NAMESPACE, "rival")?;
+        let kubeconfig = cluster.plane.account_kubeconfig(NAMESPACE, "rival")?;
         Ok(Installed::Rival { cluster, program: repo(program), args, kubeconfig })
     }
 }

@@ -10,8 +10,8 @@ use anyhow::{Context, Result, ensure};
 use kubegraft_core::model::json::sha256;
 
 use crate::cluster::{Cluster, sample_value};
+use crate::files::{module, repo};
 use crate::process::Process;
-use crate::repo;
 
 /// Compiled modules outlive a round, because only one scenario measures a compile.
 const WARM_CACHE: &str = "target/bench/cache";
@@ -24,16 +24,12 @@ pub struct Host<'a> {
     pub cache: PathBuf,
 }
 
-pub fn module(name: &str) -> PathBuf {
-    repo(&format!("target/modules/{name}.wasm"))
-}
-
 impl<'a> Host<'a> {
     pub fn install(cluster: &'a Cluster, binary: &'a Path) -> Result<Self> {
         let mut host =
             Self { cluster, binary, kubeconfig: PathBuf::new(), cache: repo(WARM_CACHE) };
         host.run_command(&["install"])?;
-        host.kubeconfig = cluster.kubeconfig("kubegraft-system", "kubegraft")?;
+        host.kubeconfig = cluster.plane.account_kubeconfig("kubegraft-system", "kubegraft")?;
         Ok(host)
     }
 
@@ -41,7 +37,7 @@ impl<'a> Host<'a> {
     pub fn with_app(cluster: &'a Cluster, binary: &'a Path) -> Result<Self> {
         let host = Self::install(cluster, binary)?;
         let _running = host.start()?;
-        host.load(&module("app"), &[])?;
+        host.load(module("app"), &[])?;
         Ok(host)
     }
 
@@ -54,8 +50,8 @@ impl<'a> Host<'a> {
         Process::start(command, self.cluster.plane.dir().join("host.log"))
     }
 
-    pub fn load(&self, file: &Path, args: &[&str]) -> Result<()> {
-        self.run_command(&[&["load", &file.to_string_lossy(), "--yes"], args].concat())
+    pub fn load(&self, file: impl AsRef<Path>, args: &[&str]) -> Result<()> {
+        self.run_command(&[&["load", &file.as_ref().to_string_lossy(), "--yes"], args].concat())
     }
 
     fn run_command(&self, args: &[&str]) -> Result<()> {
@@ -91,7 +87,7 @@ impl<'a> Host<'a> {
 
 /// The sum of the running host's samples that start with this text.
 pub fn metric(host: &Process, prefix: &str) -> Result<f64> {
-    let log = fs::read_to_string(&host.log)?;
+    let log = fs::read_to_string(host.log())?;
     let address = log.split(r#""address":""#).nth(1).and_then(|rest| rest.split('"').next());
     let mut stream = TcpStream::connect(address.context("the host is not listening")?)?;
     stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n")?;

@@ -3,9 +3,14 @@
 mod chart;
 mod cluster;
 mod contender;
+#[allow(dead_code, reason = "the end-to-end tests use the rest")]
+#[path = "../../rig/files.rs"]
+mod files;
 mod host;
+mod names;
 mod process;
 mod results;
+mod sample;
 mod scenarios;
 mod table;
 
@@ -16,6 +21,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
 
 use contender::Contender;
+use names::name;
 use results::Results;
 use scenarios::{Scenario, Trial};
 
@@ -46,16 +52,6 @@ struct Args {
     /// The page that gets the table. The chart goes beside it
     #[arg(long, default_value = "docs/performance.md", value_name = "FILE")]
     page: PathBuf,
-}
-
-/// A path in this repository.
-fn repo(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR").trim_end_matches("host/cli")).join(path)
-}
-
-/// The name that the command line, the results and the table use.
-fn name(value: impl ValueEnum) -> String {
-    value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
 }
 
 fn main() -> Result<()> {

@@ -1,12 +1,12 @@
 //! A contender's process, and what Linux says that it has used.
 
-use std::fs::{self, File};
-use std::path::PathBuf;
-use std::process::{Child, Command};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
-use kubegraft_testkit::local::tail;
+use anyhow::{Context, Result, ensure};
+use kubegraft_testkit::local::{self, tail};
 
 pub const DEADLINE: Duration = Duration::from_secs(600);
 /// The unit of times in /proc, in seconds.
@@ -14,28 +14,30 @@ const TICK: f64 = 0.01;
 
 /// It is killed when dropped.
 pub struct Process {
-    child: Child,
-    pub log: PathBuf,
+    child: local::Process,
     pub started: Instant,
 }
 
 impl Process {
-    pub fn start(mut command: Command, log: PathBuf) -> Result<Self> {
-        let file = File::create(&log)?;
-        command.stdout(file.try_clone()?).stderr(file);
-        let started = Instant::now();
-        let child = command.spawn().with_context(|| {
-            format!("cannot start {}; `make bench` builds it", command.get_program().display())
-        })?;
-        Ok(Self { child, log, started })
+    pub fn start(command: Command, log: PathBuf) -> Result<Self> {
+        let (program, started) = (command.get_program().to_owned(), Instant::now());
+        let child = local::Process::start("the contender", command, log)
+            .with_context(|| format!("`make bench` builds {}", program.display()))?;
+        Ok(Self { child, started })
+    }
+
+    pub fn log(&self) -> &Path {
+        self.child.log()
     }
 
     /// Fails if the process has ended, or a wait that began at `since` has lasted too long.
     pub fn check(&mut self, since: Instant) -> Result<()> {
-        if let Some(status) = self.child.try_wait()? {
-            bail!("the contender ended with {status}:\n{}", tail(&self.log, 20));
-        }
-        ensure!(since.elapsed() < DEADLINE, "gave up after {DEADLINE:?}:\n{}", tail(&self.log, 20));
+        self.child.check()?;
+        ensure!(
+            since.elapsed() < DEADLINE,
+            "gave up after {DEADLINE:?}:\n{}",
+            tail(self.log(), 20)
+        );
         Ok(())
     }
 
@@ -77,13 +79,6 @@ impl Process {
             }
             std::thread::sleep(Duration::from_millis(100));
         }
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
     }
 }
 

@@ -9,39 +9,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::contender::Contender;
-use crate::name;
+use crate::names::name;
+use crate::sample::{Sample, number};
 use crate::scenarios::{Scenario, Trial};
 
 const VERSION: u32 = 1;
-
-/// One round's figures.
-#[derive(Default)]
-pub struct Sample {
-    figures: BTreeMap<String, f64>,
-    pub end_state: Option<Value>,
-}
-
-impl Sample {
-    pub fn set(&mut self, name: &str, value: f64) {
-        self.figures.insert(name.into(), value);
-    }
-}
-
-impl fmt::Display for Sample {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.figures.iter().try_for_each(|(name, value)| write!(f, "{name}={} ", number(*value)))
-    }
-}
-
-/// About three significant digits.
-pub fn number(value: f64) -> String {
-    let decimals = match value.abs() {
-        size if size >= 100.0 || size.fract() == 0.0 => 0,
-        10.0.. => 1,
-        _ => 2,
-    };
-    format!("{value:.decimals$}")
-}
 
 /// The rounds of one contender in one scenario.
 #[derive(Serialize, Deserialize)]

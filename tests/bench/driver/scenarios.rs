@@ -6,15 +6,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
+use kubegraft_testkit::local::condition;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::cluster::{Cluster, parent_name};
 use crate::contender::{Contender, Installed};
-use crate::host::{Host, await_passes, metric, module};
+use crate::files::{module, project, repo};
+use crate::host::{Host, await_passes, metric};
 use crate::process::{Process, driver_cpu};
-use crate::repo;
-use crate::results::Sample;
+
+use crate::sample::Sample;
 
 /// The parents in scenarios whose size counts something else.
 const FEW_PARENTS: u32 = 20;
@@ -197,7 +199,7 @@ fn swap(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()> {
     let source = cluster.get("PolicyModule", "app")?["spec"]["source"].take();
     {
         let _running = host.start()?;
-        host.load(&host.variant(0)?, &[])?;
+        host.load(host.variant(0)?, &[])?;
     }
     // This process has never run the first revision, which is stored and compiled.
     let mut process = serve(cluster, &Installed::Host(host), trial.size, &mut Sample::default())?;
@@ -205,10 +207,8 @@ fn swap(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()> {
     let sent = Instant::now();
     cluster.patch("PolicyModule", "app", &json!({ "spec": { "source": source } }))?;
     let live = modules.until(&mut process, |module: Value| {
-        let mut conditions = module["status"]["conditions"].as_array().into_iter().flatten();
         module["status"]["activeDigest"] == source["sha256"]
-            && conditions
-                .any(|condition| condition["type"] == "Ready" && condition["status"] == "True")
+            && condition(&module, "Ready")["status"] == "True"
     })?;
     sample.set("seconds", (live - sent).as_secs_f64());
     process.settle()?;
@@ -237,11 +237,8 @@ fn five(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()> {
     let mut process = host.start()?;
     let modules = &MODULES[..trial.size as usize];
     for (name, settings) in modules {
-        host.load(&module(name), settings)?;
-        cluster.apply_file(&format!(
-            "guests/{}/{name}/example.yaml",
-            if *name == "app" { "examples" } else { "modules" }
-        ))?;
+        host.load(module(name), settings)?;
+        cluster.apply_file(&project(name).join("example.yaml"))?;
     }
     modules.iter().try_for_each(|(name, _)| await_passes(&mut process, name, 1))?;
     sample.set("peak_mb", process.peak_memory()?);

@@ -3,8 +3,9 @@
 use clap::ValueEnum;
 
 use crate::contender::Contender::{self, GoApply, GoUpdate, Kubegraft};
-use crate::name;
-use crate::results::{Results, Spread, number};
+use crate::names::name;
+use crate::results::{Results, Spread};
+use crate::sample::number;
 use crate::scenarios::Scenario::{
     self, Call, Converge, Five, Idle, Latency, Scale, Swap, Unrelated,
 };

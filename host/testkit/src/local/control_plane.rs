@@ -1,18 +1,18 @@
 //! Starts, restarts and stops the servers of the control plane.
 
-use std::fs::File;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use parking_lot::Mutex;
 
-use super::api::Api;
+use super::blocking::Api;
 use super::group::Group;
 use super::identity::Identity;
 use super::nodes::Nodes;
+use super::process::{Process, tail};
 use super::{flags, tools};
 
 const START_DEADLINE: Duration = Duration::from_secs(300);
@@ -29,7 +29,7 @@ pub struct Options {
 /// A running control plane. Its processes and its folder go when it is dropped, or when this
 /// process ends in any way.
 pub struct ControlPlane {
-    servers: Mutex<Vec<Server>>,
+    servers: Mutex<Vec<Process>>,
     identity: Identity,
     options: Options,
     port: u16,
@@ -96,6 +96,14 @@ impl ControlPlane {
         self.identity.kubeconfig(url, token)
     }
 
+    /// Writes a kubeconfig file with a new token of this ServiceAccount.
+    pub fn account_kubeconfig(&self, namespace: &str, account: &str) -> Result<PathBuf> {
+        let token = self.api.token(namespace, account)?;
+        let file = self.dir().join(format!("{namespace}.{account}.kubeconfig"));
+        std::fs::write(&file, self.kubeconfig_for(&self.url(), Some(&token)).to_string())?;
+        Ok(file)
+    }
+
     /// One JSON line for each write and watch, except those of Kubernetes' own components.
     pub fn audit_log(&self) -> PathBuf {
         self.dir().join(flags::AUDIT_LOG)
@@ -121,7 +129,7 @@ impl ControlPlane {
 
     /// Kills the API server. etcd keeps its data.
     pub fn stop_api_server(&self) {
-        self.servers.lock().retain(|server| server.name != "kube-apiserver");
+        self.servers.lock().retain(|server| server.name() != "kube-apiserver");
     }
 
     /// Starts a stopped API server on the same port, and waits until it is ready.
@@ -133,18 +141,12 @@ impl ControlPlane {
 
     /// Fails, with the end of its log, if one of the servers has exited.
     pub fn check(&self) -> Result<()> {
-        for server in self.servers.lock().iter_mut() {
-            if let Some(status) = server.process.try_wait()? {
-                bail!("{} ended with {status}:\n{}", server.name, self.log_tail(server.name));
-            }
-        }
-        Ok(())
+        self.servers.lock().iter_mut().try_for_each(Process::check)
     }
 
     fn launch(&self, name: &'static str, flags: Vec<String>) -> Result<()> {
-        let log = File::create(self.dir().join(format!("{name}.log")))?;
         let mut command = self.command(tools::find(name)?);
-        command.args(flags).current_dir(self.dir()).stdout(log.try_clone()?).stderr(log);
+        command.args(flags).current_dir(self.dir());
         // Start-up allocates heavily, so collecting less often saves much of its CPU time.
         command.env("GOGC", "400").env("GOMEMLIMIT", "1500MiB");
         // etcd reads its flags from these too, and they could point it at real data.
@@ -153,8 +155,8 @@ impl ControlPlane {
                 command.env_remove(variable);
             }
         }
-        let process = command.spawn().with_context(|| format!("cannot start {name}"))?;
-        self.servers.lock().push(Server { name, process });
+        let process = Process::start(name, command, self.log(name))?;
+        self.servers.lock().push(process);
         Ok(())
     }
 
@@ -163,35 +165,18 @@ impl ControlPlane {
         while !ready() {
             self.check()?;
             if start.elapsed() > START_DEADLINE {
-                bail!("{name} was not ready after {START_DEADLINE:?}:\n{}", self.log_tail(name));
+                bail!(
+                    "{name} was not ready after {START_DEADLINE:?}:\n{}",
+                    tail(&self.log(name), 20)
+                );
             }
             std::thread::sleep(Duration::from_millis(100));
         }
         Ok(())
     }
 
-    fn log_tail(&self, name: &str) -> String {
-        tail(&self.dir().join(format!("{name}.log")), 20)
-    }
-}
-
-/// The last lines of a log file, or nothing if it cannot be read.
-pub fn tail(file: &Path, lines: usize) -> String {
-    let bytes = std::fs::read(file).unwrap_or_default();
-    let text = String::from_utf8_lossy(&bytes);
-    let all: Vec<&str> = text.lines().collect();
-    all[all.len().saturating_sub(lines)..].join("\n")
-}
-
-struct Server {
-    name: &'static str,
-    process: Child,
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
+    fn log(&self, name: &str) -> PathBuf {
+        self.dir().join(format!("{name}.log"))
     }
 }
 
@@ -207,6 +192,7 @@ fn free_port() -> Result<u16> {
         .context("cannot listen on 127.0.0.1, on any port from 20000 to 29999")
 }
 
+/// Whether another program took the port before the API server could listen on it.
 fn lost_port(error: &anyhow::Error) -> bool {
     error.to_string().contains("address already in use")
 }

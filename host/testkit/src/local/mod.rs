@@ -4,16 +4,22 @@
 //! no kubelet: [`Nodes`] reports what one would, and no container runs. Everything here blocks, so
 //! call it from outside an async runtime.
 
-mod api;
+mod blocking;
+mod condition;
 mod control_plane;
 mod flags;
 mod group;
 mod identity;
 mod nodes;
 mod pod;
+mod process;
 pub mod tools;
 
-pub use api::{Api, ApiError, runtime};
-pub use control_plane::{ControlPlane, Options, tail};
+pub use kubegraft_core::model::ApiError;
+
+pub use blocking::{Api, runtime};
+pub use condition::condition;
+pub use control_plane::{ControlPlane, Options};
 pub use nodes::{Nodes, Rule};
 pub use pod::Fate;
+pub use process::{Process, tail};

@@ -6,14 +6,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{AsyncBufReadExt, TryStreamExt};
+use kubegraft_core::model::ApiError;
+use kubegraft_core::model::json::text;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
-use super::api::{Api, ApiError, runtime};
+use super::blocking::{Api, runtime};
 use super::pod::{self, Fate};
-use kubegraft_core::model::json::text;
 
 /// The provisioner of simulated volumes.
 const PROVISIONER: &str = "local.kubegraft.dev";
@@ -150,7 +151,7 @@ impl Simulator {
         let mut lines = std::pin::pin!(stream.lines());
         let mut failure = None;
         loop {
-            // After a failure, the other objects are served first: it may be a lasting one.
+            // A failure may last, so the events that are waiting are served before the watch restarts.
             let line = match &failure {
                 None => lines.try_next().await?,
                 Some(_) => {
@@ -179,7 +180,8 @@ impl Simulator {
 
     fn fate(&self, watched: Watched, object: &Value) -> Fate {
         let rules = self.rules.borrow();
-        let rule = rules.by_age.values().rfind(|(w, which, _)| *w == watched && which(object));
+        let rule =
+            rules.by_age.values().rfind(|(kind, which, _)| *kind == watched && which(object));
         rule.map_or(Fate::Ready, |(_, _, fate)| *fate)
     }
 

@@ -1,8 +1,10 @@
 //! The status that a kubelet would report for a pod.
 
-use serde_json::{Value, json};
+use std::net::Ipv4Addr;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use kubegraft_core::model::json::{items, text};
+use serde_json::{Value, json};
 
 /// What becomes of a pod on a simulated node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,7 +102,6 @@ pub fn status(pod: &Value, fate: Fate, host_ip: &str, now: &str) -> Value {
 }
 
 fn pod_ip() -> String {
-    use std::sync::atomic::{AtomicU32, Ordering};
     static NEXT: AtomicU32 = AtomicU32::new(u32::from_be_bytes([10, 128, 0, 1]));
-    std::net::Ipv4Addr::from(NEXT.fetch_add(1, Ordering::Relaxed)).to_string()
+    Ipv4Addr::from(NEXT.fetch_add(1, Ordering::Relaxed)).to_string()
 }

@@ -34,7 +34,8 @@ pub fn near(project: &Path, set: &str) -> Option<PathBuf> {
 /// in `/tmp`, does not count.
 fn above(start: &Path, set: &str) -> Option<PathBuf> {
     let me = rustix::process::geteuid().as_raw();
-    let trusted = |dir: &PathBuf| dir.symlink_metadata().is_ok_and(|m| [me, 0].contains(&m.uid()));
+    let trusted =
+        |dir: &PathBuf| dir.symlink_metadata().is_ok_and(|file| [me, 0].contains(&file.uid()));
     let candidates = start.ancestors().map(|dir| dir.join(".tools")).filter(trusted);
     candidates.map(|tools| tools.join(set).join("bin")).find(|bin| bin.is_dir())
 }

@@ -1,0 +1,35 @@
+//! What one round has measured.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde_json::Value;
+
+/// One round's figures.
+#[derive(Default)]
+pub struct Sample {
+    pub figures: BTreeMap<String, f64>,
+    pub end_state: Option<Value>,
+}
+
+impl Sample {
+    pub fn set(&mut self, name: &str, value: f64) {
+        self.figures.insert(name.into(), value);
+    }
+}
+
+impl fmt::Display for Sample {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.figures.iter().try_for_each(|(name, value)| write!(f, "{name}={} ", number(*value)))
+    }
+}
+
+/// About three significant digits.
+pub fn number(value: f64) -> String {
+    let decimals = match value.abs() {
+        size if size >= 100.0 || size.fract() == 0.0 => 0,
+        10.0.. => 1,
+        _ => 2,
+    };
+    format!("{value:.decimals$}")
+}
