@@ -12,6 +12,8 @@
 pub mod files;
 pub mod local;
 #[cfg(test)]
+mod native_guest;
+#[cfg(test)]
 mod plan_checks;
 mod recording;
 pub mod scenario;

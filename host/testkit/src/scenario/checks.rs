@@ -53,10 +53,11 @@ pub(super) fn settles(world: &World, trace: &Trace) -> Result<()> {
     Err(anyhow!("the module never settles: pass {MAX_ROUNDS} still {last}.\n{cause}"))
 }
 
-/// What a module may rightly go on acting upon, and a check therefore leaves it.
+/// The memory of a restarted host, but for the failed writes, which a module may rightly go on
+/// acting upon.
 fn keep_failures(memory: &Memory) -> Memory {
     let mut kept = Memory::default();
-    (kept.failures, kept.orphaning) = (memory.failures.clone(), memory.orphaning);
+    kept.failures.clone_from(&memory.failures);
     kept
 }
 

@@ -12,6 +12,8 @@ mod render;
 mod runner;
 mod snapshot;
 mod subset;
+#[cfg(test)]
+mod tests;
 mod trace;
 mod world;
 

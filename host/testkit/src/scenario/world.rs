@@ -182,9 +182,6 @@ impl World {
     /// One pass for each parent. Returns whether anything changed that a next pass would see.
     pub(super) fn round(&mut self, trace: &mut Trace) -> Result<bool> {
         let (pass, mut changed) = (self.pass_without(None), false);
-        for parent in self.parents().iter().filter(|parent| parent.has_finalizer("orphan")) {
-            self.memory.entry(parent.meta.uid.clone()).or_default().orphaning = true;
-        }
         controllers::collect(&self.store)?;
         for parent in self.parents() {
             let mut memory = self.memory.remove(&parent.meta.uid).unwrap_or_default();
