@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use kubegraft_core::model::{
-    Key, Kind, Object, ObjectId, OwnedKind, ReadError, ReadKind, Reader, Selector,
+    CacheNotReady, Key, Kind, Object, ObjectId, OwnedKind, ReadError, ReadKind, Reader, Selector,
 };
 use parking_lot::Mutex;
 
@@ -73,7 +73,7 @@ pub struct TrackingReader {
 }
 
 impl Reader for TrackingReader {
-    fn ready(&self, parent: &Key) -> Result<(), String> {
+    fn ready(&self, parent: &Key) -> Result<(), CacheNotReady> {
         self.reader.ready(parent)
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use kubegraft_cluster::{Listener, Role};
+use kubegraft_cluster::{ResourceEventHandler, Role};
 use kubegraft_core::model::{Key, Object, ObjectId, tracking};
 use kubegraft_core::pass::{Memory, StaleReason};
 use parking_lot::Mutex;
@@ -102,7 +102,7 @@ impl EventHandler {
     }
 }
 
-impl Listener for EventHandler {
+impl ResourceEventHandler for EventHandler {
     fn changed(
         &self,
         role: Role,

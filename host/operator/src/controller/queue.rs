@@ -3,17 +3,18 @@
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::time::Duration;
 
+use kubegraft_cluster::Backoff;
 use kubegraft_core::model::Key;
 use kubegraft_core::pass::Next;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
-const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 /// How many workers may be on parents whose last pass trapped. Such a pass can take the whole time
 /// limit, and a module has more instances than this, so its sound parents are never kept waiting.
 const SLOW_LANE_WORKERS: usize = 2;
-const LONGEST_BACKOFF: Duration = Duration::from_secs(120);
+const BACKOFF: Backoff =
+    Backoff::new(Duration::from_millis(250), Duration::from_secs(120)).with_jitter(0.25);
 
 /// What woke a parent. A greater cause cuts more kinds of delay short.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -180,7 +181,7 @@ impl Queue {
             Next::OnChange => SlotState::Idle,
             Next::After(Duration::ZERO) => SlotState::Due,
             Next::After(delay) => after(delay, Cause::Status),
-            Next::Backoff => after(backoff(slot.failures), Cause::Related),
+            Next::Backoff => after(BACKOFF.delay(slot.failures), Cause::Related),
             Next::Cooldown(delay) => after(delay, Cause::Edit),
         };
         let delayed = matches!(state, SlotState::Delayed(..));
@@ -204,11 +205,6 @@ impl Queue {
             self.finished.notified().await;
         }
     }
-}
-
-fn backoff(failures: u32) -> Duration {
-    let delay = (FIRST_BACKOFF * (1 << failures.saturating_sub(1).min(16))).min(LONGEST_BACKOFF);
-    delay.mul_f64(0.75 + fastrand::f64() / 4.0)
 }
 
 #[cfg(test)]
@@ -267,11 +263,5 @@ mod tests {
         assert_eq!(std::iter::from_fn(start).count(), SLOW_LANE_WORKERS);
         queue.wake(&Key::new("", "good"), Cause::Related);
         assert_eq!(start(), Some(Key::new("", "good")));
-    }
-
-    #[test]
-    fn backoff_doubles_up_to_its_limit() {
-        assert!(backoff(1) <= FIRST_BACKOFF && backoff(3) > FIRST_BACKOFF * 2);
-        assert!((LONGEST_BACKOFF / 2..=LONGEST_BACKOFF).contains(&backoff(u32::MAX)));
     }
 }

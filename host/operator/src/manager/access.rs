@@ -1,9 +1,7 @@
 //! Keeps a revision out of service until its ServiceAccount has the rights that are new in it.
 
-use kubegraft_api::PolicyModule;
-use kubegraft_api::rights::{Right, Rights};
+use kubegraft_api::{Grants, Permission, PolicyModule};
 use kubegraft_cluster::Client;
-use serde_json::json;
 
 use crate::revision::Loaded;
 use crate::rollout::state::{ModuleState, Reason};
@@ -21,15 +19,11 @@ pub async fn check(
         return Ok(());
     }
     let needed =
-        |loaded: &Loaded| Rights::needed(&loaded.pass.context.manifest, &module.spec.namespaces);
+        |loaded: &Loaded| Grants::needed(&loaded.pass.context.manifest, &module.spec.namespaces);
     let client = client.acting_as(module.account());
-    for Right { namespace, group, resource, verb } in needed(candidate).beyond(&needed(stable)).0 {
-        let (plural, subresource) = resource.split_once('/').unwrap_or((&resource, ""));
-        let attributes = json!({
-            "namespace": namespace, "group": group, "resource": plural, "subresource": subresource,
-            "verb": verb,
-        });
-        let message = match client.may(&attributes).await {
+    for permission in needed(candidate).beyond(&needed(stable)).permissions() {
+        let Permission { resource, verb, .. } = permission;
+        let message = match client.may(&permission.resource_attributes()).await {
             Ok(true) => continue,
             Ok(false) => format!(
                 "revision {} may not {verb} {resource}; grant its rights with `kubegraft load`",

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kubegraft_api::PolicyModule;
-use kubegraft_cluster::{Health, Listener, Query, Role, Watch, WatchSpec};
+use kubegraft_cluster::{Health, Query, ResourceEventHandler, Role, Watch, WatchSpec};
 use kubegraft_core::model::Object;
 use tokio::sync::Notify;
 
@@ -15,7 +15,7 @@ use super::host::Host;
 #[derive(Default)]
 struct AnyChange(Notify);
 
-impl Listener for AnyChange {
+impl ResourceEventHandler for AnyChange {
     fn changed(&self, _: Role, _: Option<&Arc<Object>>, _: Option<&Arc<Object>>, _: bool) {
         self.0.notify_one();
     }

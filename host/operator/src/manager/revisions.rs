@@ -148,7 +148,7 @@ async fn sync(loaded: &Loaded, controller: &Controller) -> Preparation {
     let (informers, manifest) = (&loaded.informers, loaded.manifest());
     if let Err(why) = informers.all_ready() {
         if informers.is_syncing() {
-            return Preparation::Syncing(why);
+            return Preparation::Syncing(why.to_string());
         }
         let mut unavailable_namespaces = informers.unavailable_namespaces();
         if unavailable_namespaces.is_some() && controller.scan_for_adoption(loaded).await.is_err() {
@@ -167,7 +167,7 @@ async fn sync(loaded: &Loaded, controller: &Controller) -> Preparation {
         Ok(()) => Preparation::Ready(Kinds {
             parent: manifest.parent.kind.qualified(),
             owned: manifest.owns.iter().map(|owned| owned.kind.qualified()).collect(),
-            missing: informers.missing(),
+            missing: informers.missing_kinds(),
         }),
     }
 }

@@ -107,5 +107,5 @@ async fn lead(host: &Host, fence: &Arc<Fence>, stop: &CancellationToken) -> bool
     tasks.close();
     _ = tokio::time::timeout(SHUTDOWN_GRACE, tasks.wait()).await;
     fence.shut();
-    tokio::time::timeout(RELEASE_GRACE, fence.until_quiet()).await.is_ok()
+    tokio::time::timeout(RELEASE_GRACE, fence.until_drained()).await.is_ok()
 }

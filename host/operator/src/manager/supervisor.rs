@@ -203,7 +203,7 @@ impl Supervisor {
         } else if state.category() != Category::Settling {
             self.consecutive_failures = 0;
         }
-        let backoff = failed.then(|| task::backoff(self.consecutive_failures));
+        let backoff = failed.then(|| task::BACKOFF.delay(self.consecutive_failures));
         let at_once = (rerouted || (decided && stored)).then_some(Duration::ZERO);
         [at_once, backoff, requeue_after].into_iter().flatten().min().unwrap_or(RESYNC)
     }

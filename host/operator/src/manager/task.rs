@@ -3,13 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use kubegraft_cluster::Backoff;
 use tokio::sync::{Notify, watch};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use crate::rollout::state::{Category, ModuleState, Reason};
 
-const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+/// The delays between attempts at a task, and between rounds that fail.
+pub const BACKOFF: Backoff = Backoff::new(Duration::from_millis(160), Duration::from_secs(30));
 /// How often a refused source is looked at again: it may have been repaired, or signed.
 const RECHECK_SOURCE: Duration = Duration::from_secs(15);
 /// The least time between two requests for code that was missing.
@@ -54,14 +56,11 @@ impl<T: Clone + Send + Sync + 'static> Task<T> {
 fn retry_delay(reason: Reason, failures: u32) -> Option<Duration> {
     match reason {
         Reason::BadSource => Some(RECHECK_SOURCE),
-        Reason::SourceMissing => Some(backoff(failures).clamp(MIN_REFETCH_DELAY, RECHECK_SOURCE)),
-        _ => (reason.category() == Category::Retrying).then(|| backoff(failures)),
+        Reason::SourceMissing => {
+            Some(BACKOFF.delay(failures).clamp(MIN_REFETCH_DELAY, RECHECK_SOURCE))
+        }
+        _ => (reason.category() == Category::Retrying).then(|| BACKOFF.delay(failures)),
     }
-}
-
-/// The delay after this many consecutive failures.
-pub fn backoff(failures: u32) -> Duration {
-    (Duration::from_millis(80) * (1 << failures.min(10))).min(LONGEST_BACKOFF)
 }
 
 #[cfg(test)]

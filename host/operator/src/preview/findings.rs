@@ -5,6 +5,7 @@ use futures::StreamExt;
 use kubegraft_api::Preview;
 use kubegraft_core::pass::PassResult;
 
+use super::changes::ChangesByParent;
 use super::impact::Impact;
 use super::previewer::{ParentPreview, Previewer};
 use crate::canary_set::{CanarySet, rank};

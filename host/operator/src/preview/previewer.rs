@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use futures::Stream;
+use futures::{Stream, StreamExt};
 use kubegraft_cluster::ClusterWriter;
 use kubegraft_core::model::{Deletion, Event, Object, ObjectId, Reader, text};
 use kubegraft_core::pass::{Decision, Memory, SystemClock};
@@ -47,7 +47,7 @@ impl Previewer<'_> {
         switched: &'a CanarySet,
     ) -> impl Stream<Item = ParentPreview> + Send + Unpin + 'a {
         let compared = self.compare_all(stable, candidate, switched, false);
-        compared.map(|(judged, _)| judged).boxed()
+        compared.map(|(preview, _)| preview).boxed()
     }
 
     /// The same, and with `staged` also the kinds of change that each parent would get.

@@ -9,8 +9,15 @@ use crate::canary_set::CanarySet;
 
 #[derive(Default)]
 pub struct SoakTimer {
-    /// The candidate's id, its steps and its canaries. When any of them changes, the soak begins anew.
-    started: Option<((String, Vec<CanaryStep>, CanarySet), Instant)>,
+    started: Option<(Soak, Instant)>,
+}
+
+/// What is being timed. When any of it changes, the soak begins anew.
+#[derive(PartialEq)]
+struct Soak {
+    candidate: String,
+    steps: Vec<CanaryStep>,
+    canaries: CanarySet,
 }
 
 impl SoakTimer {
@@ -23,15 +30,18 @@ impl SoakTimer {
         now: Instant,
     ) -> Option<Duration> {
         let rollout = status.rollout.as_ref().filter(|rollout| rollout.phase == Phase::Progressing);
-        let subject = rollout.map(|rollout| {
-            let canaries = CanarySet::of(rollout, &rollout.steps);
-            (rollout.revision.id.clone(), rollout.steps.clone(), canaries)
+        let soak = rollout.map(|rollout| Soak {
+            candidate: rollout.revision.id.clone(),
+            steps: rollout.steps.clone(),
+            canaries: CanarySet::of(rollout, &rollout.steps),
         });
-        self.started.take_if(|(timed, _)| subject.as_ref() != Some(&*timed));
-        let subject = subject?;
+        self.started.take_if(|(timed, _)| soak.as_ref() != Some(&*timed));
+        let soak = soak?;
         let canary = settled.and_then(|assignment| assignment.canary.as_ref());
-        if canary.is_some_and(|(revision, set)| revision.id == subject.0 && *set == subject.2) {
-            self.started.get_or_insert((subject, now));
+        if canary
+            .is_some_and(|(revision, set)| revision.id == soak.candidate && *set == soak.canaries)
+        {
+            self.started.get_or_insert((soak, now));
         }
         self.started.as_ref().map(|(_, since)| now - *since)
     }

@@ -201,7 +201,7 @@ impl Scrape {
             self.gauge("kubegraft_cache_objects", "Cached objects", &labels, watch.size() as f64);
             let help = "Time since the API server last answered the watch";
             let age = self.value("kubegraft_watch_age_seconds", help, Type::Gauge, &labels);
-            *age = age.max(watch.silence().as_secs_f64());
+            *age = age.max(watch.time_since_last_response().as_secs_f64());
         }
     }
 
