@@ -10,6 +10,7 @@ use tracing_subscriber::fmt::format::{JsonFields, Writer};
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormattedFields};
 use tracing_subscriber::registry::LookupSpan;
 
+/// A directive matches every target that begins with it, so `kubegraft` covers all of our crates.
 /// kube logs each failed request, which the host reports too, and with its module and parent.
 const DEFAULT_FILTER: &str = "warn,kubegraft=info,guest=info,kube_client::client::builder=off";
 
@@ -62,5 +63,25 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> FormatEvent<S, JsonFields> for Flat
         line.0.insert("level".into(), event.metadata().level().as_str().into());
         line.0.insert("target".into(), event.metadata().target().into());
         writeln!(out, "{}", Value::Object(line.0))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tracing::{Level, enabled};
+
+    use super::*;
+
+    #[test]
+    fn the_default_filter_shows_info_from_each_of_our_crates_and_from_no_other() {
+        let subscriber = tracing_subscriber::fmt().with_env_filter(DEFAULT_FILTER).finish();
+        tracing::subscriber::with_default(subscriber, || {
+            assert!(enabled!(target: "kubegraft_operator::manager::status", Level::INFO));
+            assert!(enabled!(target: "kubegraft_cluster::lease", Level::INFO));
+            assert!(enabled!(target: "kubegraft::operator::controller", Level::INFO));
+            assert!(enabled!(target: "guest", Level::INFO));
+            assert!(!enabled!(target: "kubegraft_operator::manager::status", Level::DEBUG));
+            assert!(!enabled!(target: "kube_client", Level::INFO));
+        });
     }
 }

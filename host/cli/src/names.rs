@@ -1,16 +1,15 @@
 //! Parses the names that flags take.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use kubegraft_core::model::text;
 
 /// Parses the name of a module, a class or a namespace.
-pub fn dns_label(text: &str) -> Result<String, String> {
-    match kubegraft_core::model::text::is_dns_label(text) {
-        true => Ok(text.into()),
-        false => Err("use at most 63 lower-case letters, digits and dashes".into()),
-    }
+pub fn dns_label(name: &str) -> Result<String> {
+    ensure!(text::is_dns_label(name), "use at most 63 lower-case letters, digits and dashes");
+    Ok(name.into())
 }
 
-pub fn secret_name(name: &str) -> Result<String, &'static str> {
-    text::is_dns_subdomain(name).then(|| name.into()).ok_or("no Secret can have this name")
+pub fn secret_name(name: &str) -> Result<String> {
+    ensure!(text::is_dns_subdomain(name), "no Secret can have this name");
+    Ok(name.into())
 }

@@ -58,7 +58,7 @@ pub async fn needed(client: &Client, manifest: &Manifest) -> Result<Vec<Value>> 
             needed.push(crd);
             continue;
         };
-        let live = live.to_value().map_err(anyhow::Error::msg)?;
+        let live = live.to_value()?;
         if live["metadata"]["annotations"][INSTALLED_FOR] != manifest.name {
             output::result(format!(
                 "The CRD {} was installed by someone else, and stays as it is.",

@@ -1,6 +1,8 @@
 //! The host's own CRD, namespaces and RBAC.
 
 use anyhow::Result;
+use k8s_openapi::api::core::v1::Namespace;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kubegraft_api::PolicyModule;
 use kubegraft_cluster::Client;
 use kubegraft_core::model::{MODULES_NAMESPACE, SYSTEM_NAMESPACE};
@@ -17,8 +19,10 @@ pub async fn install(client: &Client) -> Result<()> {
 }
 
 pub fn objects() -> Result<Vec<Value>> {
-    let namespace =
-        |name| json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": name } });
+    let namespace = |name: &str| {
+        let metadata = ObjectMeta { name: Some(name.into()), ..ObjectMeta::default() };
+        json!(Namespace { metadata, ..Namespace::default() })
+    };
     let mut objects =
         vec![PolicyModule::definition(), namespace(SYSTEM_NAMESPACE), namespace(MODULES_NAMESPACE)];
     objects.extend(serde_saphyr::from_multiple::<Value>(include_str!("../../assets/rbac.yaml"))?);

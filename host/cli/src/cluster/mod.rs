@@ -8,5 +8,7 @@ pub mod modules;
 pub mod narrowing;
 pub mod objects;
 pub mod printed;
+pub mod progress;
+pub mod rbac;
 pub mod swap;
 pub mod wait;

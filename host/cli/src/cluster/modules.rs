@@ -1,13 +1,13 @@
 //! Reads PolicyModules.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use kubegraft_api::PolicyModule;
 use kubegraft_cluster::Client;
 
 pub async fn find(client: &Client, name: &str) -> Result<Option<PolicyModule>> {
     let object =
         client.get(&kubegraft_api::id(name)).await.context("cannot read the PolicyModule")?;
-    object.map(|object| PolicyModule::read(&object).map_err(anyhow::Error::msg)).transpose()
+    object.map(|object| PolicyModule::read(&object)).transpose()
 }
 
 pub async fn get(client: &Client, name: &str) -> Result<PolicyModule> {

@@ -1,14 +1,13 @@
 //! The objects that `load -o` prints, for another tool to apply.
 
 use anyhow::{Result, ensure};
-use kubegraft_api::PolicyModule;
-use kubegraft_api::rights::Rights;
+use kubegraft_api::{Grants, PolicyModule};
 use kubegraft_core::model::json::text;
 use kubegraft_core::model::{Guest, Manifest};
 use kubegraft_registry::storage;
 use serde_json::{Value, json};
 
-use crate::cluster::{access, crds};
+use crate::cluster::{crds, rbac};
 use crate::module::code::Code;
 use crate::output;
 
@@ -23,13 +22,13 @@ impl PrintOptions {
     pub fn objects(&self, code: &Code, mut module: PolicyModule) -> Result<Vec<Value>> {
         let (manifest, name) = (code.module.manifest(), module.name().to_owned());
         let mut objects = self.definitions(manifest)?;
-        let rights = Rights::needed(manifest, &module.spec.namespaces);
+        let rights = Grants::needed(manifest, &module.spec.namespaces);
         format!("{name} asks for these rights:\n{rights}").lines().for_each(output::note);
         // Printing a Namespace would let `kubectl delete -f` take all that is in it.
-        for namespace in &Rights::needed(manifest, &[]).namespaces() & &rights.namespaces() {
+        for namespace in &Grants::needed(manifest, &[]).namespaces() & &rights.namespaces() {
             output::note(format!("Create the namespace {namespace} first, if it does not exist."));
         }
-        objects.extend(access::objects(&name, &rights));
+        objects.extend(rbac::objects(&name, &rights));
         if module.spec.source.reference.is_none() {
             let (stored, chunks) = storage::pack_to_apply(&code.wasm, &name);
             module.spec.source.config_maps = stored.config_maps;

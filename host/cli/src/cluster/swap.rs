@@ -1,8 +1,7 @@
 //! The change of revision that `load`, `rollback` and `dev` share.
 
 use anyhow::{Context, Result, ensure};
-use kubegraft_api::rights::Rights;
-use kubegraft_api::{Mode, Phase, PolicyModule, RETRY_ANNOTATION, ROLLBACK_ANNOTATION};
+use kubegraft_api::{Grants, Mode, Phase, PolicyModule, RETRY_ANNOTATION, ROLLBACK_ANNOTATION};
 use kubegraft_cluster::{Client, Lease, Patch};
 use kubegraft_core::model::Guest;
 use kubegraft_registry::storage;
@@ -45,7 +44,7 @@ impl Swap<'_> {
             module.metadata.deletion_timestamp.is_none(),
             "{name} is being unloaded; wait for that"
         );
-        let needed = Rights::needed(manifest, &module.spec.namespaces);
+        let needed = Grants::needed(manifest, &module.spec.namespaces);
         if module.account() != name {
             let request =
                 format!("ServiceAccount {} needs these rights:\n{needed}", module.account());
@@ -56,7 +55,7 @@ impl Swap<'_> {
 
         let held = access::held(client, name).await?;
         let before = access::in_force(client, name, &held).await?;
-        let unwritten = Rights(&needed.0 - &before.0);
+        let unwritten = needed.difference(&before);
         let missing = access::missing_namespaces(client, manifest, &unwritten).await?;
         for namespace in &missing {
             output::result(format!(
@@ -92,7 +91,7 @@ impl Swap<'_> {
                 Err(error)
             }
             Err(error) if error.is::<wait::Refused>() => {
-                warn_if_kept(self.trim(&written, &before, &granted, &Rights::default()).await);
+                warn_if_kept(self.trim(&written, &before, &granted, &Grants::default()).await);
                 Err(error)
             }
             Err(error) => {
@@ -108,7 +107,7 @@ impl Swap<'_> {
     }
 
     /// Takes back the rights of a revision that did not reach the spec.
-    async fn undo(&self, module: &PolicyModule, before: &Rights, granted: &Rights) -> Result<()> {
+    async fn undo(&self, module: &PolicyModule, before: &Grants, granted: &Grants) -> Result<()> {
         let (client, name) = (self.client, module.name());
         // The write may have lost only its answer, or have lost a race with another load of this code.
         let now = modules::find(client, name).await?;
@@ -122,8 +121,8 @@ impl Swap<'_> {
         }
         // Only what this command added goes, and only as much of it as was written.
         let held = access::held(client, name).await?;
-        let added = &granted.0 - &before.0;
-        let kept = Rights(&access::in_force(client, name, &held).await?.0 - &added);
+        let added = granted.difference(before);
+        let kept = access::in_force(client, name, &held).await?.difference(&added);
         if kept == held { Ok(()) } else { access::set(client, name, &held, &kept).await }
     }
 
@@ -131,9 +130,9 @@ impl Swap<'_> {
     async fn trim(
         &self,
         written: &PolicyModule,
-        before: &Rights,
-        granted: &Rights,
-        wanted: &Rights,
+        before: &Grants,
+        granted: &Grants,
+        wanted: &Grants,
     ) -> Result<()> {
         let (client, name) = (self.client, written.name());
         if granted == wanted {
@@ -142,9 +141,9 @@ impl Swap<'_> {
         let module = modules::get(client, name).await?;
         let (status, namespaces) = (module.status.unwrap_or_default(), &module.spec.namespaces);
         let serving = match status.revisions.first().map(|revision| &revision.source) {
-            None => Rights::default(),
+            None => Grants::default(),
             Some(source) if source.sha256 == self.code.module.digest => {
-                Rights::needed(self.code.module.manifest(), namespaces)
+                Grants::needed(self.code.module.manifest(), namespaces)
             }
             Some(source) => {
                 let wasm =
@@ -152,7 +151,7 @@ impl Swap<'_> {
                 // Without its code, what it needs is known only from what it had.
                 wasm.and_then(Code::new).map_or_else(
                     |_| before.clone(),
-                    |code| Rights::needed(code.module.manifest(), namespaces),
+                    |code| Grants::needed(code.module.manifest(), namespaces),
                 )
             }
         };
@@ -163,7 +162,7 @@ impl Swap<'_> {
             return Ok(());
         }
         access::set(client, name, granted, &kept).await?;
-        if wanted.0.is_empty() && !granted.beyond(before).beyond(&kept).0.is_empty() {
+        if wanted.is_empty() && !granted.beyond(before).beyond(&kept).is_empty() {
             output::note("The new rights were taken back. Repeat the command to grant them again.");
         }
         Ok(())
@@ -189,7 +188,7 @@ impl Swap<'_> {
                 { "op": "add", "path": "/spec/mode", "value": Mode::Paused },
             ]);
             let paused = client.patch(&id, "", Patch::Json, MANAGER, &pause).await?;
-            current = PolicyModule::read(&paused).map_err(anyhow::Error::msg)?;
+            current = PolicyModule::read(&paused)?;
             let stopped = wait::active(client, &current, self.flags.timeout).await;
             stopped.context("it stays paused; repeat the command with --mode Active")?;
         }
@@ -246,7 +245,7 @@ impl Swap<'_> {
             );
             patched?
         };
-        PolicyModule::read(&written).map_err(anyhow::Error::msg)
+        PolicyModule::read(&written)
     }
 }
 

@@ -1,6 +1,7 @@
 //! `kubegraft explain`.
 
 use anyhow::Result;
+use k8s_openapi::api::core::v1::Event;
 use kubegraft_cluster::Query;
 use kubegraft_core::model::Kind;
 use serde::Serialize;
@@ -70,19 +71,18 @@ async fn last_failure(
     let events = client.list(&kind, &query).await;
     let events =
         events.inspect_err(|why| output::note(format!("warning: cannot read events: {why}")));
-    let events = events
-        .unwrap_or_default()
-        .into_iter()
-        .filter_map(|event| Some((event.version(), event.to_value().ok()?)));
-    let warnings = events.filter(|(_, event)| {
-        event["type"] == "Warning"
-            && event["involvedObject"]["uid"] == *parent.meta.uid
-            && event["source"]["component"] == source
+    let warnings = events.unwrap_or_default().into_iter().filter_map(|object| {
+        let event: Event = serde_json::from_value(object.to_value().ok()?).ok()?;
+        let is_ours = event.type_.as_deref() == Some("Warning")
+            && event.involved_object.uid.as_deref() == Some(&*parent.meta.uid)
+            && event.source.as_ref()?.component.as_deref() == Some(&*source);
+        is_ours.then(|| (object.version(), event))
     });
     let latest = warnings.max_by_key(|(version, _)| *version).map(|(_, event)| {
+        let time = event.last_timestamp.map(|time| time.0.to_string());
         let [reason, message, time] =
-            ["reason", "message", "lastTimestamp"].map(|key| event[key].as_str());
-        format!("{}: {} ({})", reason.unwrap_or("-"), message.unwrap_or("-"), time.unwrap_or("-"))
+            [event.reason, event.message, time].map(|field| field.unwrap_or("-".into()));
+        format!("{reason}: {message} ({time})")
     });
     let mut failing = module.status.iter().flat_map(|status| &status.failing_parents);
     let listed = failing.find(|failing| failing.name == parent.id.key.to_string());

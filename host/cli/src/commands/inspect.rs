@@ -1,7 +1,7 @@
 //! `kubegraft inspect`.
 
 use anyhow::Result;
-use kubegraft_api::rights::Rights;
+use kubegraft_api::Grants;
 use kubegraft_core::model::json::items;
 use kubegraft_core::model::{Guest, Kind, Manifest};
 use serde_json::Value;
@@ -65,7 +65,7 @@ fn describe(code: &Code, manifest: &Manifest, reference: Option<String>) {
         }
     }
     output::result("Rights:");
-    Rights::needed(manifest, &[]).to_string().lines().for_each(output::result);
+    Grants::needed(manifest, &[]).to_string().lines().for_each(output::result);
 }
 
 fn settings(schema: &Value) -> Vec<String> {

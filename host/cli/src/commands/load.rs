@@ -1,11 +1,11 @@
 //! `kubegraft load`.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use kubegraft_api::{Mode, PolicyModule, Step};
 use kubegraft_core::model::{Guest, Selector};
 
 use crate::cluster::connect::ClusterFlags;
-use crate::cluster::options::PrintOptions;
+use crate::cluster::printed::PrintOptions;
 use crate::cluster::swap::{Swap, SwapFlags};
 use crate::cluster::{crds, modules};
 use crate::module::candidate;
@@ -46,10 +46,10 @@ pub struct Args {
     output: Option<Format>,
 }
 
-fn mode(text: &str) -> Result<Mode, String> {
+fn mode(text: &str) -> Result<Mode> {
     let modes = [Mode::Active, Mode::Observe, Mode::Paused].into_iter();
     let mut named = modes.filter(|mode| format!("{mode:?}").eq_ignore_ascii_case(text));
-    named.next().ok_or_else(|| "the modes are Active, Observe and Paused".into())
+    named.next().context("the modes are Active, Observe and Paused")
 }
 
 fn step(text: &str) -> Result<Step> {
@@ -65,7 +65,7 @@ fn step(text: &str) -> Result<Step> {
         ensure!(percent.is_some(), "a share is from 1% to 100%, and each needs its own --step");
         return Ok(Step { percent, selector: None });
     }
-    text.parse::<Selector>().map_err(anyhow::Error::msg)?;
+    text.parse::<Selector>()?;
     Ok(Step { percent: None, selector: Some(text.into()) })
 }
 

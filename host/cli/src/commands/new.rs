@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use kubegraft_core::model::text;
 
 use crate::output;
@@ -31,22 +31,22 @@ enum Language {
     Python,
 }
 
-fn name(name: &str) -> Result<String, String> {
+fn name(name: &str) -> Result<String> {
     let starts_well = name.starts_with(|first: char| first.is_ascii_lowercase());
     if !text::is_dns_label(name) || !starts_well || name.len() > MAX_NAME {
-        return Err(format!(
+        bail!(
             "use at most {MAX_NAME} lower-case letters, digits and dashes, and start with a letter"
-        ));
+        );
     }
     let kind = kind(name);
     let code = RUST[0].1.lines().filter(|line| !line.trim_start().starts_with("//"));
     let words =
         code.flat_map(|line| line.split(|character: char| !character.is_ascii_alphanumeric()));
     if words.chain(["Self", "List"]).any(|word| word == kind && word != "MyKind") {
-        return Err(format!("the starter already uses the name {kind}; try my-{name}"));
+        bail!("the starter already uses the name {kind}; try my-{name}");
     }
     if ["serde", "schemars", SDK].contains(&name) {
-        return Err(format!("the starter depends on {name}; try my-{name}"));
+        bail!("the starter depends on {name}; try my-{name}");
     }
     Ok(name.into())
 }
@@ -62,11 +62,7 @@ fn fill(template: &str, name: &str) -> String {
     let words = template
         .split_inclusive(|character: char| !character.is_ascii_alphanumeric() && character != '-');
     let named = words.map(|word| {
-        let names = [
-            ("MyKind", &*kind),
-            ("myplural", &kubegraft_core::model::text::plural(&kind)),
-            ("my-name", name),
-        ];
+        let names = [("MyKind", &*kind), ("myplural", &text::plural(&kind)), ("my-name", name)];
         let found =
             names.iter().find_map(|(mark, text)| Some([text, word.strip_prefix(mark)?].concat()));
         found.unwrap_or_else(|| word.into())
@@ -113,4 +109,15 @@ pub fn run(Args { name, lang }: Args) -> Result<()> {
     );
     next.lines().for_each(output::result);
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plurals_are_english() {
+        let plurals = ["Policy", "Gateway", "Ingress", "Patch", "WebSite"].map(text::plural);
+        assert_eq!(plurals, ["policies", "gateways", "ingresses", "patches", "websites"]);
+    }
 }

@@ -38,7 +38,7 @@ pub fn run(args: Args) -> Result<()> {
     let module = args.module.map_or_else(|| build::project(Path::new(".")), Ok)?;
     let guest = Code::from_file(module)?.module;
     let (manifest, mut given) = (guest.manifest().clone(), serde_json::Map::new());
-    settings::assign(&manifest, &mut given, &args.set).map_err(anyhow::Error::msg)?;
+    settings::assign(&manifest, &mut given, &args.set)?;
     // The output may be applied, so its passwords must be secret and its certificates valid.
     let (now, seed) = (SystemClock.now_unix_ms(), SystemClock.seed());
     let mut world = World::new(guest, &given, Arc::new(FakeApiServer), now, seed)?;

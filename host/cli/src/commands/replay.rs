@@ -35,8 +35,7 @@ pub fn run(args: Args) -> Result<()> {
     let mut recording = Recording::read(&args.recording)?;
     let file = args.module.map_or_else(|| build::project(Path::new(".")), Ok)?;
     let guest = Code::from_file(file)?.module;
-    settings::assign(guest.manifest(), &mut recording.settings, &args.set)
-        .map_err(anyhow::Error::msg)?;
+    settings::assign(guest.manifest(), &mut recording.settings, &args.set)?;
     let (context, decision) = recording.replay(guest.clone())?;
     let report = PassReport::of(&context, &decision);
     match args.output {

@@ -44,8 +44,7 @@ pub async fn run(target: &ClusterFlags, args: Args) -> Result<()> {
         .list(&kubegraft_api::kind(), &Query::default())
         .await
         .context("cannot list modules")?;
-    let modules =
-        objects.iter().map(|object| PolicyModule::read(object).map_err(anyhow::Error::msg));
+    let modules = objects.iter().map(|object| PolicyModule::read(object));
     let modules: Vec<_> = modules.collect::<Result<_>>()?;
     match args.output {
         Some(format) => {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use kubegraft_core::fake::Server;
 use kubegraft_core::model::{Guest, text};
 use kubegraft_testkit::scenario::Scenario;
@@ -78,12 +78,18 @@ pub fn run(args: Args) -> Result<()> {
     let cases = find(&args, &modules)?;
     let server = args.cluster.then(RealServer::start).transpose()?.map(Arc::new);
     let run_case = |case: &Case| {
-        let (source, guest) = case.source.clone().map_err(anyhow::Error::msg)?;
+        let (source, guest) = case.source.as_ref().map_err(|why| anyhow!("{why:#}"))?;
         server.iter().try_for_each(|server| server.clear())?;
         let server = server.clone().map(|server| server as Arc<dyn Server>);
         let dir = case.file.parent().unwrap_or(Path::new(""));
-        Runner { guest, load: &|path| modules.get(path), server, update: args.update, dir }
-            .run(&source)
+        Runner {
+            guest: guest.clone(),
+            load: &|path| modules.get(path),
+            server,
+            update: args.update,
+            dir,
+        }
+        .run(source)
     };
 
     let started = Instant::now();
@@ -94,7 +100,7 @@ pub fn run(args: Args) -> Result<()> {
         std::fs::write(path, junit::report(&cases, &results))
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
-    let failed = results.iter().filter(|(_, failure)| failure.is_some()).count();
+    let failed = results.iter().filter(|result| result.failure.is_some()).count();
     let all = text::count(cases.len(), "scenario");
     ensure!(failed == 0, "{failed} of {all} failed");
     output::result(format!("{all} passed in {:.2} s", started.elapsed().as_secs_f64()));
@@ -114,13 +120,13 @@ fn find(args: &Args, modules: &Modules) -> Result<Vec<Case>> {
             let case = |name: &str, source| Case { file: file.clone(), name: name.into(), source };
             match files::documents(&file) {
                 Ok(all) if all.is_empty() => {
-                    cases.push(case("", Err("the file holds no scenario".into())))
+                    cases.push(case("", Err(anyhow!("the file holds no scenario"))))
                 }
                 Ok(all) => cases.extend(all.into_iter().map(|source| {
                     let name = source.value["name"].as_str().unwrap_or_default().to_owned();
                     case(&name, Ok((source, guest.clone())))
                 })),
-                Err(why) => cases.push(case("", Err(format!("{why:#}")))),
+                Err(why) => cases.push(case("", Err(why))),
             }
         }
     }

@@ -23,7 +23,7 @@ pub struct Args {
 pub async fn run(target: &ClusterFlags, Args { name, timeout }: Args) -> Result<()> {
     let client = target.installed().await?;
     // An unload that was cut short leaves rights without a module, and running it again ends that.
-    if access::held(&client, &name).await?.0.is_empty() {
+    if access::held(&client, &name).await?.is_empty() {
         modules::get(&client, &name).await?;
     }
     client

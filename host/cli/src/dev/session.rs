@@ -131,8 +131,7 @@ impl Session {
         let new = || PolicyModule::new(name, PolicyModuleSpec::default());
         let (mut module, manifest) = (current.cloned().unwrap_or_else(new), code.module.manifest());
         module.spec.source = storage::pack(&code.wasm).0;
-        settings::assign(manifest, &mut module.spec.settings, &self.settings)
-            .map_err(anyhow::Error::msg)?;
+        settings::assign(manifest, &mut module.spec.settings, &self.settings)?;
         module
             .context(manifest, &module.spec.settings)
             .map_err(|why| anyhow!("bad settings: {why}"))?;

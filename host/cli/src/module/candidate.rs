@@ -116,7 +116,7 @@ impl Args {
         module
             .context(manifest, &module.spec.settings)
             .map_err(|why| anyhow!("bad settings: {why}{hint}"))?;
-        module.check_parent_kind(manifest).map_err(anyhow::Error::msg)?;
+        module.check_parent_kind(manifest)?;
         Ok(module)
     }
 }

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use kubegraft_core::model::MAX_MODULE_BYTES;
 use kubegraft_sandbox::{Module, Sandbox};
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use kubegraft_api::Source;
 use kubegraft_registry::Reference;
 
@@ -38,6 +38,6 @@ impl Origin {
             || name.ends_with(".wasm")
             || !(name.contains([':', '@']) || first.contains('.') || first == "localhost");
         let parsed = (!is_file || name.starts_with("oci://")).then(|| name.parse());
-        parsed.transpose().map_err(|why: String| anyhow!(why))
+        parsed.transpose()
     }
 }

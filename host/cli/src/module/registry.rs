@@ -8,8 +8,6 @@ use kubegraft_registry::credentials::{self, Login};
 use kubegraft_registry::signature::Keys;
 use kubegraft_registry::{Access, Fetcher, Prefix, Reference, Repository};
 
-use crate::cluster::access;
-
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
@@ -71,11 +69,7 @@ impl PullPolicyFlags {
 }
 
 /// Reads the file that a flag names, and blames both for any error.
-pub fn use_file<T>(
-    flag: &str,
-    path: &Path,
-    parse: impl FnOnce(&[u8]) -> Result<T, String>,
-) -> Result<T> {
-    let parsed = std::fs::read(path).map_err(|why| why.to_string()).and_then(|bytes| parse(&bytes));
-    parsed.map_err(anyhow::Error::msg).with_context(|| format!("{flag} {}", path.display()))
+pub fn use_file<T>(flag: &str, path: &Path, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+    let parsed = std::fs::read(path).map_err(anyhow::Error::from).and_then(|bytes| parse(&bytes));
+    parsed.with_context(|| format!("{flag} {}", path.display()))
 }

@@ -2,8 +2,7 @@
 
 use anyhow::{Result, bail};
 use futures::StreamExt;
-use kubegraft_api::rights::Rights;
-use kubegraft_api::{PolicyModule, Preview};
+use kubegraft_api::{Grants, PolicyModule, Preview};
 use kubegraft_cluster::Client;
 use kubegraft_core::model::{Guest, Redactor};
 use kubegraft_core::pass::PassResult;
@@ -18,11 +17,11 @@ use crate::preview::report::{ParentDiff, Report};
 /// Previews the revision in `module`'s spec against the one in its status.
 pub async fn compare(client: &Client, module: &PolicyModule, code: &Code) -> Result<Report> {
     let (name, manifest) = (module.name(), code.module.manifest());
-    let needed = Rights::needed(manifest, &module.spec.namespaces);
+    let needed = Grants::needed(manifest, &module.spec.namespaces);
     let held = async { access::in_force(client, name, &access::held(client, name).await?).await };
     let held = held.await.unwrap_or_else(|why| {
         output::note(format!("warning: every right counts as new, as you {why:#}"));
-        Rights::default()
+        Grants::default()
     });
     let new_rights = needed.beyond(&held).to_string();
     let mut report = Report {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use kubegraft_api::{PolicyModule, Revision};
-use kubegraft_cluster::{Cache, Client, ClusterWriter, Fence, Listener, Role};
+use kubegraft_cluster::{Cache, Client, ClusterWriter, Fence, ResourceEventHandler, Role};
 use kubegraft_core::model::{Guest, Key, Object, ObjectId};
 use kubegraft_core::pass::{Memory, StaleReason};
 use kubegraft_operator::Loaded;
@@ -26,7 +26,7 @@ pub struct ReadOnlyCluster {
 #[derive(Default)]
 struct HealthNotifier(Notify);
 
-impl Listener for HealthNotifier {
+impl ResourceEventHandler for HealthNotifier {
     fn changed(&self, _: Role, _: Option<&Arc<Object>>, _: Option<&Arc<Object>>, _: bool) {}
 
     fn health_changed(&self) {
@@ -55,7 +55,7 @@ impl ReadOnlyCluster {
         while loaded.informers.is_syncing() {
             self.health.0.notified().await;
         }
-        loaded.informers.all_ready().map_err(anyhow::Error::msg)?;
+        loaded.informers.all_ready()?;
         for spec in loaded.informers.child_watches() {
             let adoption_candidates = loaded.informers.adoption_candidates(spec).await;
             for (parent, object) in

@@ -8,7 +8,6 @@ use kubegraft_core::planner::Change;
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
-use crate::preview::print;
 use crate::preview::report::{ParentDiff, Report};
 
 const PLAIN: Style = Style::new();

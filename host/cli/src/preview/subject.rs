@@ -24,8 +24,8 @@ pub struct Args {
     name: Option<String>,
 }
 
-fn kind_and_name(text: &str) -> Result<(String, String), &'static str> {
-    let (kind, name) = text.split_once('/').ok_or("write it as KIND/NAME, such as app/hello")?;
+fn kind_and_name(text: &str) -> Result<(String, String)> {
+    let (kind, name) = text.split_once('/').context("write it as KIND/NAME, such as app/hello")?;
     Ok((kind.to_lowercase(), name.into()))
 }
 

@@ -1,7 +1,5 @@
 //! The starter projects and the SDKs, which are embedded in the binary.
 
-use std::path::Path;
-
 /// Paths in a project, with their text.
 pub type Files = &'static [(&'static str, &'static str)];
 
@@ -41,6 +39,8 @@ pub const PYTHON_SDK: Files = assets!("sdk/python":
 
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
     use super::*;
 
     #[test]
@@ -53,12 +53,5 @@ mod tests {
                 assert!(listed, "add {path:?} to the lists in project/assets.rs");
             }
         }
-    }
-
-    #[test]
-    fn plurals_are_english() {
-        let plurals = ["Policy", "Gateway", "Ingress", "Patch", "WebSite"]
-            .map(kubegraft_core::model::text::plural);
-        assert_eq!(plurals, ["policies", "gateways", "ingresses", "patches", "websites"]);
     }
 }

@@ -3,6 +3,7 @@
 pub mod artifact;
 pub mod assets;
 pub mod build;
+pub mod cargo;
 pub mod layout;
 pub mod python;
 pub mod rust;

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
-use kubegraft_core::model::json::{items, text};
 use kubegraft_testkit::local::tools;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::output;
 use crate::project::artifact::Artifact;
+use crate::project::cargo;
 
 const TARGET: &str = "wasm32-unknown-unknown";
 
@@ -95,24 +95,22 @@ struct Package {
 impl Package {
     fn read(rust: &Toolchain) -> Result<Self> {
         let metadata = rust.output_of("cargo", &["metadata", "--no-deps", "--format-version=1"])?;
-        let metadata: Value = serde_json::from_str(&metadata)?;
+        let metadata: cargo::Metadata = serde_json::from_str(&metadata)
+            .context("cannot read the output of `cargo metadata`")?;
         let manifest = rust.dir.join("Cargo.toml");
-        let package = items(&metadata["packages"])
-            .iter()
-            .find(|package| Path::new(text(&package["manifest_path"])) == manifest)
+        let package = (metadata.packages.into_iter())
+            .find(|package| package.manifest_path == manifest)
             .with_context(|| format!("{manifest:?} is a workspace; give one member's folder"))?;
+        let mut crate_types = package.targets.iter().flat_map(|target| &target.crate_types);
         ensure!(
-            items(&package["targets"])
-                .iter()
-                .flat_map(|t| items(&t["crate_types"]))
-                .any(|t| t == "cdylib"),
+            crate_types.any(|crate_type| crate_type == "cdylib"),
             "{manifest:?} builds no module; give it a [lib] with crate-type = [\"cdylib\"]"
         );
         Ok(Self {
-            id: text(&package["id"]).into(),
-            name: text(&package["name"]).into(),
-            workspace: text(&metadata["workspace_root"]).into(),
-            target_dir: text(&metadata["target_directory"]).into(),
+            id: package.id,
+            name: package.name,
+            workspace: metadata.workspace_root,
+            target_dir: metadata.target_directory,
         })
     }
 }
@@ -149,14 +147,7 @@ fn compile(rust: &Toolchain, package: &Package, profile: Profile) -> Result<Path
 
     let output = cargo.output().context("cannot run cargo")?;
     ensure!(output.status.success(), "cargo could not build {}", package.name);
-    String::from_utf8_lossy(&output.stdout)
-        .lines()
-        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
-        .filter(|message| message["package_id"] == package.id)
-        .find_map(|message| {
-            let mut files = items(&message["filenames"]).iter().map(text);
-            files.find(|file| file.ends_with(".wasm")).map(PathBuf::from)
-        })
+    cargo::wasm_file(&String::from_utf8_lossy(&output.stdout), &package.id)
         .context("cargo named no .wasm file among its results")
 }
 

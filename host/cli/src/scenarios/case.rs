@@ -12,8 +12,11 @@ use kubegraft_testkit::files::Document;
 pub struct Case {
     pub file: PathBuf,
     pub name: String,
-    pub source: Result<(Document, Arc<dyn Guest>), String>,
+    pub source: Result<(Document, Arc<dyn Guest>)>,
 }
 
-/// How long a case took, and why it failed.
-pub type CaseResult = (Duration, Option<String>);
+pub struct CaseResult {
+    pub time: Duration,
+    /// Why the case failed, if it did.
+    pub failure: Option<String>,
+}

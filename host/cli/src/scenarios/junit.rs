@@ -5,13 +5,13 @@ use kubegraft_core::model::text;
 use crate::scenarios::case::{Case, CaseResult};
 
 pub fn report(cases: &[Case], results: &[CaseResult]) -> String {
-    let failures = results.iter().filter(|(_, failure)| failure.is_some()).count();
+    let failures = results.iter().filter(|result| result.failure.is_some()).count();
     let mut xml = format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n\
          <testsuite name=\"kubegraft\" tests=\"{}\" failures=\"{failures}\">\n",
         cases.len()
     );
-    for (case, (time, failure)) in cases.iter().zip(results) {
+    for (case, CaseResult { time, failure }) in cases.iter().zip(results) {
         let (file, name) = (escape(&case.file.display().to_string()), escape(&case.name));
         let time = time.as_secs_f64();
         xml += &format!(

@@ -26,19 +26,19 @@ pub fn in_parallel(
                 while let Some((case, sender)) = next() {
                     let started = Instant::now();
                     let failure = run_case(case).err().map(|why| format!("{why:#}"));
-                    _ = sender.send((started.elapsed(), failure));
+                    _ = sender.send(CaseResult { time: started.elapsed(), failure });
                 }
             })?;
         }
         let results = cases.iter().zip(receivers).map(|(case, receiver)| {
             let result: CaseResult = receiver.recv()?;
-            let word = if result.1.is_some() { "FAIL" } else { "ok" };
+            let word = if result.failure.is_some() { "FAIL" } else { "ok" };
             output::result(format!(
                 "{word:6}{}: {}",
                 case.file.display(),
                 text::line(&case.name, 200)
             ));
-            for line in result.1.iter().flat_map(|why| why.lines()) {
+            for line in result.failure.iter().flat_map(|why| why.lines()) {
                 output::result(format!("      {line}"));
             }
             Ok(result)

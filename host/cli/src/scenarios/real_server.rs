@@ -7,9 +7,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use kubegraft_cluster::{Cache, Client, ClusterWriter, Listener, Patch, Role};
+use k8s_openapi::api::core::v1::ServiceAccount;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use kubegraft_cluster::{Cache, Client, ClusterWriter, Patch, ResourceEventHandler, Role};
 use kubegraft_core::fake::{Request, Server};
-use kubegraft_core::model::{ApiError, Kind, Object, ObjectId, Write, Writer, tracking};
+use kubegraft_core::model::{
+    ApiError, Kind, Object, ObjectId, UnreadableObject, Write, Writer, tracking,
+};
 use kubegraft_testkit::local::{ControlPlane, Options, runtime};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -39,7 +43,7 @@ struct Contents {
 
 struct NoWatches;
 
-impl Listener for NoWatches {
+impl ResourceEventHandler for NoWatches {
     fn changed(&self, _: Role, _: Option<&Arc<Object>>, _: Option<&Arc<Object>>, _: bool) {}
 
     fn health_changed(&self) {}
@@ -188,10 +192,12 @@ impl RealServer {
             && id.kind.is("v1", "Pod")
         {
             let name = pod["spec"]["serviceAccountName"].as_str().filter(|name| !name.is_empty());
-            let metadata =
-                json!({ "name": name.unwrap_or("default"), "namespace": *id.key.namespace });
-            let account =
-                json!({ "apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata });
+            let metadata = ObjectMeta {
+                name: Some(name.unwrap_or("default").into()),
+                namespace: Some(id.key.namespace.to_string()),
+                ..ObjectMeta::default()
+            };
+            let account = json!(ServiceAccount { metadata, ..ServiceAccount::default() });
             let id = id_of(&account);
             if contents.created.insert(id.clone()) {
                 runtime().block_on(client.patch(&id, "", Patch::Apply, "kubegraft", &account))?;
@@ -214,7 +220,7 @@ impl Server for RealServer {
     fn write(&self, request: &Request) -> Result<Option<Arc<Object>>, ApiError> {
         let (mut contents, id) = (self.contents.lock(), request.id);
         let Some(stored) = self.send(&mut contents, request)? else { return Ok(None) };
-        let unreadable = |why: String| ApiError::new(0, "", why);
+        let unreadable = |why: UnreadableObject| ApiError::new(0, "", why.to_string());
         let ours = match (request.live, request.write) {
             (None, Write::Create(body)) => {
                 let uid = body["metadata"]["uid"].as_str().unwrap_or_default();
@@ -228,7 +234,9 @@ impl Server for RealServer {
         object["metadata"]["managedFields"] = stored.managed_fields().into();
         object["metadata"]["creationTimestamp"] = ours["creationTimestamp"].clone();
         let object = translate(&object, contents.uids.iter().map(|(ours, real)| (real, ours)));
-        Object::from_value(&id.kind, &object).map(Some).map_err(|why| unreadable(why.to_string()))
+        Object::from_value(&id.kind, &object)
+            .map(Some)
+            .map_err(|why| ApiError::new(0, "", why.to_string()))
     }
 }
 
