@@ -3,7 +3,11 @@
 use std::collections::HashSet;
 use std::time::Instant;
 
-use kubegraft_core::model::{ApiError, Event, Kind, Object, ObjectId, json as values, text};
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{self as corev1, EventSource, ObjectReference};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
+use kubegraft_core::model::json::sha256;
+use kubegraft_core::model::{ApiError, Event, Kind, Object, ObjectId, text};
 use serde_json::json;
 
 use crate::client::{Client, Patch};
@@ -62,10 +66,11 @@ fn name(about: &Object, source: &str, event: &Event) -> String {
     format!(
         "{}-{}",
         stem.chain(['e']).take(40).collect::<String>(),
-        &values::sha256(content.as_bytes())[..20]
+        &sha256(content.as_bytes())[..20]
     )
 }
 
+/// Creates the Event. If it exists already, this counts it again only when it has `recurred`.
 async fn write(
     client: &Client,
     source: &str,
@@ -74,36 +79,69 @@ async fn write(
     name: &str,
     recurred: bool,
 ) -> Result<(), ApiError> {
-    let ObjectId { kind, key } = &about.id;
-    let namespace = key.namespace().unwrap_or("default");
+    let namespace = about.id.key.namespace().unwrap_or("default");
     let id = ObjectId::new(&Kind::namespaced("v1", "Event", "events"), namespace, name);
-    let now = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
-    if let Some(earlier) = client.get(&id).await? {
-        if recurred {
-            let count = earlier.field("count").ok().and_then(|count| count.as_u64()).unwrap_or(1);
-            let again = json!({ "count": count + 1, "lastTimestamp": now });
-            client.patch(&id, "", Patch::Merge, "kubegraft", &again).await?;
+    let now = Time(Timestamp::now());
+    match client.get_as::<corev1::Event>(&id).await? {
+        None => client.create(&id, &new_event(source, about, event, name, now)).await.map(drop),
+        Some(earlier) if recurred => {
+            let count = earlier.count.unwrap_or(1).saturating_add(1);
+            let patch = json!({ "count": count, "lastTimestamp": now });
+            client.patch(&id, "", Patch::Merge, "kubegraft", &patch).await.map(drop)
         }
-        return Ok(());
+        Some(_) => Ok(()),
     }
+}
+
+fn new_event(source: &str, about: &Object, event: &Event, name: &str, now: Time) -> corev1::Event {
+    let ObjectId { kind, key } = &about.id;
     let lines: Vec<String> = event.message.lines().map(|line| text::line(line, 1000)).collect();
-    let object = json!({
-        "metadata": { "name": name },
-        "involvedObject": {
-            "apiVersion": kind.api_version,
-            "kind": kind.kind,
-            "namespace": key.namespace(),
-            "name": *key.name,
-            "uid": *about.meta.uid,
+    corev1::Event {
+        metadata: ObjectMeta { name: Some(name.into()), ..ObjectMeta::default() },
+        involved_object: ObjectReference {
+            api_version: Some(kind.api_version.to_string()),
+            kind: Some(kind.kind.to_string()),
+            namespace: key.namespace().map(String::from),
+            name: Some(key.name.to_string()),
+            uid: Some(about.meta.uid.to_string()),
+            ..ObjectReference::default()
         },
-        "type": if event.warning { "Warning" } else { "Normal" },
-        "reason": text::line(&event.reason, 120),
-        "message": lines.join(" "),
-        "source": { "component": source },
-        "reportingComponent": source,
-        "firstTimestamp": now,
-        "lastTimestamp": now,
-        "count": 1,
-    });
-    client.create(&id, &object).await.map(drop)
+        type_: Some(if event.warning { "Warning" } else { "Normal" }.into()),
+        reason: Some(text::line(&event.reason, 120)),
+        message: Some(lines.join(" ")),
+        source: Some(EventSource { component: Some(source.into()), host: None }),
+        reporting_component: Some(source.into()),
+        first_timestamp: Some(now.clone()),
+        last_timestamp: Some(now),
+        count: Some(1),
+        ..corev1::Event::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_event_names_its_object_and_has_a_message_of_one_line() {
+        let node = json!({ "metadata": { "name": "a", "uid": "1" } });
+        let node = Object::from_value(&Kind::cluster("v1", "Node", "nodes"), &node).unwrap();
+        let event = Event { warning: true, reason: "Failed".into(), message: "no\nroom".into() };
+        let now = Time("2026-01-02T03:04:05.678Z".parse().unwrap());
+        let expected = json!({
+            "apiVersion": "v1",
+            "kind": "Event",
+            "metadata": { "name": "a-1" },
+            "involvedObject": { "apiVersion": "v1", "kind": "Node", "name": "a", "uid": "1" },
+            "type": "Warning",
+            "reason": "Failed",
+            "message": "no room",
+            "source": { "component": "app" },
+            "reportingComponent": "app",
+            "firstTimestamp": "2026-01-02T03:04:05Z",
+            "lastTimestamp": "2026-01-02T03:04:05Z",
+            "count": 1,
+        });
+        assert_eq!(json!(new_event("app", &node, &event, "a-1", now)), expected);
+    }
 }

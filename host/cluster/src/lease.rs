@@ -7,8 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::api::coordination::v1::{self as coordination, LeaseSpec};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use kubegraft_core::model::{ApiError, Kind, ObjectId, SYSTEM_NAMESPACE, text};
-use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use crate::client::Client;
@@ -26,35 +27,71 @@ fn id(class: &str) -> ObjectId {
     ObjectId::new(&kind, SYSTEM_NAMESPACE, &format!("kubegraft-{class}"))
 }
 
-/// A class's Lease as it was read. It is null if there is none.
+/// A class's Lease as it was read, if the class has one.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Lease(Value);
+pub struct Lease(Option<coordination::Lease>);
 
 impl Lease {
     pub async fn read(client: &Client, class: &str) -> Result<Self, ApiError> {
-        let object = client.get(&id(class)).await?;
-        Ok(Self(object.and_then(|it| serde_json::from_str(it.json()).ok()).unwrap_or_default()))
+        client.get_as(&id(class)).await.map(Self)
+    }
+
+    fn exists(&self) -> bool {
+        self.0.is_some()
+    }
+
+    fn spec(&self) -> Option<&LeaseSpec> {
+        self.0.as_ref()?.spec.as_ref()
     }
 
     pub fn holder(&self) -> Option<&str> {
-        self.0["spec"]["holderIdentity"].as_str().filter(|holder| !holder.is_empty())
+        self.spec()?.holder_identity.as_deref().filter(|holder| !holder.is_empty())
     }
 
     /// Whether a host seems to hold it. This trusts the clocks, so it is only for messages.
     pub fn looks_held(&self) -> bool {
-        let renewed = self.0["spec"]["renewTime"].as_str().and_then(|at| at.parse().ok());
+        let renewed = self.spec().and_then(|spec| spec.renew_time.as_ref());
         let duration = SignedDuration::try_from(self.duration()).unwrap_or_default();
         self.holder().is_some()
-            && renewed.is_some_and(|at| Timestamp::now().duration_since(at) < duration)
+            && renewed.is_some_and(|time| Timestamp::now().duration_since(time.0) < duration)
     }
 
     fn duration(&self) -> Duration {
-        Duration::from_secs(self.0["spec"]["leaseDurationSeconds"].as_u64().unwrap_or(0))
+        let seconds = self.spec().and_then(|spec| spec.lease_duration_seconds?.try_into().ok());
+        Duration::from_secs(seconds.unwrap_or(0))
+    }
+
+    fn process(&self) -> Option<&str> {
+        self.0.as_ref()?.metadata.annotations.as_ref()?.get(PROCESS_ANNOTATION).map(String::as_str)
     }
 
     fn is_held_by(&self, identity: &str, process: &str) -> bool {
-        self.holder() == Some(identity)
-            && self.0["metadata"]["annotations"][PROCESS_ANNOTATION] == process
+        self.holder() == Some(identity) && self.process() == Some(process)
+    }
+
+    /// The Lease as a process writes it to acquire or renew it. It keeps its resource version.
+    fn claimed_by(self, identity: &str, process: &str, duration: Duration) -> coordination::Lease {
+        let (is_renewal, now) = (self.is_held_by(identity, process), MicroTime(Timestamp::now()));
+        let mut lease = self.0.unwrap_or_default();
+        let annotations = lease.metadata.annotations.get_or_insert_default();
+        annotations.insert(PROCESS_ANNOTATION.into(), process.into());
+        let spec = lease.spec.get_or_insert_default();
+        if !is_renewal {
+            let transitions = spec.lease_transitions.map_or(0, |count| count.saturating_add(1));
+            spec.lease_transitions = Some(transitions);
+            spec.acquire_time = Some(now.clone());
+        }
+        spec.holder_identity = Some(identity.into());
+        spec.lease_duration_seconds = Some(duration.as_secs().try_into().unwrap_or(i32::MAX));
+        spec.renew_time = Some(now);
+        lease
+    }
+
+    /// The Lease as its holder writes it to give it up.
+    fn released(self) -> coordination::Lease {
+        let mut lease = self.0.unwrap_or_default();
+        lease.spec.get_or_insert_default().holder_identity = Some(String::new());
+        lease
     }
 }
 
@@ -152,8 +189,7 @@ impl Elector {
 
     async fn round(&mut self) -> Result<(), ApiError> {
         let lease = Lease::read(&self.client, &self.class).await?;
-        let ours = lease.is_held_by(&self.identity, &self.process);
-        if !ours {
+        if !lease.is_held_by(&self.identity, &self.process) {
             self.end_term("the Lease was taken or deleted");
             if !self.may_take(&lease) {
                 self.stand_by(&lease);
@@ -161,7 +197,7 @@ impl Elector {
             }
         }
         let sent = uptime();
-        self.claim(lease, ours).await?;
+        self.claim(lease).await?;
         self.end_stale_term();
         (self.renewed, self.rival) = (Some(sent), None);
         match self.fence() {
@@ -183,7 +219,7 @@ impl Elector {
                 self.rival = Some((lease.clone(), uptime()));
             }
             // The holder of a Lease that was deleted may still be writing.
-            None if !lease.0.is_null() => return true,
+            None if lease.exists() => return true,
             _ => {}
         }
         self.rival.as_ref().is_none_or(|(seen, since)| uptime() > *since + seen.duration())
@@ -203,19 +239,10 @@ impl Elector {
     }
 
     /// Writes against the version that was read, so only one of two rivals succeeds.
-    async fn claim(&self, Lease(mut lease): Lease, ours: bool) -> Result<(), ApiError> {
-        let (id, exists) = (id(&self.class), !lease.is_null());
-        let now = json!(format!("{:.6}", Timestamp::now()));
-        lease["metadata"]["name"] = json!(*id.key.name);
-        lease["metadata"]["annotations"][PROCESS_ANNOTATION] = json!(self.process);
-        let spec = &mut lease["spec"];
-        if !ours {
-            let transitions = spec["leaseTransitions"].as_u64().map_or(0, |count| count + 1);
-            (spec["leaseTransitions"], spec["acquireTime"]) = (json!(transitions), now.clone());
-        }
-        spec["holderIdentity"] = json!(self.identity);
-        spec["leaseDurationSeconds"] = json!(self.duration.as_secs());
-        spec["renewTime"] = now;
+    async fn claim(&self, lease: Lease) -> Result<(), ApiError> {
+        let (id, exists) = (id(&self.class), lease.exists());
+        let mut lease = lease.claimed_by(&self.identity, &self.process, self.duration);
+        lease.metadata.name = Some(id.key.name.to_string());
         match exists {
             true => self.client.replace(&id, "kubegraft", &lease).await.map(drop),
             false => self.client.create(&id, &lease).await.map(drop),
@@ -225,16 +252,65 @@ impl Elector {
     /// Gives the Lease up, so that a standby need not wait. No write may be under way.
     pub async fn release(self) -> Result<(), ApiError> {
         loop {
-            let mut lease = Lease::read(&self.client, &self.class).await?;
+            let lease = Lease::read(&self.client, &self.class).await?;
             if !lease.is_held_by(&self.identity, &self.process) {
                 return Ok(());
             }
-            lease.0["spec"]["holderIdentity"] = "".into();
-            match self.client.replace(&id(&self.class), "kubegraft", &lease.0).await {
+            match self.client.replace(&id(&self.class), "kubegraft", &lease.released()).await {
                 // Our own last renewal has only just arrived.
                 Err(why) if why.code == 409 => {}
                 result => return result.map(|_| tracing::info!("released the Lease")),
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    const DURATION: Duration = Duration::from_secs(15);
+
+    fn claim(lease: Lease, identity: &str, process: &str) -> Lease {
+        Lease(Some(lease.claimed_by(identity, process, DURATION)))
+    }
+
+    fn transitions(lease: &Lease) -> Option<i32> {
+        lease.spec()?.lease_transitions
+    }
+
+    #[test]
+    fn only_a_change_of_process_counts_as_a_transition() {
+        let acquired = claim(Lease::default(), "host", "first");
+        assert!(acquired.looks_held() && acquired.is_held_by("host", "first"));
+        assert_eq!((transitions(&acquired), acquired.duration()), (Some(0), DURATION));
+
+        let renewed = claim(acquired.clone(), "host", "first");
+        assert_eq!(transitions(&renewed), Some(0));
+        assert_eq!(renewed.spec().unwrap().acquire_time, acquired.spec().unwrap().acquire_time);
+
+        let taken_over = claim(renewed, "host", "second");
+        assert_eq!(transitions(&taken_over), Some(1));
+        assert!(!taken_over.is_held_by("host", "first"));
+    }
+
+    #[test]
+    fn a_claim_and_a_release_are_written_against_the_version_that_was_read() {
+        let stored = json!({
+            "metadata": { "resourceVersion": "7" },
+            "spec": {
+                "holderIdentity": "other",
+                "leaseDurationSeconds": 15,
+                "renewTime": "2020-01-01T00:00:00.000000Z",
+            },
+        });
+        let expired = Lease(serde_json::from_value(stored).unwrap());
+        assert!(expired.holder() == Some("other") && !expired.looks_held());
+
+        let released = claim(expired, "host", "first").released();
+        assert_eq!(released.metadata.resource_version.as_deref(), Some("7"));
+        assert_eq!(Lease(Some(released)).holder(), None);
     }
 }
