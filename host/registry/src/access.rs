@@ -38,6 +38,10 @@ impl Access {
         Ok(())
     }
 
+    pub(super) fn allows_plain_http(&self, at: &Reference) -> bool {
+        at.is_loopback() || self.plain_http.iter().any(|prefix| prefix.covers(at))
+    }
+
     pub(super) fn client(
         &self,
         at: &Reference,

@@ -13,7 +13,7 @@ use crate::access::{ANSWER, Access};
 use crate::artifact::{self, Artifact, Blob, MANIFEST_TYPE, digest_of};
 use crate::credentials::Login;
 use crate::error::FetchError;
-use crate::failure::{cause, is_silent, speaks_no_tls, status};
+use crate::failure::{cause, has_bad_certificate, is_unreachable, speaks_no_tls, status};
 use crate::reference::Reference;
 
 const TRANSFER: Duration = Duration::from_secs(600);
@@ -63,20 +63,23 @@ impl Repository {
             let unusable = |why| FetchError::Missing(format!("cannot {verb} {at}: {why}"));
             access.client(at, protocol, push).map_err(unusable)
         };
-        let mut this =
+        let mut repository =
             Self { client: client(ClientProtocol::Https)?, login, reference: at.clone(), verb };
-        let mut greeted =
-            within(ANSWER, this.client.auth(&at.0, &this.login.auth, operation)).await;
-        // With no port given, plain HTTP is on another than TLS, and nothing may answer on that.
-        let other_port = !at.registry().contains(':');
-        if greeted.as_ref().is_err_and(|it| speaks_no_tls(it) || (other_port && is_silent(it)))
-            && (at.is_loopback() || access.plain_http.iter().any(|it| it.covers(at)))
-        {
-            this.client = client(ClientProtocol::Http)?;
-            greeted = within(ANSWER, this.client.auth(&at.0, &this.login.auth, operation)).await;
+        let mut authenticated =
+            within(ANSWER, repository.client.auth(&at.0, &repository.login.auth, operation)).await;
+        // If the reference names no port, HTTP and HTTPS have different ones, so a registry without
+        // TLS does not answer at all. A bad certificate is never a reason to go without TLS.
+        let default_port = !at.registry().contains(':');
+        let lacks_tls =
+            |failure| speaks_no_tls(failure) || (default_port && is_unreachable(failure));
+        if access.allows_plain_http(at) && authenticated.as_ref().is_err_and(lacks_tls) {
+            repository.client = client(ClientProtocol::Http)?;
+            authenticated =
+                within(ANSWER, repository.client.auth(&at.0, &repository.login.auth, operation))
+                    .await;
         }
-        greeted.map_err(|why| this.explain(&why))?;
-        Ok(this)
+        authenticated.map_err(|why| repository.explain(&why))?;
+        Ok(repository)
     }
 
     /// The manifest that the reference names.
@@ -182,7 +185,7 @@ impl Repository {
                     "the registry does not speak TLS; to allow that, pass --plain-http {registry}"
                 )
             }
-            Failure::RequestError(_) if cause.contains("certificate") => {
+            _ if has_bad_certificate(failure) => {
                 format!("{cause}; a private CA is given with --registry-ca")
             }
             Failure::RequestError(_) => format!("no answer from the registry: {cause}"),
@@ -198,4 +201,88 @@ async fn within<T>(
 ) -> Result<T, Failure> {
     let late = format!("the registry did not finish its answer within {} s", limit.as_secs());
     tokio::time::timeout(limit, request).await.map_err(|_| std::io::Error::other(late))?
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{Read, Write};
+    use std::net::{SocketAddr, TcpListener, TcpStream};
+    use std::sync::{Arc, mpsc};
+
+    use oci_client::secrets::RegistryAuth;
+    use rustls::pki_types::PrivateKeyDer;
+    use rustls::{ServerConfig, ServerConnection};
+
+    use super::*;
+
+    /// The first byte of a TLS handshake.
+    const TLS: u8 = 22;
+
+    /// Serves on loopback. It reports the first byte of each connection before it answers.
+    fn serve(answer: impl Fn(&mut TcpStream) + Send + 'static) -> (Reference, mpsc::Receiver<u8>) {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let (reference, (sender, first_bytes)) =
+            (reference_at(listener.local_addr().unwrap()), mpsc::channel());
+        std::thread::spawn(move || {
+            for mut stream in listener.incoming().flatten() {
+                let mut first = [0];
+                stream.peek(&mut first).unwrap();
+                _ = sender.send(first[0]);
+                answer(&mut stream);
+                // Closing with unread bytes would reset the connection, and lose the answer.
+                _ = stream.shutdown(std::net::Shutdown::Write);
+                _ = stream.read_to_end(&mut vec![]);
+            }
+        });
+        (reference, first_bytes)
+    }
+
+    fn reference_at(address: SocketAddr) -> Reference {
+        format!("{address}/app:1").parse().unwrap()
+    }
+
+    async fn open(reference: &Reference) -> Result<Repository, FetchError> {
+        let login = Login { auth: RegistryAuth::Anonymous, advice: String::new() };
+        Repository::to_pull(&Access::default(), reference, login).await
+    }
+
+    #[tokio::test]
+    async fn a_registry_on_loopback_that_speaks_no_tls_is_asked_again_over_plain_http() {
+        let (reference, first_bytes) =
+            serve(|stream| _ = stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 0\r\n\r\n"));
+        open(&reference).await.unwrap();
+        assert_eq!(Vec::from_iter(first_bytes.try_iter()), [TLS, b'G']);
+    }
+
+    #[tokio::test]
+    async fn a_bad_certificate_never_leads_to_plain_http() {
+        let (reference, first_bytes) = serve(|stream| {
+            let own = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
+            let key = PrivateKeyDer::Pkcs8(own.signing_key.serialize_der().into());
+            let provider = Arc::new(rustls::crypto::ring::default_provider());
+            let config = ServerConfig::builder_with_provider(provider);
+            let config =
+                config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+            let config = config.with_single_cert(vec![own.cert.der().clone()], key).unwrap();
+            _ = ServerConnection::new(Arc::new(config)).unwrap().complete_io(stream);
+        });
+        let error = open(&reference).await.err().unwrap().to_string();
+        assert!(error.contains("certificate") && error.contains("--registry-ca"), "{error}");
+        assert_eq!(Vec::from_iter(first_bytes.try_iter()), [TLS]);
+    }
+
+    #[tokio::test]
+    async fn a_registry_is_unreachable_by_the_kind_of_error_and_not_by_its_words() {
+        // A socket that is bound and does not listen refuses connections.
+        let socket = tokio::net::TcpSocket::new_v4().unwrap();
+        socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+        let reference = reference_at(socket.local_addr().unwrap());
+        let client = Access::default().client(&reference, ClientProtocol::Https, false).unwrap();
+        let answer = client.auth(&reference.0, &RegistryAuth::Anonymous, RegistryOperation::Pull);
+        let refused = answer.await.unwrap_err();
+        assert!(is_unreachable(&refused) && !speaks_no_tls(&refused), "{refused:?}");
+
+        let same_words = Failure::from(std::io::Error::other(cause(&refused)));
+        assert!(!is_unreachable(&same_words));
+    }
 }
