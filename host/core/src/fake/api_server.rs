@@ -1,15 +1,17 @@
 //! An API server in miniature. `docs/scenarios.md` lists what it leaves out.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
+use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 
-use super::catalog::{self, Conform};
+use super::catalog;
 use super::ownership::Place;
-use super::store::{Request, Server};
-use crate::model::json::text;
-use crate::model::json::{self as values, items};
+use super::schema::Conform;
+use super::server::{Request, Server};
+use crate::model::json::{self as values, items, text};
 use crate::model::{ApiError, Object, ObjectId, Write, tracking};
 
 /// Metadata that a write cannot change.
@@ -28,17 +30,18 @@ pub struct FakeApiServer;
 
 impl Server for FakeApiServer {
     fn write(&self, request: &Request) -> Result<Option<Arc<Object>>, ApiError> {
-        let invalid =
-            |why| ApiError::new(422, "Invalid", format!("{} is invalid: {why}", request.id));
+        let invalid = |why: &dyn Display| {
+            ApiError::new(422, "Invalid", format!("{} is invalid: {why}", request.id))
+        };
         match (request.write, request.live) {
             (Write::Validate(_), _) => Ok(None),
             (Write::Create(_), Some(_)) => {
                 Err(ApiError::new(409, "Conflict", format!("{} already exists", request.id)))
             }
             (Write::Create(_), None) if !has_valid_name(request.id) => {
-                Err(invalid("a name has only lower-case letters, digits, `-` and `.`".into()))
+                Err(invalid(&"a name has only lower-case letters, digits, `-` and `.`"))
             }
-            (Write::Create(_), None) | (_, Some(_)) => store(request).map_err(invalid),
+            (Write::Create(_), None) | (_, Some(_)) => store(request).map_err(|why| invalid(&why)),
             (_, None) => Err(ApiError::new(404, "NotFound", format!("{} not found", request.id))),
         }
     }
@@ -52,15 +55,14 @@ fn has_valid_name(id: &ObjectId) -> bool {
         || id.kind.kind == "Event"
 }
 
-fn store(request: &Request) -> Result<Option<Arc<Object>>, String> {
+/// The object as it is stored after the write, or `None` if the write removes it.
+fn store(request: &Request) -> Result<Option<Arc<Object>>> {
     let (live, kind) = (request.live, &request.id.kind);
-    let before = live.map_or(Ok(json!({})), |live| live.to_value())?;
+    let before = live.map_or(Ok(json!({})), |live| live.to_value()).map_err(anyhow::Error::msg)?;
     let managed = live.map(|live| live.managed_fields()).unwrap_or_default();
     let mut entries = managed.clone();
     let mut after = change(request, &before, &mut entries)?;
-    if !after["metadata"].is_object() {
-        return Err("it has no metadata".into());
-    }
+    ensure!(after["metadata"].is_object(), "it has no metadata");
     let version = catalog::version(request.crd, kind);
     let separate_status = request.crd.is_none() || version["subresources"]["status"].is_object();
     if separate_status && !matches!(request.write, Write::Status { .. }) {
@@ -86,13 +88,13 @@ fn store(request: &Request) -> Result<Option<Arc<Object>>, String> {
     let edited = keys.filter(|key| counts(key)).any(|key| !values::same(&before[key], &after[key]));
     let generation = metadata["generation"].as_u64();
     let generation =
-        generation.map_or(1, |it| it.saturating_add((edited && live.is_some()).into()));
+        generation.map_or(1, |old| old.saturating_add((edited && live.is_some()).into()));
     let version = live.and_then(|live| live.version()).unwrap_or(1) + 1;
     let metadata = &mut after["metadata"];
     metadata["generation"] = generation.into();
     metadata["resourceVersion"] = version.to_string().into();
     metadata["managedFields"] = entries.into();
-    Object::from_value(kind, &after).map(Some).map_err(|why| why.to_string())
+    Ok(Some(Object::from_value(kind, &after)?))
 }
 
 fn copy(into: &mut Value, from: &Value, key: &str) {
@@ -105,7 +107,7 @@ fn copy(into: &mut Value, from: &Value, key: &str) {
 }
 
 /// The object after the request, with `entries` brought up to date.
-fn change(request: &Request, before: &Value, entries: &mut Vec<Value>) -> Result<Value, String> {
+fn change(request: &Request, before: &Value, entries: &mut Vec<Value>) -> Result<Value> {
     let group = request.id.kind.group();
     let root =
         Place::root(request.crd.is_none() && (!group.contains('.') || group.ends_with(".k8s.io")));
@@ -173,9 +175,9 @@ fn change(request: &Request, before: &Value, entries: &mut Vec<Value>) -> Result
 }
 
 /// Applies JSON patch operations.
-pub fn patch(value: &mut Value, operations: &[Value]) -> Result<(), String> {
-    let patch = serde_json::from_value::<json_patch::Patch>(operations.into());
-    json_patch::patch(value, &patch.map_err(|why| why.to_string())?).map_err(|why| why.to_string())
+pub fn patch(value: &mut Value, operations: &[Value]) -> Result<()> {
+    let patch = serde_json::from_value::<json_patch::Patch>(operations.into())?;
+    Ok(json_patch::patch(value, &patch)?)
 }
 
 /// An object without the fields that no manager owns.
@@ -196,7 +198,7 @@ fn admit(request: &Request, object: &mut Value) {
     let mut patch = json!({});
     if is_new("PersistentVolumeClaim") {
         let mut finalizers = items(&object["metadata"]["finalizers"]).to_vec();
-        finalizers.retain(|it| it != CLAIM_PROTECTION);
+        finalizers.retain(|name| name != CLAIM_PROTECTION);
         finalizers.push(CLAIM_PROTECTION.into());
         patch =
             json!({ "metadata": { "finalizers": finalizers }, "status": { "phase": "Pending" } });
@@ -208,7 +210,7 @@ fn admit(request: &Request, object: &mut Value) {
     } else if let Some(plain) =
         object["stringData"].as_object().filter(|_| request.id.kind.is_secret())
     {
-        let data = plain.iter().map(|(key, it)| (key, BASE64_STANDARD.encode(text(it))));
+        let data = plain.iter().map(|(key, value)| (key, BASE64_STANDARD.encode(text(value))));
         patch = json!({ "stringData": null, "data": Value::from_iter(data) });
     }
     json_patch::merge(object, &patch);

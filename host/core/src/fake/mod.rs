@@ -4,7 +4,11 @@ pub mod api_server;
 pub mod catalog;
 pub mod controllers;
 mod ownership;
+pub mod schema;
+mod server;
 pub mod store;
+mod watches;
 
 pub use api_server::FakeApiServer;
-pub use store::{Request, Server};
+pub use server::{Request, Server};
+pub use watches::Watches;

@@ -37,7 +37,7 @@ impl Place<'_> {
             "f:ownerReferences" => "uid",
             "f:ports" => {
                 let port =
-                    ["containerPort", "port"].into_iter().find(|it| item.get(it).is_some())?;
+                    ["containerPort", "port"].into_iter().find(|name| item.get(name).is_some())?;
                 return Some(format!("k:{}", json!({ port: item[port], "protocol": protocol() })));
             }
             _ => return None,
@@ -49,9 +49,9 @@ impl Place<'_> {
     fn parts(self, value: &Value) -> Option<Vec<(String, &Value)>> {
         match value {
             Value::Object(map) => {
-                Some(map.iter().map(|(key, it)| (format!("f:{key}"), it)).collect())
+                Some(map.iter().map(|(key, field)| (format!("f:{key}"), field)).collect())
             }
-            Value::Array(list) => list.iter().map(|it| Some((self.key(it)?, it))).collect(),
+            Value::Array(list) => list.iter().map(|item| Some((self.key(item)?, item))).collect(),
             _ => None,
         }
     }
@@ -59,7 +59,7 @@ impl Place<'_> {
     fn part<'v>(self, value: &'v Value, key: &str) -> Option<&'v Value> {
         match key.strip_prefix("f:") {
             Some(name) => value.get(name),
-            None => items(value).iter().find(|it| self.key(it).as_deref() == Some(key)),
+            None => items(value).iter().find(|item| self.key(item).as_deref() == Some(key)),
         }
     }
 
@@ -133,7 +133,7 @@ impl Place<'_> {
                 // The applied items keep their order, in the places that they and new ones take.
                 let (mut places, mut merged) = (vec![], vec![]);
                 for (key, part) in parts {
-                    let found = live.iter().position(|it| self.key(it).as_ref() == Some(&key));
+                    let found = live.iter().position(|item| self.key(item).as_ref() == Some(&key));
                     let place = found.unwrap_or(live.len());
                     live.extend(found.is_none().then_some(Value::Null));
                     let mut item = live[place].take();

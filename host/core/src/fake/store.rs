@@ -8,35 +8,18 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::catalog::Catalog;
+use super::server::{Request, Server};
 use crate::model::json as values;
-use crate::model::{ApiError, Cause, Context, Key, Kind, Object, ObjectId, OwnedKind, ReadError};
-use crate::model::{ReadKind, ReadMode, Reader, Selector, Write, tracking};
+use crate::model::{ApiError, Cause, Key, Kind, Object, ObjectId, Write};
 
-/// Who makes the scenario's own changes. No module can have this name.
+/// The field manager of a test's own writes. No module can have this name.
 pub const USER: &str = "test.user";
-/// Holds a Namespace until it is empty.
+/// The finalizer that holds a deleted Namespace until it is empty.
 pub const CONTENTS: &str = "kubegraft.dev/contents";
-
-/// Decides what a write does: [`FakeApiServer`](super::FakeApiServer), or a real API server.
-pub trait Server: Send + Sync {
-    /// The object afterwards, or `None` once it is gone. A created object must keep the UID and
-    /// the creation time that its body gives, so that every server leads to the same run.
-    fn write(&self, request: &Request) -> Result<Option<Arc<Object>>, ApiError>;
-}
-
-pub struct Request<'a> {
-    pub id: &'a ObjectId,
-    pub live: Option<&'a Arc<Object>>,
-    pub write: &'a Write,
-    /// The name in the field manager.
-    pub module: &'a str,
-    pub crd: Option<&'a Value>,
-    pub now_unix_ms: u64,
-}
 
 /// Everything that is stored at one moment. A copy shares the objects.
 #[derive(Clone, Default)]
-pub struct State {
+pub struct ClusterState {
     pub objects: BTreeMap<ObjectId, Arc<Object>>,
     /// The UIDs of deleted objects. An owner that was merely never given is not among them.
     pub gone: BTreeSet<Box<str>>,
@@ -44,10 +27,13 @@ pub struct State {
     pub now_unix_ms: u64,
 }
 
-impl State {
+impl ClusterState {
     pub fn of<'a>(&'a self, kind: &'a Arc<Kind>) -> impl Iterator<Item = &'a Arc<Object>> {
         let first = ObjectId { kind: kind.clone(), key: Key::default() };
-        self.objects.range(first..).map(|(_, it)| it).take_while(move |it| it.id.kind == *kind)
+        self.objects
+            .range(first..)
+            .map(|(_, object)| object)
+            .take_while(move |object| object.id.kind == *kind)
     }
 
     /// A UID that depends only on the name, and on how many objects have had it.
@@ -59,6 +45,7 @@ impl State {
         uids.into_iter().find(|uid| !self.gone.contains(uid.as_str())).unwrap_or_default()
     }
 
+    /// Refuses a create in a namespace that is missing or terminating.
     fn admit(&self, id: &ObjectId) -> Result<(), ApiError> {
         let Some(name) = id.key.namespace() else { return Ok(()) };
         match self.objects.get(&namespace(name)) {
@@ -72,23 +59,24 @@ impl State {
     }
 }
 
+/// The id of the Namespace with this name.
 pub fn namespace(name: &str) -> ObjectId {
     ObjectId::new(&Kind::cluster("v1", "Namespace", "namespaces"), "", name)
 }
 
 pub struct Store {
-    pub state: Mutex<State>,
+    pub state: Mutex<ClusterState>,
     server: Arc<dyn Server>,
 }
 
 type Stored = Result<Option<Arc<Object>>, ApiError>;
 
 impl Store {
-    pub fn new(state: State, server: Arc<dyn Server>) -> Arc<Self> {
+    pub fn new(state: ClusterState, server: Arc<dyn Server>) -> Arc<Self> {
         Arc::new(Self { state: state.into(), server })
     }
 
-    pub fn state(&self) -> State {
+    pub fn state(&self) -> ClusterState {
         self.state.lock().clone()
     }
 
@@ -109,7 +97,7 @@ impl Store {
         if let Write::Delete { evict, .. } = &mut write {
             *evict = false;
             if let Some(live) =
-                self.get(id).filter(|it| id.kind.is("v1", "Namespace") && !it.meta.deleting)
+                self.get(id).filter(|live| id.kind.is("v1", "Namespace") && !live.meta.deleting)
             {
                 let finalizers = [&live.meta.finalizers[..], &[CONTENTS.into()]].concat();
                 let held = self.patch(id, json!({ "metadata": { "finalizers": finalizers } }))?;
@@ -164,73 +152,4 @@ fn deletion(live: &Object, orphan: bool) -> Write {
     let (uid, resource_version) =
         (live.meta.uid.to_string(), live.meta.resource_version.to_string());
     Write::Delete { uid, resource_version, orphan, evict: false }
-}
-
-/// The store as one module's watches would show it.
-pub struct Watches {
-    pub store: Arc<Store>,
-    pub context: Arc<Context>,
-    /// A read kind that has no answer for now.
-    pub unavailable: Option<Arc<Kind>>,
-}
-
-impl Watches {
-    fn select(
-        &self,
-        kind: &Arc<Kind>,
-        keep: impl Fn(&Object) -> bool,
-    ) -> Result<Vec<Arc<Object>>, ReadError> {
-        let state = self.store.state.lock();
-        if state.catalog.not_installed.contains(kind) {
-            return Err(ReadError::NotInstalled);
-        }
-        Ok(state.of(kind).filter(|object| keep(object)).cloned().collect())
-    }
-
-    fn read(
-        &self,
-        of: &ReadKind,
-        whole: bool,
-        keep: impl Fn(&Object) -> bool,
-    ) -> Result<Vec<Arc<Object>>, ReadError> {
-        if self.unavailable.as_ref() == Some(&of.kind) {
-            return Err(ReadError::Unavailable("the API server does not answer".into()));
-        }
-        let found = self.select(&of.kind, |it| keep(it) && of.selector.matches(&it.meta.labels))?;
-        Ok(found.into_iter().map(|it| if whole { it } else { it.metadata_only() }).collect())
-    }
-}
-
-impl Reader for Watches {
-    fn ready(&self, _: &Key) -> Result<(), String> {
-        Ok(())
-    }
-
-    fn parent(&self, key: &Key) -> Option<Arc<Object>> {
-        self.store
-            .get(&ObjectId { kind: self.context.manifest.parent.kind.clone(), key: key.clone() })
-    }
-
-    fn children(&self, of: &OwnedKind, parent: &Object) -> Result<Vec<Arc<Object>>, ReadError> {
-        let module = Some(self.context.module.as_str());
-        self.select(&of.kind, |it| {
-            it.meta.labels.get(tracking::MODULE) == module && tracking::points_to(it, parent)
-        })
-    }
-
-    fn get(&self, of: &ReadKind, key: &Key) -> Result<Option<Arc<Object>>, ReadError> {
-        Ok(self.read(of, of.mode != ReadMode::Metadata, |it| it.id.key == *key)?.pop())
-    }
-
-    fn list(
-        &self,
-        of: &ReadKind,
-        namespace: Option<&str>,
-        selector: &Selector,
-    ) -> Result<Vec<Arc<Object>>, ReadError> {
-        self.read(of, of.mode == ReadMode::Whole, |it| {
-            namespace.is_none_or(|namespace| *namespace == *it.id.key.namespace)
-                && selector.matches(&it.meta.labels)
-        })
-    }
 }
