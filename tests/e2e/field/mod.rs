@@ -5,7 +5,6 @@ mod apply;
 mod deletion;
 mod drift;
 mod fights;
-mod guarantees;
 mod identity;
 mod namespaces;
 mod plan;
