@@ -64,12 +64,25 @@ impl<'a> Draft<'a> {
     }
 
     pub fn finish(mut self, state: ModuleState) -> Step {
+        if self.assignment.is_none() {
+            self.assignment = self.assignment_without_canaries();
+        }
         if self.observed.passes.caught_up && (self.assignment.is_none() || self.is_settled()) {
             transitions::list_failing(&mut self.status, &self.observed.passes.errors);
         }
         transitions::drop_unused_pins(&mut self.status, self.module);
         let Self { assignment, preview, status, requeue_after, .. } = self;
         Step { assignment, preview, status, state, requeue_after }
+    }
+
+    /// A stable revision that cannot watch one of its kinds gets no new assignment as a rule. But the
+    /// canaries of a rollout that has stopped must return to it, or the candidate would go on writing.
+    fn assignment_without_canaries(&self) -> Option<Assignment> {
+        let (stable, last) = (self.stable?, self.observed.assignment.as_ref()?);
+        let has_stopped =
+            !self.in_mid_rollout && last.canary.is_some() && last.stable.id == stable.id;
+        let is_unavailable = matches!(self.observed.stable, Preparation::Unavailable { .. });
+        (has_stopped && is_unavailable).then(|| self.assign_all_to(stable))
     }
 
     /// Whether this step's assignment has already had its full effect on every parent.

@@ -14,7 +14,7 @@ use super::next::next;
 use super::observed::{Kinds, Observed, Preparation};
 use super::situation::revisions_to_prepare;
 use super::soak::SoakTimer;
-use super::state::ModuleState;
+use super::state::{ModuleState, Reason};
 use super::step::{Assignment, PreviewRequest};
 use crate::canary_set::rank;
 use crate::passes::LastError;
@@ -58,6 +58,8 @@ pub struct Simulation {
     pub switched: BTreeSet<usize>,
     /// Those that were ever on it before its promotion.
     pub canaries: BTreeSet<usize>,
+    /// A kind that only the stable revision needs cannot be watched.
+    pub stable_is_unavailable: bool,
     process: Process,
     now: Instant,
 }
@@ -82,6 +84,7 @@ impl Simulation {
             stable,
             switched: BTreeSet::new(),
             canaries: BTreeSet::new(),
+            stable_is_unavailable: false,
             process: Process::default(),
             now: Instant::now(),
         }
@@ -134,6 +137,10 @@ impl Simulation {
     pub fn round(&mut self, status_is_stored: bool) {
         let (stable, candidate) = revisions_to_prepare(&self.module, &self.status);
         let preparation = |revision: Option<Revision>| match revision {
+            Some(revision) if self.stable_is_unavailable && revision == self.stable => {
+                let state = Reason::KindUnavailable.because("a kind is not installed");
+                Preparation::Unavailable { state, unavailable_namespaces: None }
+            }
             Some(revision) if self.process.prepared.contains(&revision.id) => {
                 Preparation::Ready(Kinds::default())
             }

@@ -174,3 +174,23 @@ fn canaries_that_were_unhealthy_and_stay_so_show_nothing() {
     assert_eq!(rollout.state.as_ref().unwrap().reason, Reason::RolledBack);
     assert!(rollout.message().contains("nothing shows that it works"));
 }
+
+#[test]
+fn canaries_leave_a_stopped_candidate_also_while_the_stable_revision_lacks_a_kind() {
+    for reason in [Reason::RolledBack, Reason::Blocked, Reason::KindUnavailable] {
+        let mut rollout = Simulation::new(parents(2), vec![ring(0)]);
+        rollout.settle();
+        assert_eq!(rollout.switched, [0].into());
+
+        rollout.stable_is_unavailable = true;
+        match reason {
+            Reason::RolledBack => rollout.parents[0].fails_on_candidate = true,
+            Reason::Blocked => rollout.parents[1].loses_a_child = true,
+            // The spec withdraws the candidate.
+            _ => rollout.module.spec.source = rollout.stable.source.clone(),
+        }
+        rollout.finish();
+        assert_eq!(rollout.state.as_ref().unwrap().reason, reason);
+        assert_eq!(rollout.switched, BTreeSet::new(), "{reason:?}");
+    }
+}
