@@ -32,7 +32,12 @@ impl Draft<'_> {
             Gate::Open(_) if !staged || parents.is_empty() => self.promote(kinds),
             Gate::Open(changes) => {
                 let mut rollout = in_progress.unwrap_or_else(|| {
-                    transitions::begin_rollout(self.module, &self.candidate, self.observed)
+                    transitions::begin_rollout(
+                        self.module,
+                        &self.status,
+                        &self.candidate,
+                        self.observed,
+                    )
                 });
                 let healthy = Health::new(&rollout, &passes.errors).healthy(parents);
                 canary_steps::begin_anew(&mut rollout, steps, parents);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use kubegraft_api::{Phase, Step as CanaryStep};
+use kubegraft_api::{Phase, RETRY_ANNOTATION, Step as CanaryStep};
 
 use super::simulation::{Parent, Simulation};
 use super::state::Reason;
@@ -193,4 +193,27 @@ fn canaries_leave_a_stopped_candidate_also_while_the_stable_revision_lacks_a_kin
         assert_eq!(rollout.state.as_ref().unwrap().reason, reason);
         assert_eq!(rollout.switched, BTreeSet::new(), "{reason:?}");
     }
+}
+
+#[test]
+fn a_retry_does_not_excuse_the_failures_of_the_attempt_before_it() {
+    let mut parents = parents(2);
+    parents[0].fails_on_candidate = true;
+    let mut rollout = Simulation::new(parents, vec![ring(0)]);
+    rollout.settle();
+    rollout.pass_time();
+    // No pass runs from here on, so the canary's last error stays the candidate's.
+    let decide = |rollout: &mut Simulation| {
+        rollout.round(true);
+        rollout.end_preview();
+        rollout.round(true);
+    };
+    decide(&mut rollout);
+    assert_eq!(rollout.phase(), Some(Phase::RolledBack));
+
+    rollout.module.metadata.annotations = Some([(RETRY_ANNOTATION.into(), "1".into())].into());
+    decide(&mut rollout);
+    assert_eq!(rollout.phase(), Some(Phase::Progressing));
+    rollout.finish();
+    assert!(rollout.message().contains("fails (WriteFailed"), "{}", rollout.message());
 }

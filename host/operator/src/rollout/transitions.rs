@@ -42,14 +42,25 @@ pub fn new_rollout(
 }
 
 /// A rollout with no step begun, which records what is wrong with the parents already.
-pub fn begin_rollout(module: &PolicyModule, candidate: &Revision, observed: &Observed) -> Rollout {
+pub fn begin_rollout(
+    module: &PolicyModule,
+    status: &PolicyModuleStatus,
+    candidate: &Revision,
+    observed: &Observed,
+) -> Rollout {
     let ranks = |wanted: &dyn Fn(&Object) -> bool| -> Vec<String> {
         let chosen = observed.parents.iter().filter(|parent| wanted(parent));
         chosen.take(MAX_RECORDED_UNHEALTHY).map(|parent| rank(parent)).collect()
     };
+    // A canary of an earlier rollout may not have had a pass since, and that rollout's error is no excuse.
+    let has_served =
+        |id: &str| id != candidate.id && status.revisions.iter().any(|revision| revision.id == id);
+    let is_failing = |parent: &Object| {
+        observed.passes.errors.get(&parent.id.key).is_some_and(|error| has_served(&error.revision))
+    };
     let any_ready = observed.parents.iter().any(|parent| parent.is_ready());
     Rollout {
-        failing_before: ranks(&|parent| observed.passes.errors.contains_key(&parent.id.key)),
+        failing_before: ranks(&is_failing),
         unready_before: any_ready.then(|| ranks(&|parent| !parent.is_ready())),
         ..new_rollout(module, candidate, Phase::Progressing, &observed.now)
     }
