@@ -76,8 +76,15 @@ async fn run(job: Arc<Job>) -> Result<Findings, ModuleState> {
             stale_keys: &|parent| controller.stale_keys(parent),
         };
         let (canaries, staged) = (&request.canaries, request.staged);
-        let previewed =
-            findings::preview(&previewer, stable.as_deref(), candidate, canaries, staged).await;
+        let previewed = findings::preview(
+            &previewer,
+            stable.as_deref(),
+            candidate,
+            canaries,
+            staged,
+            request.approved,
+        )
+        .await;
         findings = previewed.map_err(|why| Reason::CannotPreview.because(why))?;
     }
     if let Some(stable) = stable

@@ -23,6 +23,13 @@ pub struct Findings {
     pub changes: ChangesByParent,
 }
 
+impl Findings {
+    /// An approved candidate goes ahead whatever is found, so its rollout needs every parent's changes.
+    fn may_stop_early(&self, traps: usize, approved: bool) -> bool {
+        traps >= MAX_TRAPS && !self.objections.is_empty() && !approved
+    }
+}
+
 /// Previews a candidate on the parents that have yet to switch.
 pub async fn preview(
     previewer: &Previewer<'_>,
@@ -30,6 +37,7 @@ pub async fn preview(
     candidate: &Loaded,
     switched: &CanarySet,
     staged: bool,
+    approved: bool,
 ) -> anyhow::Result<Findings> {
     let (mut findings, mut traps) = (Findings::default(), 0);
     let mut parents = previewer.compare_all(stable, candidate, switched, staged);
@@ -43,9 +51,24 @@ pub async fn preview(
             findings.changes.insert(rank(&decision.inputs.parent), kinds);
         }
         traps += usize::from(matches!(decision.result, PassResult::Trapped(_)));
-        if traps >= MAX_TRAPS && !findings.objections.is_empty() {
+        if findings.may_stop_early(traps, approved) {
             break;
         }
     }
     Ok(findings)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_preview_that_will_block_stops_early() {
+        let objecting =
+            Findings { objections: vec!["it would fail".into()], ..Findings::default() };
+        assert!(objecting.may_stop_early(MAX_TRAPS, false));
+        assert!(!objecting.may_stop_early(MAX_TRAPS, true));
+        assert!(!objecting.may_stop_early(MAX_TRAPS - 1, false));
+        assert!(!Findings::default().may_stop_early(MAX_TRAPS, false));
+    }
 }
