@@ -43,7 +43,7 @@ impl Revisions {
         Self { host, task_ended, fetches: HashMap::new(), loaded: HashMap::new(), generation: None }
     }
 
-    /// Gets exactly these revisions ready, as the spec configures them, and cancels or drops the rest.
+    /// Gets exactly these revisions ready, as the spec configures them, and stops the informers of the rest.
     pub fn prepare(&mut self, module: &PolicyModule, revisions: &[&Revision], cache: &Arc<Cache>) {
         let spec_changed = self.generation != module.metadata.generation;
         self.generation = module.metadata.generation;
@@ -63,7 +63,6 @@ impl Revisions {
                 kept.unwrap_or_else(|| configure(module, revision, code, cache))
             });
         }
-        self.keep_fetches_of(revisions);
     }
 
     /// Cancels every other fetch.

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use kubegraft_api::{Mode, Phase, PolicyModule, RELEASE_FINALIZER};
+use kubegraft_api::{Mode, PolicyModule, RELEASE_FINALIZER};
 use kubegraft_core::model::{ApiError, Guest, json};
 use kubegraft_core::pass::{Clock, SystemClock};
 use tokio::sync::{Notify, watch};
@@ -131,6 +131,7 @@ impl Supervisor {
         let (stable, candidate) = situation::revisions_to_prepare(module, status);
         let needed: Vec<_> = stable.iter().chain(&candidate).collect();
         self.revisions.prepare(module, &needed, controller.shared_cache());
+        self.revisions.keep_fetches_of(&[needed, situation::revisions_that_ran(status)].concat());
         self.previews.set_generation(module.metadata.generation);
 
         let now = json::timestamp(SystemClock.now_unix_ms());
@@ -279,14 +280,7 @@ impl Supervisor {
     /// Takes the module's finalizers off its parents, and then lets the PolicyModule go.
     async fn unload(&mut self) -> anyhow::Result<()> {
         let (module, status) = (self.module.clone(), self.status.stored().clone());
-        // A blocked revision has run no pass, and one that was rolled back may have run some.
-        let tried = status.rollout.iter().filter(|rollout| rollout.phase != Phase::Blocked);
-        let served: Vec<_> = status
-            .revisions
-            .first()
-            .into_iter()
-            .chain(tried.map(|rollout| &rollout.revision))
-            .collect();
+        let served = situation::revisions_that_ran(&status);
         self.previews = Previews::default();
         self.revisions.keep_fetches_of(&served);
         let mut contexts = vec![];

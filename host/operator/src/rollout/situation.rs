@@ -118,3 +118,10 @@ pub fn revisions_to_prepare(
         .is_some_and(|rollout| rollout.phase == Phase::RolledBack);
     (status.revisions.first().cloned(), (!rolled_back).then_some(candidate))
 }
+
+/// The revisions whose finalizers may be on parents, and whose code an unload therefore needs. A
+/// blocked revision has run no pass, and one that was rolled back may have run some.
+pub fn revisions_that_ran(status: &PolicyModuleStatus) -> Vec<&Revision> {
+    let tried = status.rollout.iter().filter(|rollout| rollout.phase != Phase::Blocked);
+    status.revisions.first().into_iter().chain(tried.map(|rollout| &rollout.revision)).collect()
+}

@@ -6,6 +6,7 @@ use fastrand::Rng;
 use kubegraft_api::{Phase, RETRY_ANNOTATION, Step as CanaryStep};
 
 use super::simulation::{Parent, Simulation};
+use super::situation;
 use super::state::Reason;
 
 const SEEDS: u64 = 100;
@@ -216,4 +217,15 @@ fn a_retry_does_not_excuse_the_failures_of_the_attempt_before_it() {
     assert_eq!(rollout.phase(), Some(Phase::Progressing));
     rollout.finish();
     assert!(rollout.message().contains("fails (WriteFailed"), "{}", rollout.message());
+}
+
+#[test]
+fn a_rolled_back_revision_is_not_prepared_but_its_code_is_kept_for_an_unload() {
+    let mut parents = parents(2);
+    parents[0].fails_on_candidate = true;
+    let mut rollout = Simulation::new(parents, vec![ring(0)]);
+    rollout.finish();
+    let Simulation { module, status, stable, .. } = &rollout;
+    assert_eq!(situation::revisions_to_prepare(module, status), (Some(stable.clone()), None));
+    assert_eq!(situation::revisions_that_ran(status), [stable, &module.revision()]);
 }
