@@ -1,4 +1,4 @@
-//! The watches of one module's identity, which its revisions share.
+//! The watches that run as one module's ServiceAccount. The module's revisions share them.
 
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -30,7 +30,7 @@ impl Cache {
         self.watches.lock().iter().filter_map(Weak::upgrade).collect()
     }
 
-    /// The watch for this, which is started unless it is already running.
+    /// Returns the running watch with this spec, or starts one.
     pub(super) fn open(&self, spec: WatchSpec) -> Arc<Watch> {
         let mut watches = self.watches.lock();
         watches.retain(|watch| watch.strong_count() > 0);
@@ -46,15 +46,17 @@ impl Cache {
         watch
     }
 
-    pub(super) fn watching(&self, id: &ObjectId) -> impl Iterator<Item = Arc<Watch>> {
+    /// The watches of this object's kind, in the same API version.
+    pub(super) fn watches_of(&self, id: &ObjectId) -> impl Iterator<Item = Arc<Watch>> {
         self.watches().into_iter().filter(|watch| {
             let kind = &watch.spec().kind;
             *kind == id.kind && kind.api_version == id.kind.api_version
         })
     }
 
-    /// Tells every watch of this kind what the API server has just said of an object.
-    pub(super) fn learn(&self, id: &ObjectId, object: Option<&Arc<Object>>) {
-        self.watching(id).for_each(|watch| watch.learn(&id.key, object));
+    /// Puts the response to one of our own requests into every watch of its kind. `None` means that
+    /// the object is gone.
+    pub(super) fn record_response(&self, id: &ObjectId, object: Option<&Arc<Object>>) {
+        self.watches_of(id).for_each(|watch| watch.record_response(&id.key, object));
     }
 }

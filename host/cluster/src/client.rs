@@ -16,17 +16,19 @@ use serde_json::{Value, json};
 
 use crate::fence::Fence;
 use crate::request::{Query, as_manager, collection, group_version, path};
-use crate::response::{decode, parse, refusal, unanswered};
+use crate::response::{decode, no_answer, parse, status_error};
 
 const DEADLINE: Duration = Duration::from_secs(30);
+/// How often a request is sent while the API server answers 429.
 const THROTTLED_TRIES: u32 = 4;
-const PAGE: &str = "250";
+const PAGE_SIZE: &str = "250";
 
 #[derive(Clone)]
 pub struct Client {
     kube: kube::Client,
-    /// The same credentials, without whomever the kubeconfig impersonates.
+    /// The same credentials, without the impersonation that the kubeconfig asks for.
     unimpersonated: kube::Client,
+    /// The user that each request impersonates.
     user: Option<Arc<str>>,
     fence: Option<Arc<Fence>>,
     deadline: Duration,
@@ -40,7 +42,7 @@ pub enum Patch {
     Json,
 }
 
-/// What the API server says of a kind that it serves.
+/// What discovery reports about a kind that the API server serves.
 #[derive(Clone, Copy, Debug)]
 pub struct Served {
     pub cluster_scoped: bool,
@@ -84,7 +86,7 @@ impl Client {
         self.kube.default_namespace()
     }
 
-    /// Sends a request and waits for the head of a successful answer.
+    /// Sends a request and waits for the headers of a successful response. The body streams.
     pub(super) async fn open(
         &self,
         method: Method,
@@ -102,7 +104,7 @@ impl Client {
             if let Some(user) = &self.user {
                 request = request.header("Impersonate-User", &**user);
             }
-            let request = request.body(Body::from(body.clone())).map_err(|why| unanswered(&why))?;
+            let request = request.body(Body::from(body.clone())).map_err(|why| no_answer(&why))?;
             let response = match self.fence.as_ref().filter(|_| method != Method::GET) {
                 Some(fence) => self.send_fenced(fence, request).await?,
                 None => self.within_deadline(self.kube.send(request)).await?,
@@ -113,13 +115,15 @@ impl Client {
             }
             let wait = response.headers().get(header::RETRY_AFTER);
             let wait = wait.and_then(|seconds| seconds.to_str().ok()?.parse::<u64>().ok());
-            let refusal =
-                refusal(code, &self.within_deadline(response.into_body().collect_bytes()).await?);
+            let status_error = status_error(
+                code,
+                &self.within_deadline(response.into_body().collect_bytes()).await?,
+            );
             tries += 1;
             // A throttled request was not carried out, so even a write can be repeated. An
             // eviction that a budget refuses is a 429 too, and waiting here would not help it.
             if code != 429 || tries == THROTTLED_TRIES || url.contains("/eviction") {
-                return Err(refusal);
+                return Err(status_error);
             }
             tokio::time::sleep(Duration::from_secs(wait.unwrap_or(1).min(10))).await;
         }
@@ -131,13 +135,15 @@ impl Client {
         fence: &Arc<Fence>,
         mut request: Request<Body>,
     ) -> Result<Response<Body>, ApiError> {
-        let (client, gate) = (self.clone(), fence.clone());
-        let write = fence.carry(async move {
-            let deposed = || ApiError::new(423, "NotLeader", "this host is no longer the leader");
-            let allowed = gate.admit().await.ok_or_else(deposed)?.min(client.deadline);
-            let joint = if request.uri().query().is_some() { '&' } else { '?' };
-            let url = format!("{}{joint}timeout={}ms", request.uri(), allowed.as_millis().max(1));
-            *request.uri_mut() = url.parse::<http::Uri>().map_err(|why| unanswered(&why))?;
+        let (client, fence) = (self.clone(), fence.clone());
+        let write = fence.clone().spawn_write(async move {
+            let not_leader =
+                || ApiError::new(423, "NotLeader", "this host is no longer the leader");
+            let allowed = fence.admit().await.ok_or_else(not_leader)?.min(client.deadline);
+            let separator = if request.uri().query().is_some() { '&' } else { '?' };
+            let url =
+                format!("{}{separator}timeout={}ms", request.uri(), allowed.as_millis().max(1));
+            *request.uri_mut() = url.parse::<http::Uri>().map_err(|why| no_answer(&why))?;
             // Reading the body here wakes the caller's thread once, and not for each piece.
             let whole = async {
                 let (head, body) = client.kube.send(request).await?.into_parts();
@@ -145,19 +151,19 @@ impl Client {
             };
             client.with_deadline(allowed).within_deadline(whole).await
         });
-        write.await.map_err(|why| unanswered(&why))?
+        write.await.map_err(|why| no_answer(&why))?
     }
 
     async fn within_deadline<T>(
         &self,
         request: impl Future<Output = Result<T, kube::Error>>,
     ) -> Result<T, ApiError> {
-        let late = || {
+        let timed_out = || {
             let seconds = self.deadline.as_secs();
             ApiError::new(0, "Timeout", format!("the API server did not answer within {seconds} s"))
         };
-        let answer = tokio::time::timeout(self.deadline, request).await.map_err(|_| late())?;
-        answer.map_err(|why| unanswered(&why))
+        let answer = tokio::time::timeout(self.deadline, request).await.map_err(|_| timed_out())?;
+        answer.map_err(|why| no_answer(&why))
     }
 
     pub(super) async fn call(
@@ -169,7 +175,7 @@ impl Client {
     ) -> Result<String, ApiError> {
         let response = self.open(method, url, media, body).await?;
         let body = self.within_deadline(response.into_body().collect_bytes()).await?;
-        String::from_utf8(body.into()).map_err(|why| unanswered(&why))
+        String::from_utf8(body.into()).map_err(|why| no_answer(&why))
     }
 
     async fn read(&self, url: &str, accept: &str) -> Result<String, ApiError> {
@@ -198,11 +204,12 @@ impl Client {
         self.get(id).await?.map(|object| decode(object.json())).transpose()
     }
 
+    /// Like [`Self::get`], but a 404 is an error.
     pub(super) async fn get_existing(&self, id: &ObjectId) -> Result<Arc<Object>, ApiError> {
         parse(&id.kind, &self.read(&path(id), "application/json").await?)
     }
 
-    /// Hands over each object of a consistent, paged list, and returns the list's resource version.
+    /// Calls `take` with each object of a consistent, paged list. Returns the list's resource version.
     pub async fn for_each(
         &self,
         kind: &Arc<Kind>,
@@ -217,7 +224,7 @@ impl Client {
         }
         let mut next = String::new();
         loop {
-            let url = query.url(kind, &[("limit", PAGE), ("continue", &next)]);
+            let url = query.url(kind, &[("limit", PAGE_SIZE), ("continue", &next)]);
             let json = self.read(&url, &query.accept("PartialObjectMetadataList")).await?;
             let page: Page = decode(&json)?;
             for item in page.items.into_iter().flatten() {
@@ -279,8 +286,8 @@ impl Client {
         parse(&id.kind, &self.call(Method::PATCH, &url, media, body.into()).await?)
     }
 
-    /// An apply that stores nothing.
-    pub(super) async fn try_apply(
+    /// A server-side apply as a dry run.
+    pub(super) async fn dry_run_apply(
         &self,
         id: &ObjectId,
         body: &impl Serialize,
@@ -302,6 +309,7 @@ impl Client {
         }
     }
 
+    /// Like [`Self::delete`], but a 404 is an error.
     pub(super) async fn delete_existing(
         &self,
         id: &ObjectId,
@@ -322,7 +330,8 @@ impl Client {
         Ok(review.status.is_some_and(|status| status.allowed))
     }
 
-    /// Asks about one group version only, so that a broken API group harms no other.
+    /// Looks a kind up, and returns `None` if it is not served. This asks about one group version
+    /// only, so that a broken API group affects no other.
     pub async fn discover(&self, kind: &Kind) -> Result<Option<Served>, ApiError> {
         let list: Value = match self.read(&group_version(kind), "application/json").await {
             Ok(json) => decode(&json)?,
@@ -331,9 +340,11 @@ impl Client {
         };
         let resources = items(&list["resources"]);
         let find = |name: &str| resources.iter().find(|resource| resource["name"] == name);
-        Ok(find(&kind.plural).filter(|it| it["kind"] == kind.kind).map(|resource| Served {
-            cluster_scoped: resource["namespaced"] == false,
-            status_subresource: find(&format!("{}/status", kind.plural)).is_some(),
+        Ok(find(&kind.plural).filter(|resource| resource["kind"] == kind.kind).map(|resource| {
+            Served {
+                cluster_scoped: resource["namespaced"] == false,
+                status_subresource: find(&format!("{}/status", kind.plural)).is_some(),
+            }
         }))
     }
 }

@@ -1,4 +1,4 @@
-//! Writes Events, and only those that say something new.
+//! Writes Events, leaving out those that the previous pass has already written.
 
 use std::collections::HashSet;
 use std::time::Instant;
@@ -12,6 +12,7 @@ use serde_json::json;
 
 use crate::client::{Client, Patch};
 
+/// Each object has a token bucket of this size, as in client-go's spam filter.
 const BURST: f64 = 25.0;
 const SECONDS_PER_EVENT: f64 = 5.0;
 
@@ -20,7 +21,7 @@ const SECONDS_PER_EVENT: f64 = 5.0;
 pub struct EventLog {
     /// The names of the events in the last batch. `None` until this process has seen a batch.
     last: Option<HashSet<String>>,
-    /// How much of the burst is used up, as of when.
+    /// How many tokens were used up, and when that was.
     used: Option<(f64, Instant)>,
 }
 
@@ -34,19 +35,19 @@ impl EventLog {
         about: &Object,
         events: &[Event],
     ) {
-        let (last, mut now) = (self.last.take(), HashSet::new());
+        let (last, mut written) = (self.last.take(), HashSet::new());
         for event in events {
             let name = name(about, source, event);
-            if now.contains(&name) || last.as_ref().is_some_and(|last| last.contains(&name)) {
-                now.insert(name);
+            if written.contains(&name) || last.as_ref().is_some_and(|last| last.contains(&name)) {
+                written.insert(name);
             } else if self.take_token() {
                 match write(client, source, about, event, &name, last.is_some()).await {
-                    Ok(()) => _ = now.insert(name),
+                    Ok(()) => _ = written.insert(name),
                     Err(why) => tracing::debug!("cannot write an event for {}: {why}", about.id),
                 }
             }
         }
-        self.last = Some(now);
+        self.last = Some(written);
     }
 
     fn take_token(&mut self) -> bool {

@@ -1,4 +1,4 @@
-//! The one switch that every write passes.
+//! Lets a write through only while this host is sure that it holds the Lease.
 
 use std::time::Duration;
 
@@ -88,8 +88,9 @@ impl Fence {
         }
     }
 
-    /// Sees a write through even if its caller stops waiting, so that a hand-over can wait for it.
-    pub(super) fn carry<T: Send + 'static>(
+    /// Runs a write to its end even if its caller stops waiting, so that the Lease is not released
+    /// while the write is under way.
+    pub(super) fn spawn_write<T: Send + 'static>(
         &self,
         write: impl Future<Output = T> + Send + 'static,
     ) -> JoinHandle<T> {

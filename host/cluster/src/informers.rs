@@ -18,23 +18,28 @@ pub struct Informers {
     cache: Arc<Cache>,
     runtime: Handle,
     context: Arc<Context>,
-    watches: Vec<(Arc<Watch>, Need)>,
+    watches: Vec<(Arc<Watch>, NeededBy)>,
 }
 
-/// Which parents cannot be served without a watch.
+/// Which parents cannot be reconciled without a watch.
 #[derive(Clone, Copy, PartialEq)]
-enum Need {
-    None,
-    /// Those in the watch's own namespace.
-    Local,
-    All,
+enum NeededBy {
+    /// The kind is optional.
+    NoParent,
+    /// The parents in the watch's own namespace.
+    SameNamespace,
+    AllParents,
 }
 
-/// Why a watch keeps the parents that need it from being served.
-fn obstacle((watch, need): &(Arc<Watch>, Need)) -> Option<String> {
+/// Why the parents that need this watch cannot be reconciled, if they cannot.
+fn not_ready_reason((watch, needed_by): &(Arc<Watch>, NeededBy)) -> Option<String> {
     match watch.health() {
         Health::Syncing => Some(format!("{} is not listed yet", watch.spec().kind)),
-        Health::NotInstalled(why) | Health::Unavailable(why) if *need != Need::None => Some(why),
+        Health::NotInstalled(why) | Health::Unavailable(why)
+            if *needed_by != NeededBy::NoParent =>
+        {
+            Some(why)
+        }
         _ => None,
     }
 }
@@ -48,13 +53,14 @@ impl Informers {
             for namespace in context.watched(kind, declared) {
                 let local =
                     namespace.is_some() && declared.is_empty() && !parent.kind.cluster_scoped;
-                let need = match (optional, local) {
-                    (true, _) => Need::None,
-                    (false, true) => Need::Local,
-                    (false, false) => Need::All,
+                let needed_by = match (optional, local) {
+                    (true, _) => NeededBy::NoParent,
+                    (false, true) => NeededBy::SameNamespace,
+                    (false, false) => NeededBy::AllParents,
                 };
                 let query = Query { namespace, ..query.clone() };
-                watches.push((cache.open(WatchSpec { kind: kind.clone(), query, role }), need));
+                watches
+                    .push((cache.open(WatchSpec { kind: kind.clone(), query, role }), needed_by));
             }
         };
         let labelled = |labels: Selector| Query { labels, ..Query::default() };
@@ -91,7 +97,12 @@ impl Informers {
         let covers = |watch: &&Arc<Watch>| {
             let spec = watch.spec();
             *spec.kind == *kind
-                && spec.query.namespace.as_deref().zip(namespace).is_none_or(|(a, b)| a == b)
+                && spec
+                    .query
+                    .namespace
+                    .as_deref()
+                    .zip(namespace)
+                    .is_none_or(|(watched, asked)| watched == asked)
         };
         let answering = self.with_role(role).filter(covers).map(|watch| match watch.health() {
             Health::Ready => Ok(watch),
@@ -102,20 +113,23 @@ impl Informers {
         answering.collect()
     }
 
-    /// Says what is missing unless every parent can be served.
+    /// Fails, and says which watch is at fault, unless every parent can be reconciled.
     pub fn all_ready(&self) -> anyhow::Result<()> {
-        self.watches.iter().find_map(obstacle).map_or(Ok(()), |why| Err(anyhow::Error::msg(why)))
+        self.watches
+            .iter()
+            .find_map(not_ready_reason)
+            .map_or(Ok(()), |why| Err(anyhow::Error::msg(why)))
     }
 
-    /// The namespaces that cannot be served, if the others can. One that is deleted takes the
-    /// module's rights in it along.
+    /// The namespaces whose watches fail, or `None` if no namespace is left whose parents can be
+    /// reconciled. Deleting a namespace causes this, because the module's Role goes with it.
     pub fn unavailable_namespaces(&self) -> Option<BTreeSet<String>> {
-        let hindered = self.watches.iter().filter(|it| obstacle(it).is_some());
-        let namespaces = hindered.map(|(watch, need)| {
-            watch.spec().query.namespace.clone().filter(|_| *need == Need::Local)
+        let not_ready = self.watches.iter().filter(|entry| not_ready_reason(entry).is_some());
+        let namespaces = not_ready.map(|(watch, needed_by)| {
+            watch.spec().query.namespace.clone().filter(|_| *needed_by == NeededBy::SameNamespace)
         });
         let namespaces: BTreeSet<String> = namespaces.collect::<Option<_>>()?;
-        self.context.namespaces.iter().any(|it| !namespaces.contains(it)).then_some(namespaces)
+        self.context.namespaces.iter().any(|name| !namespaces.contains(name)).then_some(namespaces)
     }
 
     /// Whether a first list is still under way.
@@ -123,7 +137,7 @@ impl Informers {
         self.watches.iter().any(|(watch, _)| watch.health() == Health::Syncing)
     }
 
-    /// Why each optional kind that is missing is so.
+    /// The reason for each kind that is not installed or cannot be watched.
     pub fn missing_kinds(&self) -> BTreeSet<String> {
         let reasons = self.watches.iter().filter_map(|(watch, _)| match watch.health() {
             Health::NotInstalled(why) | Health::Unavailable(why) => Some(why),
@@ -135,19 +149,21 @@ impl Informers {
     /// Every parent, in order.
     pub fn parents(&self) -> Vec<Arc<Object>> {
         let all = self.with_role(Role::Parents).flat_map(|watch| watch.select(None, |_| true));
-        let granted = |key: &Key| key.namespace().is_none_or(|it| self.context.grants(it));
+        let granted =
+            |key: &Key| key.namespace().is_none_or(|namespace| self.context.grants(namespace));
         let keys: BTreeSet<Key> = all.map(|parent| parent.id.key.clone()).filter(granted).collect();
         keys.iter().filter_map(|key| self.parent(key)).collect()
     }
 
-    /// The watches of children that are in working order.
+    /// The watches of children that are healthy.
     pub fn child_watches(&self) -> impl Iterator<Item = &WatchSpec> {
         let ready = self.with_role(Role::Children).filter(|watch| watch.health() == Health::Ready);
         ready.map(|watch| watch.spec())
     }
 
-    /// The objects that this watch misses though they are tied to a parent, each with that parent:
-    /// those that an earlier operator made, and children that lost their label while no host ran.
+    /// Scans for objects that name a parent but lack the label that this watch selects, and returns
+    /// each with its parent's key. An earlier operator made them, or they lost the label while no
+    /// host ran.
     pub async fn adoption_candidates(
         &self,
         of: &WatchSpec,
@@ -155,26 +171,28 @@ impl Informers {
         let labels = Selector::lacks(tracking::MODULE);
         let query = Query { labels, metadata_only: true, ..of.query.clone() };
         let (kind, manager) = (&self.context.manifest.parent.kind, self.context.manager());
-        let mut adoption_candidates = vec![];
+        let mut candidates = vec![];
         let take = |object: Arc<Object>| {
             let namespace = if kind.cluster_scoped { "" } else { &object.id.key.namespace };
-            let owner = object.meta.owners.iter().find(|it| kind.is(&it.api_version, &it.kind));
+            let owner =
+                object.meta.owners.iter().find(|owner| kind.is(&owner.api_version, &owner.kind));
             let ours = |_: &Key| object.has_manager(&manager);
             let remembered = object.meta.tracking.parent.clone().filter(ours);
             let parent = remembered.or(owner.map(|owner| Key::new(namespace, &owner.name)));
-            adoption_candidates.extend(parent.map(|parent| (parent, object.clone())));
+            candidates.extend(parent.map(|parent| (parent, object.clone())));
         };
         self.cache.client.for_each(&of.kind, &query, take).await?;
-        Ok(adoption_candidates)
+        Ok(candidates)
     }
 }
 
 impl Reader for Informers {
     fn ready(&self, parent: &Key) -> Result<(), CacheNotReady> {
-        let needed = self.watches.iter().filter(|(watch, need)| {
-            *need != Need::Local || watch.spec().query.namespace.as_deref() == parent.namespace()
+        let needed = self.watches.iter().filter(|(watch, needed_by)| {
+            *needed_by != NeededBy::SameNamespace
+                || watch.spec().query.namespace.as_deref() == parent.namespace()
         });
-        needed.filter_map(obstacle).next().map_or(Ok(()), |why| Err(CacheNotReady(why)))
+        needed.filter_map(not_ready_reason).next().map_or(Ok(()), |why| Err(CacheNotReady(why)))
     }
 
     fn parent(&self, key: &Key) -> Option<Arc<Object>> {
@@ -187,10 +205,10 @@ impl Reader for Informers {
         let required = self.covering(Role::Children, &of.kind, home)?;
         // An earlier revision may have left children in other namespaces.
         let watches = self.with_role(Role::Children).filter(|watch| {
-            required.iter().any(|it| Arc::ptr_eq(it, watch))
+            required.iter().any(|other| Arc::ptr_eq(other, watch))
                 || (watch.spec().kind == of.kind && watch.health() == Health::Ready)
         });
-        Ok(watches.flat_map(|watch| watch.pointing_to(parent)).collect())
+        Ok(watches.flat_map(|watch| watch.children_of(parent)).collect())
     }
 
     fn get(&self, of: &ReadKind, key: &Key) -> Result<Option<Arc<Object>>, ReadError> {
@@ -201,7 +219,9 @@ impl Reader for Informers {
         };
         let id = ObjectId { kind: of.kind.clone(), key: cached.id.key.clone() };
         match self.runtime.block_on(self.cache.client.get(&id)) {
-            Ok(Some(object)) => Ok(Some(object).filter(|it| of.selector.matches(&it.meta.labels))),
+            Ok(Some(object)) => {
+                Ok(Some(object).filter(|object| of.selector.matches(&object.meta.labels)))
+            }
             // The watch will confirm a deletion in a moment. Until then, a 404 may be a proxy's.
             Ok(None) => Err(ReadError::Unavailable(format!("{id} has just disappeared"))),
             Err(why) => Err(ReadError::Unavailable(format!("cannot read {id}: {why}"))),

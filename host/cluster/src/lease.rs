@@ -95,10 +95,10 @@ impl Lease {
     }
 }
 
-/// What the election has made of this host.
+/// This host's part in the election.
 #[derive(Clone, Default)]
 pub enum Leadership {
-    /// It has not yet been able to tell.
+    /// The host does not know yet who leads.
     #[default]
     Undecided,
     Standby,
@@ -113,8 +113,8 @@ pub struct Elector {
     process: String,
     duration: Duration,
     leadership: watch::Sender<Leadership>,
-    /// The Lease when it was last seen in another's hands, and since when it has been like that.
-    rival: Option<(Lease, Duration)>,
+    /// The Lease as last seen while another process held it, and the time when it last changed.
+    observed: Option<(Lease, Duration)>,
     /// When the last renewal that succeeded was sent.
     renewed: Option<Duration>,
 }
@@ -134,7 +134,7 @@ impl Elector {
             process,
             duration,
             leadership: watch::Sender::default(),
-            rival: None,
+            observed: None,
             renewed: None,
         }
     }
@@ -143,23 +143,23 @@ impl Elector {
         self.leadership.subscribe()
     }
 
-    /// Campaigns and renews for as long as it is polled.
+    /// Tries to acquire the Lease, and renews it, for as long as the future is polled.
     pub async fn run(&mut self) -> std::convert::Infallible {
-        let mut complaint = None;
+        let mut logged_code = None;
         loop {
-            let result = self.round().await;
+            let result = self.try_acquire_or_renew().await;
             let pause = match (&result, self.fence()) {
                 (Ok(()), Some(_)) => (self.duration / 6).min(LONGEST_RENEWAL),
                 _ => POLL,
             };
             // A conflict only means that another host was quicker.
             let failure = result.err().filter(|why| why.code != 409);
-            if let Some(why) = failure.as_ref().filter(|why| complaint != Some(why.code)) {
+            if let Some(why) = failure.as_ref().filter(|why| logged_code != Some(why.code)) {
                 let hint =
                     if matches!(why.code, 403 | 404) { "; run `kubegraft install`" } else { "" };
                 tracing::warn!("cannot use the Lease of class {}: {why}{hint}", self.class);
             }
-            complaint = failure.map(|why| why.code);
+            logged_code = failure.map(|why| why.code);
             self.end_stale_term();
             tokio::time::sleep(pause).await;
         }
@@ -180,14 +180,15 @@ impl Elector {
         }
     }
 
-    /// Writes wait at a lapsed fence, and their plans must not grow old there.
+    /// Ends a term whose last renewal is long past. Writes wait at a lapsed fence, and must not be
+    /// sent once their plans are that old.
     fn end_stale_term(&self) {
         if self.renewed.is_some_and(|at| uptime() > at + self.duration * 2) {
             self.end_term("the Lease was not renewed in time");
         }
     }
 
-    async fn round(&mut self) -> Result<(), ApiError> {
+    async fn try_acquire_or_renew(&mut self) -> Result<(), ApiError> {
         let lease = Lease::read(&self.client, &self.class).await?;
         if !lease.is_held_by(&self.identity, &self.process) {
             self.end_term("the Lease was taken or deleted");
@@ -199,7 +200,7 @@ impl Elector {
         let sent = uptime();
         self.claim(lease).await?;
         self.end_stale_term();
-        (self.renewed, self.rival) = (Some(sent), None);
+        (self.renewed, self.observed) = (Some(sent), None);
         match self.fence() {
             Some(fence) => fence.extend(sent, self.duration),
             None => {
@@ -211,18 +212,19 @@ impl Elector {
         Ok(())
     }
 
+    /// Whether the Lease is free, has expired, or was left by this host before a restart.
     fn may_take(&mut self, lease: &Lease) -> bool {
-        let first_look = self.rival.is_none() && self.renewed.is_none();
+        let is_first_read = self.observed.is_none() && self.renewed.is_none();
         match lease.holder() {
-            Some(holder) if holder == self.identity && first_look => return true,
-            Some(_) if self.rival.as_ref().is_none_or(|(seen, _)| seen != lease) => {
-                self.rival = Some((lease.clone(), uptime()));
+            Some(holder) if holder == self.identity && is_first_read => return true,
+            Some(_) if self.observed.as_ref().is_none_or(|(seen, _)| seen != lease) => {
+                self.observed = Some((lease.clone(), uptime()));
             }
-            // The holder of a Lease that was deleted may still be writing.
+            // A released Lease is free at once. The holder of a deleted one may still be writing.
             None if lease.exists() => return true,
             _ => {}
         }
-        self.rival.as_ref().is_none_or(|(seen, since)| uptime() > *since + seen.duration())
+        self.observed.as_ref().is_none_or(|(seen, since)| uptime() > *since + seen.duration())
     }
 
     fn stand_by(&self, lease: &Lease) {
@@ -238,7 +240,7 @@ impl Elector {
         }
     }
 
-    /// Writes against the version that was read, so only one of two rivals succeeds.
+    /// Writes against the version that was read, so only one of two candidates succeeds.
     async fn claim(&self, lease: Lease) -> Result<(), ApiError> {
         let (id, exists) = (id(&self.class), lease.exists());
         let mut lease = lease.claimed_by(&self.identity, &self.process, self.duration);

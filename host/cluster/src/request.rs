@@ -35,7 +35,7 @@ impl Query {
         format!("{}?{query}", collection(kind, self.namespace.as_deref()))
     }
 
-    /// `shape` is what a metadata-only answer is called.
+    /// The Accept header. `shape` is the kind of a metadata-only response.
     pub(super) fn accept(&self, shape: &str) -> String {
         match self.metadata_only {
             true => format!("application/json;as={shape};g=meta.k8s.io;v=v1"),
@@ -49,7 +49,8 @@ pub(super) fn group_version(kind: &Kind) -> String {
 }
 
 pub(super) fn collection(kind: &Kind, namespace: Option<&str>) -> String {
-    let namespace = namespace.map(|it| format!("/namespaces/{}", utf8_percent_encode(it, SEGMENT)));
+    let namespace =
+        namespace.map(|name| format!("/namespaces/{}", utf8_percent_encode(name, SEGMENT)));
     format!("{}{}/{}", group_version(kind), namespace.unwrap_or_default(), kind.plural)
 }
 

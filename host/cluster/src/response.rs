@@ -11,21 +11,22 @@ use serde_json::Value;
 pub(super) const NO_SUCH_PATH: &str = "NoSuchPath";
 
 pub(super) fn decode<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, ApiError> {
-    serde_json::from_str(json).map_err(|error| unanswered(&error))
+    serde_json::from_str(json).map_err(|error| no_answer(&error))
 }
 
 pub(super) fn parse(kind: &Arc<Kind>, json: &str) -> Result<Arc<Object>, ApiError> {
-    Object::parse(kind, json).map_err(|why| unanswered(&why))
+    Object::parse(kind, json).map_err(|why| no_answer(&why))
 }
 
-pub(super) fn unanswered(error: &dyn std::error::Error) -> ApiError {
+/// The error for a request whose outcome is unknown. Its code is 0.
+pub(super) fn no_answer(error: &dyn std::error::Error) -> ApiError {
     let root =
         std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
     ApiError::new(0, "NoAnswer", format!("no usable answer from the API server: {root}"))
 }
 
-/// Reads a Status. A proxy's answer may be anything else.
-pub(super) fn refusal(code: u16, body: &[u8]) -> ApiError {
+/// The error in a failed response. Its body is a Status, unless a proxy wrote it.
+pub(super) fn status_error(code: u16, body: &[u8]) -> ApiError {
     let status: Value = serde_json::from_slice(body).unwrap_or_default();
     let plain = || format!("HTTP {code}: {}", String::from_utf8_lossy(body).trim());
     let message = status["message"].as_str().map_or_else(plain, String::from);

@@ -1,4 +1,7 @@
-//! The objects of one watch. It never goes back in time, and holds our own writes at once.
+//! The objects of one watch.
+//!
+//! Unlike an informer's store in client-go, this one also takes the responses to our own requests, so
+//! a pass reads its own writes. It never replaces an object with an older version.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -35,10 +38,10 @@ struct Tombstone {
 pub(super) struct Store {
     pub(super) health: Health,
     pub(super) status_subresource: bool,
-    /// How far the watch has come.
+    /// The resource version that the watch has reached.
     pub(super) version: Option<u64>,
     objects: BTreeMap<Key, Arc<Object>>,
-    /// Keys by a hash of the parent's UID, and by one of the parent's name.
+    /// An index of children: by a hash of the parent's UID, and by a hash of the parent's key.
     by_parent: BTreeSet<(u64, Key)>,
     tombstones: HashMap<Key, Tombstone>,
     /// While a list is under way, the keys that we have written since it began.
@@ -70,15 +73,20 @@ impl Store {
         self.objects.len()
     }
 
-    pub(super) fn within(&self, namespace: Option<&str>) -> impl Iterator<Item = &Arc<Object>> {
+    pub(super) fn in_namespace(
+        &self,
+        namespace: Option<&str>,
+    ) -> impl Iterator<Item = &Arc<Object>> {
         let from = self.objects.range(Key::new(namespace.unwrap_or_default(), "")..);
-        from.take_while(move |(key, _)| namespace.is_none_or(|it| *it == *key.namespace))
-            .map(|it| it.1)
+        from.take_while(move |(key, _)| namespace.is_none_or(|wanted| *wanted == *key.namespace))
+            .map(|(_, object)| object)
     }
 
-    pub(super) fn pointing_to(&self, parent: &Object) -> Vec<Arc<Object>> {
+    pub(super) fn children_of(&self, parent: &Object) -> Vec<Arc<Object>> {
         let keys = [hash(&*parent.meta.uid), hash(&parent.id.key)].into_iter().flat_map(|hash| {
-            self.by_parent.range((hash, Key::default())..).take_while(move |it| it.0 == hash)
+            self.by_parent
+                .range((hash, Key::default())..)
+                .take_while(move |(other, _)| *other == hash)
         });
         let keys: BTreeSet<&Key> = keys.map(|(_, key)| key).collect();
         let objects = keys.into_iter().filter_map(|key| self.objects.get(key));
@@ -98,38 +106,42 @@ impl Store {
         (old, new)
     }
 
-    /// Takes in a version of an object, unless a later one or its removal is already known.
+    /// Stores a version of an object, unless a later one or its removal is already known.
     pub(super) fn upsert(&mut self, object: Arc<Object>) -> Option<Change> {
         let key = object.id.key.clone();
-        let buried = self.tombstones.get(&key).is_some_and(|grave| {
-            (grave.uid == object.meta.uid && !grave.may_return)
-                || !is_after(object.version(), grave.version)
+        let removed = self.tombstones.get(&key).is_some_and(|tombstone| {
+            (tombstone.uid == object.meta.uid && !tombstone.may_return)
+                || !is_after(object.version(), tombstone.version)
         });
         let known =
-            self.objects.get(&key).is_some_and(|it| !is_after(object.version(), it.version()));
-        (!buried && !known).then(|| {
+            self.objects.get(&key).is_some_and(|held| !is_after(object.version(), held.version()));
+        (!removed && !known).then(|| {
             self.tombstones.remove(&key);
             self.set(&key, Some(object))
         })
     }
 
-    /// Takes in the watch's word that an object is gone.
+    /// Handles the watch's DELETED event.
     pub(super) fn deleted(&mut self, last: &Object) -> Option<Change> {
         let key = &last.id.key;
-        if self.tombstones.get(key).is_some_and(|grave| grave.uid == last.meta.uid) {
+        if self.tombstones.get(key).is_some_and(|tombstone| tombstone.uid == last.meta.uid) {
             self.tombstones.remove(key);
         }
         let ours_is_later = self.objects.get(key)?.version() > last.version();
         (!ours_is_later).then(|| self.set(key, None))
     }
 
-    /// Takes in the API server's direct answer about an object: `None` if it is gone, and otherwise
-    /// the object and whether this watch selects it.
-    pub(super) fn learn(&mut self, key: &Key, now: Option<(Arc<Object>, bool)>) -> Option<Change> {
+    /// Handles the response to one of our own requests. It is `None` if the object is gone, and
+    /// otherwise the object and whether this watch selects it.
+    pub(super) fn record_response(
+        &mut self,
+        key: &Key,
+        response: Option<(Arc<Object>, bool)>,
+    ) -> Option<Change> {
         if let Some(written) = &mut self.written {
             written.insert(key.clone());
         }
-        let later = match now {
+        let later = match response {
             // The watch has passed this version, and knows what came after it.
             Some((object, _)) if !is_after(object.version(), self.version) => return None,
             Some((object, true)) => return self.upsert(object),
@@ -140,19 +152,20 @@ impl Store {
         if later.as_ref().is_some_and(|later| !is_after(later.version(), old.version())) {
             return None;
         }
-        let grave = Tombstone {
+        let tombstone = Tombstone {
             uid: old.meta.uid.clone(),
             version: later.as_ref().unwrap_or(old).version(),
             may_return: later.is_some(),
             since: Instant::now(),
         };
-        self.tombstones.insert(key.clone(), grave);
+        self.tombstones.insert(key.clone(), tombstone);
         Some(self.set(key, None))
     }
 
-    /// Whether the watch has failed for this long to confirm a removal, which may have been a lie.
-    pub(super) fn is_in_doubt(&self, patience: Duration) -> bool {
-        self.tombstones.values().any(|grave| grave.since.elapsed() > patience)
+    /// Whether the watch has failed for this long to confirm a removal. The 404 behind it may have
+    /// come from a proxy, and only a relist can tell.
+    pub(super) fn has_unconfirmed_removal(&self, timeout: Duration) -> bool {
+        self.tombstones.values().any(|tombstone| tombstone.since.elapsed() > timeout)
     }
 
     pub(super) fn begin_list(&mut self) {
@@ -163,9 +176,10 @@ impl Store {
     pub(super) fn relist(&mut self, listed: Vec<Arc<Object>>, version: Option<u64>) -> Vec<Change> {
         let written = self.written.take().unwrap_or_default();
         let mut listed: BTreeMap<_, _> =
-            listed.into_iter().map(|it| (it.id.key.clone(), it)).collect();
-        self.tombstones.retain(|key, grave| {
-            written.contains(key) && listed.get(key).is_some_and(|it| it.meta.uid == grave.uid)
+            listed.into_iter().map(|object| (object.id.key.clone(), object)).collect();
+        self.tombstones.retain(|key, tombstone| {
+            written.contains(key)
+                && listed.get(key).is_some_and(|object| object.meta.uid == tombstone.uid)
         });
         listed.retain(|key, _| !self.tombstones.contains_key(key));
         for ours in written.iter().filter_map(|key| self.objects.get(key)) {
@@ -175,7 +189,7 @@ impl Store {
         }
         self.version = version;
         let vanished: Vec<Key> =
-            self.objects.keys().filter(|it| !listed.contains_key(it)).cloned().collect();
+            self.objects.keys().filter(|key| !listed.contains_key(key)).cloned().collect();
         let mut changes: Vec<Change> = vanished.iter().map(|key| self.set(key, None)).collect();
         for (key, object) in listed {
             let version = |object: &Arc<Object>| object.meta.resource_version.clone();
@@ -211,12 +225,12 @@ mod tests {
     #[test]
     fn a_lagging_watch_undoes_none_of_our_writes() {
         let mut store = Store::default();
-        store.learn(&key(), Some((object("first", 5), true)));
+        store.record_response(&key(), Some((object("first", 5), true)));
         assert!(store.upsert(object("first", 4)).is_none());
-        store.learn(&key(), None);
+        store.record_response(&key(), None);
         assert!(store.upsert(object("first", 6)).is_none());
         assert_eq!(held(&store), None);
-        store.learn(&key(), Some((object("second", 8), true)));
+        store.record_response(&key(), Some((object("second", 8), true)));
         assert!(store.deleted(&object("first", 7)).is_none());
         assert_eq!(held(&store), Some(8));
     }
@@ -224,7 +238,7 @@ mod tests {
     #[test]
     fn a_late_reply_does_not_bring_an_object_back() {
         let mut store = Store { version: Some(9), ..Store::default() };
-        assert!(store.learn(&key(), Some((object("first", 5), true))).is_none());
+        assert!(store.record_response(&key(), Some((object("first", 5), true))).is_none());
         assert_eq!(held(&store), None);
     }
 
@@ -232,7 +246,7 @@ mod tests {
     fn a_relist_reports_what_vanished_and_keeps_what_we_wrote_meanwhile() {
         let mut store = Store::default();
         store.begin_list();
-        store.learn(&key(), Some((object("first", 12), true)));
+        store.record_response(&key(), Some((object("first", 12), true)));
         assert!(store.relist(vec![], Some(10)).is_empty());
         assert_eq!(held(&store), Some(12));
         store.begin_list();
@@ -243,8 +257,8 @@ mod tests {
     fn a_relist_corrects_a_false_not_found() {
         let mut store = Store::default();
         store.upsert(object("first", 5));
-        store.learn(&key(), None);
-        assert!(store.is_in_doubt(Duration::ZERO));
+        store.record_response(&key(), None);
+        assert!(store.has_unconfirmed_removal(Duration::ZERO));
         store.begin_list();
         store.relist(vec![object("first", 5)], Some(10));
         assert_eq!(held(&store), Some(5));

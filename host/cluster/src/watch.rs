@@ -23,8 +23,8 @@ use crate::store::{Change, Health, Store};
 
 /// How long past its own timeout a watch may stay silent before it counts as stalled.
 const STALL_GRACE: Duration = Duration::from_secs(5);
-/// How long the watch gets to confirm a removal that we learnt of directly.
-const DOUBT: Duration = Duration::from_secs(10);
+/// How long the watch gets to confirm a removal that a response has reported.
+const CONFIRM_REMOVAL_WITHIN: Duration = Duration::from_secs(10);
 const MAX_BACKOFF: Duration = Duration::from_secs(8);
 const BACKOFF: Backoff = Backoff::new(Duration::from_millis(50), MAX_BACKOFF).with_jitter(0.5);
 
@@ -43,28 +43,35 @@ pub struct WatchSpec {
     pub role: Role,
 }
 
-/// Is told of each change, after the store has it.
+/// Is called for each change, after the store has it.
 pub trait ResourceEventHandler: Send + Sync {
-    /// `ours` is true if the news came with the answer to one of our own requests.
-    fn changed(&self, role: Role, old: Option<&Arc<Object>>, new: Option<&Arc<Object>>, ours: bool);
+    /// `own_request` is true if the change came in a response, and not from the watch.
+    fn changed(
+        &self,
+        role: Role,
+        old: Option<&Arc<Object>>,
+        new: Option<&Arc<Object>>,
+        own_request: bool,
+    );
 
     fn health_changed(&self);
 }
 
 /// A running watch. Dropping it closes the connection.
 pub struct Watch {
-    shared: Arc<Shared>,
+    reflector: Arc<Reflector>,
     task: AbortHandle,
 }
 
-struct Shared {
+/// Lists and watches one kind into a store, as a reflector does in client-go.
+struct Reflector {
     spec: WatchSpec,
     client: Client,
     handler: Arc<dyn ResourceEventHandler>,
     store: RwLock<Store>,
     /// The API server authorises a watch only when it starts, so each is restarted this often.
     timeout: Duration,
-    heard: Mutex<Instant>,
+    last_response: Mutex<Instant>,
 }
 
 impl Drop for Watch {
@@ -78,36 +85,40 @@ impl Watch {
         client: Client,
         spec: WatchSpec,
         timeout: Duration,
-        to: Arc<dyn ResourceEventHandler>,
+        handler: Arc<dyn ResourceEventHandler>,
     ) -> Self {
-        let (store, heard) = (RwLock::default(), Mutex::new(Instant::now()));
-        let shared = Arc::new(Shared { spec, client, handler: to, store, timeout, heard });
-        Self { task: tokio::spawn(shared.clone().run().in_current_span()).abort_handle(), shared }
+        let (store, last_response) = (RwLock::default(), Mutex::new(Instant::now()));
+        let reflector =
+            Arc::new(Reflector { spec, client, handler, store, timeout, last_response });
+        Self {
+            task: tokio::spawn(reflector.clone().run().in_current_span()).abort_handle(),
+            reflector,
+        }
     }
 
     pub fn spec(&self) -> &WatchSpec {
-        &self.shared.spec
+        &self.reflector.spec
     }
 
     pub fn health(&self) -> Health {
-        self.shared.store.read().health.clone()
+        self.reflector.store.read().health.clone()
     }
 
     pub fn has_status_subresource(&self) -> bool {
-        self.shared.store.read().status_subresource
+        self.reflector.store.read().status_subresource
     }
 
     /// The time since the API server last answered this watch.
     pub fn time_since_last_response(&self) -> Duration {
-        self.shared.heard.lock().elapsed()
+        self.reflector.last_response.lock().elapsed()
     }
 
     pub fn size(&self) -> usize {
-        self.shared.store.read().len()
+        self.reflector.store.read().len()
     }
 
     pub fn get(&self, key: &Key) -> Option<Arc<Object>> {
-        self.shared.store.read().get(key).cloned()
+        self.reflector.store.read().get(key).cloned()
     }
 
     pub fn select(
@@ -115,38 +126,46 @@ impl Watch {
         namespace: Option<&str>,
         keep: impl Fn(&Object) -> bool,
     ) -> Vec<Arc<Object>> {
-        self.shared.store.read().within(namespace).filter(|object| keep(object)).cloned().collect()
+        self.reflector
+            .store
+            .read()
+            .in_namespace(namespace)
+            .filter(|object| keep(object))
+            .cloned()
+            .collect()
     }
 
-    pub fn pointing_to(&self, parent: &Object) -> Vec<Arc<Object>> {
-        self.shared.store.read().pointing_to(parent)
+    pub(super) fn children_of(&self, parent: &Object) -> Vec<Arc<Object>> {
+        self.reflector.store.read().children_of(parent)
     }
 
-    /// Takes in the answer to one of our own requests, without waiting for the watch to bring it.
-    pub fn learn(&self, key: &Key, object: Option<&Arc<Object>>) {
-        let query = &self.shared.spec.query;
-        let now = object.map(|object| match query.matches(object) {
+    /// Stores the response to one of our own requests, without waiting for the watch to bring it.
+    pub(super) fn record_response(&self, key: &Key, object: Option<&Arc<Object>>) {
+        let query = &self.reflector.spec.query;
+        let response = object.map(|object| match query.matches(object) {
             true if query.metadata_only => (object.metadata_only(), true),
             selected => (object.clone(), selected),
         });
-        let mut store = self.shared.store.write();
+        let mut store = self.reflector.store.write();
         // Only the watch says that a parent's deletion has begun. A later version would hide the
         // one that shows whether the user asked to orphan.
-        if self.shared.spec.role == Role::Parents
-            && let Some((parent, true)) = &now
+        if self.reflector.spec.role == Role::Parents
+            && let Some((parent, true)) = &response
             && parent.meta.deleting
-            && !store.get(key).is_some_and(|it| it.meta.deleting && it.meta.uid == parent.meta.uid)
+            && !store
+                .get(key)
+                .is_some_and(|held| held.meta.deleting && held.meta.uid == parent.meta.uid)
         {
             return;
         }
-        let change = store.learn(key, now);
+        let change = store.record_response(key, response);
         drop(store);
-        self.shared.tell(change, true);
+        self.reflector.notify(change, true);
     }
 }
 
 /// Why a watch's connection ended without an error.
-enum End {
+enum Disconnect {
     TimedOut,
     /// Closed early, as when a CRD changes.
     Closed,
@@ -154,10 +173,10 @@ enum End {
     Expired,
 }
 
-impl Shared {
-    fn tell(&self, changes: impl IntoIterator<Item = Change>, ours: bool) {
+impl Reflector {
+    fn notify(&self, changes: impl IntoIterator<Item = Change>, own_request: bool) {
         for (old, new) in changes {
-            self.handler.changed(self.spec.role, old.as_ref(), new.as_ref(), ours);
+            self.handler.changed(self.spec.role, old.as_ref(), new.as_ref(), own_request);
         }
     }
 
@@ -189,22 +208,22 @@ impl Shared {
                     Some(version) => version,
                     None => version.insert(self.list().await.map_err(unavailable)?),
                 };
-                self.follow(from).await.map_err(unavailable)
+                self.watch(from).await.map_err(unavailable)
             };
             match round.await {
-                Ok(End::TimedOut) => {
+                Ok(Disconnect::TimedOut) => {
                     failures = 0;
                     continue;
                 }
-                Ok(End::Closed) => discovered = false,
-                Ok(End::Expired) => version = None,
+                Ok(Disconnect::Closed) => discovered = false,
+                Ok(Disconnect::Expired) => version = None,
                 Err(health) => {
-                    // Catching up by watch would serve old objects for a moment. A list cannot.
+                    // Relist, because catching up by watch would serve old objects for a moment.
                     (version, discovered) = (None, false);
                     if matches!(health, Health::NotInstalled(_)) {
                         let removed = self.store.write().relist(vec![], None);
                         self.set_health(health);
-                        self.tell(removed, false);
+                        self.notify(removed, false);
                     } else {
                         self.set_health(health);
                     }
@@ -248,12 +267,12 @@ impl Shared {
         };
         let version = self.client.for_each(&self.spec.kind, &self.spec.query, take).await?;
         let changes = self.store.write().relist(listed, version.parse().ok());
-        self.tell(changes, false);
+        self.notify(changes, false);
         Ok(version)
     }
 
-    /// Follows changes from `version`, and moves it along.
-    async fn follow(&self, version: &mut String) -> Result<End, ApiError> {
+    /// Watches from `version`, and advances it with each event.
+    async fn watch(&self, version: &mut String) -> Result<Disconnect, ApiError> {
         let WatchSpec { kind, query, .. } = &self.spec;
         let seconds = self.timeout.as_secs().to_string();
         let options = [
@@ -266,10 +285,10 @@ impl Shared {
         let started = Instant::now();
         let opened = self.client.open(Method::GET, &url, (header::ACCEPT, &accept), Bytes::new());
         let mut body = match opened.await {
-            Err(error) if error.code == 410 => return Ok(End::Expired),
+            Err(error) if error.code == 410 => return Ok(Disconnect::Expired),
             opened => opened?.into_body(),
         };
-        *self.heard.lock() = Instant::now();
+        *self.last_response.lock() = Instant::now();
         self.set_health(Health::Ready);
 
         let (mut pending, mut checks) = (Vec::new(), tokio::time::interval(STALL_GRACE / 2));
@@ -277,31 +296,33 @@ impl Shared {
             let frame = tokio::select! {
                 frame = body.frame() => frame,
                 _ = checks.tick() => {
-                    if self.heard.lock().elapsed() > self.timeout + STALL_GRACE {
+                    if self.last_response.lock().elapsed() > self.timeout + STALL_GRACE {
                         tracing::warn!("the watch of {kind} has stalled; starting it again");
-                    } else if !self.store.read().is_in_doubt(DOUBT) {
+                    } else if !self.store.read().has_unconfirmed_removal(CONFIRM_REMOVAL_WITHIN) {
                         continue;
                     }
-                    return Ok(End::Expired);
+                    return Ok(Disconnect::Expired);
                 }
             };
             let Some(Ok(frame)) = frame else {
                 let on_time = started.elapsed() >= self.timeout.mul_f64(0.9);
-                return Ok(if on_time { End::TimedOut } else { End::Closed });
+                return Ok(if on_time { Disconnect::TimedOut } else { Disconnect::Closed });
             };
-            *self.heard.lock() = Instant::now();
+            *self.last_response.lock() = Instant::now();
             let data = frame.into_data().unwrap_or_default();
             for piece in data.split_inclusive(|byte| *byte == b'\n') {
                 pending.extend_from_slice(piece);
-                if piece.ends_with(b"\n") && !self.event(&std::mem::take(&mut pending), version)? {
-                    return Ok(End::Expired);
+                if piece.ends_with(b"\n")
+                    && !self.handle_event(&std::mem::take(&mut pending), version)?
+                {
+                    return Ok(Disconnect::Expired);
                 }
             }
         }
     }
 
-    /// Takes in one line of the stream. Returns false if the watch cannot go on from here.
-    fn event(&self, line: &[u8], version: &mut String) -> Result<bool, ApiError> {
+    /// Handles one line of the stream. Returns false if the resource version has expired.
+    fn handle_event(&self, line: &[u8], version: &mut String) -> Result<bool, ApiError> {
         #[derive(Deserialize)]
         struct Event<'a> {
             #[serde(rename = "type")]
@@ -309,21 +330,20 @@ impl Shared {
             #[serde(borrow)]
             object: Outline<'a>,
         }
-        let event: Event =
-            serde_json::from_slice(line).map_err(|why| response::unanswered(&why))?;
+        let event: Event = serde_json::from_slice(line).map_err(|why| response::no_answer(&why))?;
         if event.type_ == "ERROR" {
             let event: serde_json::Value = serde_json::from_slice(line).unwrap_or_default();
             let status = &event["object"];
-            let code = status["code"].as_u64().and_then(|it| it.try_into().ok()).unwrap_or(500);
-            let error = response::refusal(code, status.to_string().as_bytes());
+            let code = status["code"].as_u64().and_then(|code| code.try_into().ok()).unwrap_or(500);
+            let error = response::status_error(code, status.to_string().as_bytes());
             return if code == 410 { Ok(false) } else { Err(error) };
         }
-        // The echo of our own write is in the store already.
+        // The event for our own write need not be parsed, because the store has that version.
         let held = event.object.key().ok().and_then(|key| self.store.read().get(&key).cloned());
         let object = match held.filter(|held| event.object.is_version_of(held)) {
             Some(held) => held,
             None => (event.object.into_object(&self.spec.kind))
-                .map_err(|why| response::unanswered(&why))?,
+                .map_err(|why| response::no_answer(&why))?,
         };
         let mut store = self.store.write();
         // A replayed event is older than what has been seen, and could bring a deleted object back.
@@ -337,7 +357,7 @@ impl Shared {
             _ => store.upsert(object),
         };
         drop(store);
-        self.tell(change, false);
+        self.notify(change, false);
         Ok(true)
     }
 }

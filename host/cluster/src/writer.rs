@@ -1,4 +1,4 @@
-//! Sends a pass's writes as the module's ServiceAccount, and shows the cache each result.
+//! Sends a pass's writes as the module's ServiceAccount, and puts each response into the cache.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use crate::response::NO_SUCH_PATH;
 use crate::store::Health;
 use crate::watch::Role;
 
-/// Is told the verb and the HTTP status of each write. 0 is no answer.
+/// Is called with the verb and the HTTP status of each write. The status is 0 if no answer came.
 pub type WriteObserver = Box<dyn Fn(&'static str, u16) + Send + Sync>;
 
 pub struct ClusterWriter {
@@ -33,6 +33,7 @@ impl ClusterWriter {
 
     async fn send(&self, id: &ObjectId, write: &Write) -> Result<Option<Arc<Object>>, ApiError> {
         let (client, manager) = (&self.cache.client, self.manager.as_str());
+        // A JSON patch that sets the resource version fails with 409 if the object has another.
         let guarded = |version: &str, operations: Vec<Value>| -> Value {
             let guard =
                 json!({ "op": "add", "path": "/metadata/resourceVersion", "value": version });
@@ -62,12 +63,13 @@ impl ClusterWriter {
             // The status subresource of a custom resource ignores a wrong UID, but not a wrong version.
             Write::Status { resource_version, status } => {
                 let parents =
-                    || self.cache.watching(id).filter(|it| it.spec().role == Role::Parents);
+                    || self.cache.watches_of(id).filter(|watch| watch.spec().role == Role::Parents);
                 let (mut path, mut status) = ("/status", status.clone());
-                if !parents().any(|it| it.has_status_subresource()) {
+                if !parents().any(|watch| watch.has_status_subresource()) {
                     path = "";
-                    let mut versions = parents().filter_map(|it| it.get(&id.key));
-                    let parent = versions.find(|it| *it.meta.resource_version == *resource_version);
+                    let mut versions = parents().filter_map(|watch| watch.get(&id.key));
+                    let parent =
+                        versions.find(|parent| *parent.meta.resource_version == *resource_version);
                     parent.inspect(|parent| anticipate_generation(parent, &mut status));
                 }
                 let mut set = json!({ "op": "add", "path": "/status" });
@@ -84,7 +86,7 @@ impl ClusterWriter {
                 return if *evict {
                     self.evict(id, options).await
                 } else {
-                    self.unless_absent(id, client.delete_existing(id, &options).await)
+                    self.ignore_not_found(id, client.delete_existing(id, &options).await)
                 };
             }
             Write::Validate(object) => return self.validate(id, object).await.map(|()| None),
@@ -92,17 +94,20 @@ impl ClusterWriter {
         Ok(Some(stored).filter(|stored| !is_gone(stored)))
     }
 
-    /// Takes a 404 for absence only if it is the API server's word on this very object, or the kind
+    /// Treats a 404 as absence only if the API server names this very object in it, or the kind
     /// is gone. A module that is told of a missing claim may replace the database on it.
-    fn unless_absent(
+    fn ignore_not_found(
         &self,
         id: &ObjectId,
         answer: Result<Option<Arc<Object>>, ApiError>,
     ) -> Result<Option<Arc<Object>>, ApiError> {
-        let uninstalled =
-            || self.cache.watching(id).all(|it| matches!(it.health(), Health::NotInstalled(_)));
+        let uninstalled = || {
+            self.cache.watches_of(id).all(|watch| matches!(watch.health(), Health::NotInstalled(_)))
+        };
         match answer {
-            Err(it) if it.code == 404 && (it.reason != NO_SUCH_PATH || uninstalled()) => Ok(None),
+            Err(error) if error.code == 404 && (error.reason != NO_SUCH_PATH || uninstalled()) => {
+                Ok(None)
+            }
             answer => answer,
         }
     }
@@ -122,6 +127,7 @@ impl ClusterWriter {
         });
         let url = format!("{}/eviction", request::path(id));
         self.cache.client.send(Method::POST, &url, &eviction).await?;
+        // The eviction has happened, so a failure of this read must not look like a refusal of it.
         let unknown = |error: ApiError| ApiError { code: 0, ..error };
         self.cache.client.get(id).await.map_err(unknown)
     }
@@ -129,9 +135,9 @@ impl ClusterWriter {
     async fn validate(&self, id: &ObjectId, object: &Value) -> Result<(), ApiError> {
         // A POST lets through some objects that the apply would not, such as a key listed twice.
         // But the host applies only children, and may have no right to apply another kind.
-        let has_role = |role| self.cache.watching(id).any(|watch| watch.spec().role == role);
+        let has_role = |role| self.cache.watches_of(id).any(|watch| watch.spec().role == role);
         if (has_role(Role::Children) || !has_role(Role::Reads))
-            && let Err(error) = self.cache.client.try_apply(id, &only_to_create(object)).await
+            && let Err(error) = self.cache.client.dry_run_apply(id, &only_to_create(object)).await
             && error.code != 409
         {
             return Err(error);
@@ -146,7 +152,7 @@ impl ClusterWriter {
     }
 }
 
-/// The object with a version that none has, so that an apply of it creates one or fails.
+/// The object with a resource version that no object has, so that an apply of it creates one or fails.
 fn only_to_create(object: &Value) -> impl Serialize {
     #[derive(Serialize)]
     #[serde(rename_all = "camelCase")]
@@ -169,7 +175,8 @@ fn only_to_create(object: &Value) -> impl Serialize {
 /// Without a status subresource, the write of a status is itself a new generation. A status that
 /// named the old one would be out of date at once, and be written again without end.
 fn anticipate_generation(parent: &Object, status: &mut Value) {
-    let generation = parent.field("metadata").ok().and_then(|it| it["generation"].as_u64());
+    let generation =
+        parent.field("metadata").ok().and_then(|metadata| metadata["generation"].as_u64());
     let Some(generation) = generation else { return };
     let advance = |within: &mut Value| {
         if within["observedGeneration"] == generation {
@@ -186,7 +193,9 @@ fn is_gone(object: &Object) -> bool {
     object.meta.deleting
         && object.meta.finalizers.is_empty()
         && !object.id.kind.is("v1", "Namespace")
-        && object.field("metadata").is_ok_and(|it| it["deletionGracePeriodSeconds"] == 0)
+        && object
+            .field("metadata")
+            .is_ok_and(|metadata| metadata["deletionGracePeriodSeconds"] == 0)
 }
 
 /// The API server quotes what it refuses, and the message goes on to logs and events.
@@ -207,11 +216,11 @@ fn without_secret_values(id: &ObjectId, mut error: ApiError) -> ApiError {
 impl Writer for ClusterWriter {
     fn fetch(&self, id: &ObjectId) -> Result<Option<Arc<Object>>, ApiError> {
         let answer = self.runtime.block_on(self.cache.client.get_existing(id));
-        let object = self.unless_absent(id, answer.map(Some))?;
-        for watch in self.cache.watching(id) {
+        let object = self.ignore_not_found(id, answer.map(Some))?;
+        for watch in self.cache.watches_of(id) {
             // Only the watch says that a parent is gone.
             if object.is_some() || watch.spec().role != Role::Parents {
-                watch.learn(&id.key, object.as_ref());
+                watch.record_response(&id.key, object.as_ref());
             }
         }
         Ok(object)
@@ -231,10 +240,10 @@ impl Writer for ClusterWriter {
         };
         let objects = self.runtime.block_on(self.cache.client.list(kind, &query))?;
         for object in &objects {
-            for watch in self.cache.watching(&object.id) {
+            for watch in self.cache.watches_of(&object.id) {
                 // A watch of whole objects must not take one that has only its metadata.
                 if !query.metadata_only || watch.spec().query.metadata_only {
-                    watch.learn(&object.id.key, Some(object));
+                    watch.record_response(&object.id.key, Some(object));
                 }
             }
         }
@@ -271,7 +280,7 @@ impl Writer for ClusterWriter {
         };
         (self.observe)(verb, result.as_ref().map_or_else(|error| error.code, |_| success));
         let stored = result.map_err(|error| without_secret_values(id, error))?;
-        self.cache.learn(id, stored.as_ref());
+        self.cache.record_response(id, stored.as_ref());
         Ok(stored)
     }
 }

@@ -12,9 +12,9 @@ use rustls::pki_types::pem::PemObject;
 use crate::failure::cause;
 use crate::reference::{Prefix, Reference};
 
-const CONNECT: Duration = Duration::from_secs(10);
-/// For any request but the transfer of a module, and for each silence within that.
-pub(super) const ANSWER: Duration = Duration::from_secs(30);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// This limits every request but the transfer of a module, and each pause within that transfer.
+pub(super) const RESPONSE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// How registries are reached.
 #[derive(Default)]
@@ -38,13 +38,13 @@ impl Access {
         Ok(())
     }
 
-    pub(super) fn allows_plain_http(&self, at: &Reference) -> bool {
-        at.is_loopback() || self.plain_http.iter().any(|prefix| prefix.covers(at))
+    pub(super) fn allows_plain_http(&self, reference: &Reference) -> bool {
+        reference.is_loopback() || self.plain_http.iter().any(|prefix| prefix.covers(reference))
     }
 
     pub(super) fn client(
         &self,
-        at: &Reference,
+        reference: &Reference,
         protocol: ClientProtocol,
         push: bool,
     ) -> Result<Client> {
@@ -54,20 +54,20 @@ impl Access {
             anyhow!("{}; install the system's CA certificates, or set SSL_CERT_FILE", cause(&why))
         };
         if !self.authorities.is_empty() {
-            // With authorities of ours and none of the system's, oci-client would panic.
+            // oci-client panics if it is given authorities while the system has none, so check first.
             Client::try_from(ClientConfig::default()).map_err(unusable)?;
         }
         // Proxies come from the environment. Naming them is the only way to exempt loopback.
         let proxy = |name: &str| {
             let found = std::env::var(name).or_else(|_| std::env::var(name.to_lowercase()));
-            found.ok().filter(|url| at.is_loopback() && !url.is_empty())
+            found.ok().filter(|url| reference.is_loopback() && !url.is_empty())
         };
         let config = ClientConfig {
             protocol,
             extra_root_certificates: self.authorities.clone(),
             use_monolithic_push: true,
-            connect_timeout: Some(CONNECT),
-            read_timeout: (!push).then_some(ANSWER),
+            connect_timeout: Some(CONNECT_TIMEOUT),
+            read_timeout: (!push).then_some(RESPONSE_TIMEOUT),
             user_agent: concat!("kubegraft/", env!("CARGO_PKG_VERSION")),
             https_proxy: proxy("HTTPS_PROXY").or_else(|| proxy("ALL_PROXY")),
             http_proxy: proxy("HTTP_PROXY").or_else(|| proxy("ALL_PROXY")),

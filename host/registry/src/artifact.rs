@@ -13,7 +13,7 @@ use crate::reference::{Reference, hex_of};
 pub(super) const MANIFEST_TYPE: &str = "application/vnd.oci.image.manifest.v1+json";
 const CONFIG_TYPE: &str = "application/vnd.wasm.config.v0+json";
 const LAYER_TYPE: &str = "application/wasm";
-/// A manifest is stored in a ConfigMap.
+/// A manifest must fit into the ConfigMap that records a copy.
 const MAX_MANIFEST_BYTES: usize = 64 << 10;
 
 pub(super) fn digest_of(bytes: &[u8]) -> String {
@@ -56,7 +56,7 @@ pub(super) fn layers(manifest: &[u8]) -> Result<Vec<Blob>> {
 
 /// A manifest that describes one module.
 pub struct Artifact {
-    /// The manifest's very bytes.
+    /// The manifest, byte for byte as its digest covers it.
     pub(super) manifest: String,
     /// The manifest's digest, as `sha256:HEX`. This is what cosign signs.
     pub digest: String,
@@ -160,12 +160,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_manifest_is_judged_before_any_download() {
+    fn a_manifest_is_checked_before_any_download() {
         let good = digest_of(b"");
         let layer =
             |kind, digest, size| json!({ "mediaType": kind, "digest": digest, "size": size });
         let fine = layer(LAYER_TYPE, &*good, 9);
-        let parse = |it| Artifact::parse(json!({ "layers": it }).to_string().as_bytes());
+        let parse = |layers| Artifact::parse(json!({ "layers": layers }).to_string().as_bytes());
         assert_eq!(parse(vec![fine.clone()]).unwrap().sha256, sha256(b""));
         for (layers, why) in [
             (vec![layer(LAYER_TYPE, &*good, MAX_MODULE_BYTES + 1)], "limit of 64 MiB"),

@@ -1,7 +1,7 @@
 //! Deletes stored code that no PolicyModule has mentioned for a while.
 //!
-//! The clock is in memory, so watching costs no write. `load` touches what it is about to name, which
-//! restarts the clock and makes a deletion under way fail.
+//! How long a ConfigMap has been unused is kept in memory, so waiting costs no write. `load` annotates
+//! the ConfigMaps that it is about to name. That restarts the wait, and fails a deletion under way.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ pub async fn run(client: Client, grace: Duration) {
     let mut unused = HashMap::new();
     loop {
         tokio::time::sleep(grace / 4).await;
-        if let Err(why) = sweep(&client, grace, &mut unused).await {
+        if let Err(why) = collect_once(&client, grace, &mut unused).await {
             tracing::warn!("cannot collect unused modules: {why}");
             unused.clear();
         }
@@ -29,22 +29,23 @@ pub async fn run(client: Client, grace: Duration) {
 }
 
 /// The PolicyModules of every class.
-struct Users(Vec<Arc<Object>>);
+struct PolicyModules(Vec<Arc<Object>>);
 
-impl Users {
+impl PolicyModules {
     async fn list(client: &Client) -> Result<Self, ApiError> {
         client.list(&kubegraft_api::kind(), &Query::default()).await.map(Self)
     }
 
-    /// Looks at the text, so that a field which only a newer host knows counts too.
+    /// Whether any module mentions this ConfigMap's digest. This searches the JSON as text, so that
+    /// a field which only a newer host knows counts too.
     fn need(&self, map: &Object) -> bool {
         let digest = storage::digest_in(&map.id.key.name);
         digest.is_none_or(|digest| self.0.iter().any(|module| module.json().contains(digest)))
     }
 }
 
-/// `unused` says, by resource version, since when each ConfigMap has been so.
-async fn sweep(
+/// `unused` holds, by resource version, the time since which each ConfigMap has been unused.
+async fn collect_once(
     client: &Client,
     grace: Duration,
     unused: &mut HashMap<Box<str>, Instant>,
@@ -56,21 +57,23 @@ async fn sweep(
         name: None,
     };
     let mut maps = client.list(&storage::kind(), &query).await?;
-    let (users, now) = (Users::list(client).await?, Instant::now());
-    maps.retain(|map| !users.need(map));
+    let (modules, now) = (PolicyModules::list(client).await?, Instant::now());
+    maps.retain(|map| !modules.need(map));
     let versions = maps.iter().map(|map| &map.meta.resource_version);
-    *unused = versions.map(|it| (it.clone(), *unused.get(it).unwrap_or(&now))).collect();
+    *unused =
+        versions.map(|version| (version.clone(), *unused.get(version).unwrap_or(&now))).collect();
     maps.retain(|map| now - unused[&map.meta.resource_version] >= grace);
 
     for batch in maps.chunks(BATCH) {
         let mut deleted = vec![];
         let outcome = delete(client, batch, &mut deleted).await;
-        // A PolicyModule may have come to name one since the list, and its host have found it there.
-        let users = Users::list(client).await;
-        deleted.retain(|map| users.as_ref().ok().is_none_or(|users| users.need(map)));
-        storage::put(client, &deleted.iter().map(|map| storage::remake(map)).collect::<Vec<_>>())
-            .await?;
-        if users.and(outcome).map(|()| !deleted.is_empty())? {
+        // A PolicyModule may have begun to use one of these since the first list. Put those back.
+        let modules = PolicyModules::list(client).await;
+        deleted.retain(|map| modules.as_ref().ok().is_none_or(|modules| modules.need(map)));
+        let restored: Vec<_> = deleted.iter().map(|map| storage::remake(map)).collect();
+        storage::put(client, &restored).await?;
+        modules.and(outcome)?;
+        if !restored.is_empty() {
             break;
         }
     }

@@ -1,6 +1,6 @@
-//! The host's own copy of code that lives where the host has no say: in a registry, or in ConfigMaps
+//! The host's own copy of code that others may delete: in a registry, or in ConfigMaps
 //! that a GitOps tool prunes. A copy is ordinary chunks and a record. The record is written last, and
-//! is believed no more than a registry is.
+//! is verified on each read, just as a registry's answer is.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use kubegraft_api::Source;
@@ -27,9 +27,11 @@ pub(super) struct Record {
 
 /// Named after its origin too, so that a copy from one repository never stands in for another's.
 fn name(source: &Source) -> String {
-    let reference = source.reference.as_ref().and_then(|it| it.parse::<Reference>().ok());
+    let reference = source.reference.as_ref().and_then(|written| written.parse::<Reference>().ok());
     let origin = match reference {
-        Some(at) => format!("{}@{}", at.repository(), at.digest().unwrap_or_default()),
+        Some(reference) => {
+            format!("{}@{}", reference.repository(), reference.digest().unwrap_or_default())
+        }
         None => source.config_maps.join(","),
     };
     format!("{}-copy-{}", storage::stem(&source.sha256), &sha256(origin.as_bytes())[..32])

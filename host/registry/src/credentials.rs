@@ -1,4 +1,4 @@
-//! What a registry is told: Docker's credentials by the commands, a pull secret by the host.
+//! Credentials for a registry. The commands use Docker's, and the host uses a pull secret.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use docker_credential::{CredentialRetrievalError as Failure, DockerCredential};
@@ -80,7 +80,7 @@ pub(super) async fn from_secret(
 fn entry(data: &Value, server: &str) -> Option<RegistryAuth> {
     let config = BASE64_STANDARD.decode(data[".dockerconfigjson"].as_str()?).ok()?;
     let config: Value = serde_json::from_slice(&config).ok()?;
-    // The other fields name programs to run.
+    // Only `auths` is passed on, because the other fields name programs to run.
     let auths = json!({ "auths": config["auths"] }).to_string();
     match docker_credential::get_credential_from_reader(auths.as_bytes(), server).ok()? {
         DockerCredential::UsernamePassword(user, password) => {

@@ -9,7 +9,7 @@ use crate::copy::{self, Record};
 use crate::error::FetchError;
 use crate::reference::{Prefix, Reference};
 use crate::repository::Repository;
-use crate::signature::{Keys, NOT_OURS, Signed};
+use crate::signature::{Keys, NO_VALID_SIGNATURE, Signed};
 use crate::{credentials, storage};
 
 /// Whether to store a copy of code that lives elsewhere. A host that stands by writes nothing.
@@ -19,13 +19,13 @@ pub enum Mirror {
     Skip,
 }
 
-/// Gets code for the host, under the host's rules.
+/// Gets code for the host, from the registries that it allows and with the signatures that it needs.
 #[derive(Default)]
 pub struct Fetcher {
     pub access: Access,
-    /// With none, every registry is allowed.
+    /// If this is empty, every registry is allowed.
     pub allowed: Vec<Prefix>,
-    /// With none, no signature is needed.
+    /// If this is empty, no signature is needed.
     pub keys: Keys,
 }
 
@@ -33,7 +33,7 @@ impl Fetcher {
     /// Asks the registry what a source that [`Source::needs_pin`] stands for at present.
     pub async fn resolve(&self, client: &Client, source: &Source) -> Result<Pin, FetchError> {
         let written = source.reference.clone().unwrap_or_default();
-        let reference = self.admit(&written)?;
+        let reference = self.parse_allowed(&written)?;
         let artifact = self.open(client, source, &reference).await?.artifact().await?;
         if !source.sha256.is_empty() {
             artifact.check_holds(&reference, &source.sha256)?;
@@ -49,20 +49,20 @@ impl Fetcher {
         mirror: Mirror,
     ) -> Result<Vec<u8>, FetchError> {
         if let Some(reference) = &source.reference {
-            return self.pull(client, source, &self.admit(reference)?, mirror).await;
+            return self.pull(client, source, &self.parse_allowed(reference)?, mirror).await;
         }
         let wasm = stored(client, source).await?;
         if !self.accepts_file(source, &wasm) {
             return Err(FetchError::Refused(match source.signature {
-                Some(_) => format!("the file {NOT_OURS}"),
+                Some(_) => format!("the file {NO_VALID_SIGNATURE}"),
                 None => "the file is not signed, and this host runs only signed modules; sign it \
                          with `cosign sign-blob --key KEY --bundle BUNDLE`, and load it with \
                          --signature BUNDLE"
                     .into(),
             }));
         }
-        // A GitOps tool prunes these as soon as the next revision is committed, which may be long
-        // before that one serves.
+        // A GitOps tool prunes its ConfigMaps as soon as the next revision is committed, which may be
+        // long before that revision serves. So the host keeps a copy.
         if mirror == Mirror::Keep && !source.config_maps.iter().all(|name| storage::is_ours(name)) {
             match copy::read(client, source).await {
                 Ok(_) => {}
@@ -73,6 +73,7 @@ impl Fetcher {
         Ok(wasm)
     }
 
+    /// Uses the stored copy if it can be verified, and otherwise asks the registry.
     async fn pull(
         &self,
         client: &Client,
@@ -93,12 +94,12 @@ impl Fetcher {
         };
         let pulled = self.download(client, source, reference).await;
         let (artifact, signed, wasm) = pulled.map_err(|why| match why {
-            FetchError::Missing(why) if copy.is_some() => {
-                FetchError::Refused(format!("the stored copy of {reference} {NOT_OURS}; {why}"))
-            }
+            FetchError::Missing(why) if copy.is_some() => FetchError::Refused(format!(
+                "the stored copy of {reference} {NO_VALID_SIGNATURE}; {why}"
+            )),
             why => why,
         })?;
-        // Hosts of other classes may trust other keys.
+        // Keep the earlier signatures, because hosts of other classes may trust other keys.
         let earlier = copy.into_iter().flat_map(|(_, record)| record.signatures).take(7);
         let signatures = signed.into_iter().chain(earlier).collect();
         let record = Record { manifest: artifact.manifest, signatures, ..Record::default() };
@@ -108,7 +109,7 @@ impl Fetcher {
         Ok(wasm)
     }
 
-    /// Downloads no file that could not be accepted.
+    /// Checks the manifest and its signatures first, so that it downloads no file that must be refused.
     async fn download(
         &self,
         client: &Client,
@@ -135,22 +136,25 @@ impl Fetcher {
     }
 
     fn accepts_file(&self, source: &Source, wasm: &[u8]) -> bool {
-        self.keys.is_empty() || source.signature.iter().any(|it| self.keys.signed(wasm, it))
+        self.keys.is_empty()
+            || source.signature.iter().any(|signature| self.keys.signed(wasm, signature))
     }
 
-    /// Follows the whole chain again: key, signature, manifest, file.
+    /// Verifies a stored copy as it would a download: a trusted key signed the manifest or the file,
+    /// and the manifest names the file.
     fn accepts_copy(&self, source: &Source, at: &Reference, wasm: &[u8], record: &Record) -> bool {
         Artifact::parse(record.manifest.as_bytes()).is_ok_and(|artifact| {
-            let vouches = |it| self.keys.vouch_for(&artifact.digest, it);
+            let vouches = |signed| self.keys.vouch_for(&artifact.digest, signed);
             artifact.check_holds(at, &source.sha256).is_ok()
                 && (self.accepts_file(source, wasm) || record.signatures.iter().any(vouches))
         })
     }
 
-    fn admit(&self, reference: &str) -> Result<Reference, FetchError> {
+    /// Parses a reference, and refuses one that `--allow-registry` does not cover.
+    fn parse_allowed(&self, reference: &str) -> Result<Reference, FetchError> {
         let reference = reference.parse::<Reference>();
         let reference = reference.map_err(|error| FetchError::Refused(error.to_string()))?;
-        if self.allowed.is_empty() || self.allowed.iter().any(|it| it.covers(&reference)) {
+        if self.allowed.is_empty() || self.allowed.iter().any(|prefix| prefix.covers(&reference)) {
             return Ok(reference);
         }
         let allowed: Vec<_> = self.allowed.iter().map(Prefix::to_string).collect();

@@ -43,7 +43,7 @@ impl FromStr for Reference {
 
 /// The hex digits of `sha256:HEX`.
 pub(super) fn hex_of(digest: &str) -> Option<&str> {
-    let is_hex = |hex: &&str| hex.bytes().all(|it| matches!(it, b'0'..=b'9' | b'a'..=b'f'));
+    let is_hex = |hex: &&str| hex.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
     digest.strip_prefix("sha256:").filter(|hex| hex.len() == 64).filter(is_hex)
 }
 
@@ -90,7 +90,8 @@ impl FromStr for Prefix {
     fn from_str(written: &str) -> Result<Self> {
         // Two more segments keep Docker Hub's implied `library/` out of it.
         let sample = format!("{}/a/b", written.trim_end_matches('/')).parse::<Reference>();
-        let prefix = sample.ok().and_then(|it| Some(it.repository().strip_suffix("/a/b")?.into()));
+        let prefix =
+            sample.ok().and_then(|sample| Some(sample.repository().strip_suffix("/a/b")?.into()));
         prefix.map(Self).context("write HOST[:PORT] or HOST[:PORT]/PATH, as in ghcr.io/acme")
     }
 }

@@ -9,15 +9,15 @@ use oci_client::errors::OciDistributionError as Failure;
 use oci_client::manifest::{self, ImageIndexEntry};
 use oci_client::{Client, RegistryOperation};
 
-use crate::access::{ANSWER, Access};
+use crate::access::{Access, RESPONSE_TIMEOUT};
 use crate::artifact::{self, Artifact, Blob, MANIFEST_TYPE, digest_of};
 use crate::credentials::Login;
 use crate::error::FetchError;
 use crate::failure::{cause, has_bad_certificate, is_unreachable, speaks_no_tls, status};
 use crate::reference::Reference;
 
-const TRANSFER: Duration = Duration::from_secs(600);
-/// Images and indexes too, so that the error can say what is wrong with them.
+const TRANSFER_TIMEOUT: Duration = Duration::from_secs(600);
+/// Container images and indexes are accepted too, so that the error can say that they are no module.
 const ACCEPTED: [&str; 4] = [
     MANIFEST_TYPE,
     manifest::OCI_IMAGE_INDEX_MEDIA_TYPE,
@@ -30,53 +30,63 @@ pub struct Repository {
     client: Client,
     login: Login,
     pub(super) reference: Reference,
+    /// What a message says could not be done: "pull" or "push to".
     verb: &'static str,
 }
 
 impl Repository {
     pub async fn to_pull(
         access: &Access,
-        at: &Reference,
+        reference: &Reference,
         login: Login,
     ) -> Result<Self, FetchError> {
-        Self::open(access, at, login, RegistryOperation::Pull).await
+        Self::open(access, reference, login, RegistryOperation::Pull).await
     }
 
     pub async fn to_push(
         access: &Access,
-        at: &Reference,
+        reference: &Reference,
         login: Login,
     ) -> Result<Self, FetchError> {
-        Self::open(access, at, login, RegistryOperation::Push).await
+        Self::open(access, reference, login, RegistryOperation::Push).await
     }
 
     /// Tries TLS first, even where plain HTTP is allowed.
     async fn open(
         access: &Access,
-        at: &Reference,
+        reference: &Reference,
         login: Login,
         operation: RegistryOperation,
     ) -> Result<Self, FetchError> {
         let push = matches!(operation, RegistryOperation::Push);
         let verb = if push { "push to" } else { "pull" };
         let client = |protocol| {
-            let unusable = |why| FetchError::Missing(format!("cannot {verb} {at}: {why}"));
-            access.client(at, protocol, push).map_err(unusable)
+            let unusable = |why| FetchError::Missing(format!("cannot {verb} {reference}: {why}"));
+            access.client(reference, protocol, push).map_err(unusable)
         };
-        let mut repository =
-            Self { client: client(ClientProtocol::Https)?, login, reference: at.clone(), verb };
-        let mut authenticated =
-            within(ANSWER, repository.client.auth(&at.0, &repository.login.auth, operation)).await;
+        let mut repository = Self {
+            client: client(ClientProtocol::Https)?,
+            login,
+            reference: reference.clone(),
+            verb,
+        };
+        let mut authenticated = within(
+            RESPONSE_TIMEOUT,
+            repository.client.auth(&reference.0, &repository.login.auth, operation),
+        )
+        .await;
         // If the reference names no port, HTTP and HTTPS have different ones, so a registry without
         // TLS does not answer at all. A bad certificate is never a reason to go without TLS.
-        let default_port = !at.registry().contains(':');
+        let default_port = !reference.registry().contains(':');
         let lacks_tls =
             |failure| speaks_no_tls(failure) || (default_port && is_unreachable(failure));
-        if access.allows_plain_http(at) && authenticated.as_ref().is_err_and(lacks_tls) {
+        if access.allows_plain_http(reference) && authenticated.as_ref().is_err_and(lacks_tls) {
             repository.client = client(ClientProtocol::Http)?;
-            authenticated =
-                within(ANSWER, repository.client.auth(&at.0, &repository.login.auth, operation))
-                    .await;
+            authenticated = within(
+                RESPONSE_TIMEOUT,
+                repository.client.auth(&reference.0, &repository.login.auth, operation),
+            )
+            .await;
         }
         authenticated.map_err(|why| repository.explain(&why))?;
         Ok(repository)
@@ -85,8 +95,10 @@ impl Repository {
     /// The manifest that the reference names.
     pub async fn artifact(&self) -> Result<Artifact, FetchError> {
         let absent = || {
-            let at = &self.reference;
-            FetchError::Missing(format!("{at} is not in the registry; check the name, or push it"))
+            let reference = &self.reference;
+            FetchError::Missing(format!(
+                "{reference} is not in the registry; check the name, or push it"
+            ))
         };
         let manifest = self.manifest(&self.reference.0).await?.ok_or_else(absent)?;
         Artifact::parse(&manifest).map_err(|why| self.refuse(why))
@@ -99,42 +111,50 @@ impl Repository {
     /// Uploads a module, and returns its manifest's digest.
     pub async fn push(&self, wasm: &[u8], about: &Manifest) -> Result<String, FetchError> {
         let (artifact, config) = Artifact::build(wasm, about).map_err(|why| self.refuse(why))?;
-        let (client, at) = (&self.client, &self.reference.0);
+        let (client, reference) = (&self.client, &self.reference.0);
         let upload = async {
             for blob in [wasm, &config] {
                 let digest = digest_of(blob);
-                match client.push_blob(at, blob.to_vec(), &digest).await {
+                match client.push_blob(reference, blob.to_vec(), &digest).await {
                     // Some registries, such as crane's, do not say where a finished upload went.
                     Err(Failure::RegistryNoLocationError)
-                        if client.blob_exists(at, &digest).await? => {}
+                        if client.blob_exists(reference, &digest).await? => {}
                     other => _ = other?,
                 }
             }
             let media_type = http::HeaderValue::from_static(MANIFEST_TYPE);
-            client.push_manifest_raw(at, artifact.manifest, media_type).await
+            client.push_manifest_raw(reference, artifact.manifest, media_type).await
         };
-        within(TRANSFER, upload).await.map_err(|why| self.explain(&why))?;
+        within(TRANSFER_TIMEOUT, upload).await.map_err(|why| self.explain(&why))?;
         Ok(artifact.digest)
     }
 
     /// The manifests that name this one as their subject.
     pub(super) async fn referrers(&self, digest: &str) -> Result<Vec<ImageIndexEntry>, FetchError> {
         let subject = self.reference.0.clone_with_digest(digest.into());
-        let index = within(ANSWER, self.client.pull_referrers(&subject, None)).await;
+        let index = within(RESPONSE_TIMEOUT, self.client.pull_referrers(&subject, None)).await;
         Ok(index.map_err(|why| self.explain(&why))?.manifests)
     }
 
     /// The layers of another manifest here, by tag or digest. One that is absent has none.
     pub(super) async fn layers(&self, name: &str) -> Result<Vec<Blob>, FetchError> {
         let mark = if name.contains(':') { '@' } else { ':' };
-        let at = format!("{}{mark}{name}", self.reference.repository()).parse::<Reference>();
-        let manifest = self.manifest(&at.map_err(|why| self.refuse(why))?.0).await?;
-        Ok(manifest.and_then(|it| artifact::layers(&it).ok()).unwrap_or_default())
+        let reference = format!("{}{mark}{name}", self.reference.repository()).parse::<Reference>();
+        let manifest = self.manifest(&reference.map_err(|why| self.refuse(why))?.0).await?;
+        Ok(manifest.and_then(|manifest| artifact::layers(&manifest).ok()).unwrap_or_default())
     }
 
-    /// oci-client checks the answer against a digest in `at`.
-    async fn manifest(&self, at: &oci_client::Reference) -> Result<Option<Vec<u8>>, FetchError> {
-        match within(ANSWER, self.client.pull_manifest_raw(at, &self.login.auth, &ACCEPTED)).await {
+    /// oci-client checks the answer against a digest in `reference`.
+    async fn manifest(
+        &self,
+        reference: &oci_client::Reference,
+    ) -> Result<Option<Vec<u8>>, FetchError> {
+        match within(
+            RESPONSE_TIMEOUT,
+            self.client.pull_manifest_raw(reference, &self.login.auth, &ACCEPTED),
+        )
+        .await
+        {
             Ok((manifest, _)) => Ok(Some(manifest.into())),
             Err(why) if status(&why) == Some(404) => Ok(None),
             Err(why) => Err(self.explain(&why)),
@@ -153,7 +173,7 @@ impl Repository {
             }
             Ok(())
         };
-        let ended = within(TRANSFER, download).await;
+        let ended = within(TRANSFER_TIMEOUT, download).await;
         if bytes.len() < blob.size {
             ended.map_err(|why| self.explain(&why))?;
         }
@@ -259,6 +279,7 @@ mod tests {
         let (reference, first_bytes) = serve(|stream| {
             let own = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
             let key = PrivateKeyDer::Pkcs8(own.signing_key.serialize_der().into());
+            #[allow(deprecated, reason = "ring is the one provider in this build")]
             let provider = Arc::new(rustls::crypto::ring::default_provider());
             let config = ServerConfig::builder_with_provider(provider);
             let config =

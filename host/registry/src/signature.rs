@@ -13,7 +13,8 @@ use crate::artifact::Blob;
 use crate::error::FetchError;
 use crate::repository::Repository;
 
-pub(super) const NOT_OURS: &str = "has no valid signature by any of this host's public keys";
+pub(super) const NO_VALID_SIGNATURE: &str =
+    "has no valid signature by any of this host's public keys";
 
 /// The DER of a P-256 SubjectPublicKeyInfo, up to the point.
 const P256: &[u8] = b"\x30\x59\x30\x13\x06\x07\x2a\x86\x48\xce\x3d\x02\x01\
@@ -60,7 +61,8 @@ impl Keys {
     /// Whether one of the keys made this signature of these bytes.
     pub(super) fn signed(&self, message: &[u8], signature: &str) -> bool {
         let signature = BASE64_STANDARD.decode(signature).unwrap_or_default();
-        let mut keys = self.0.iter().map(|it| UnparsedPublicKey::new(&ECDSA_P256_SHA256_ASN1, it));
+        let mut keys =
+            self.0.iter().map(|point| UnparsedPublicKey::new(&ECDSA_P256_SHA256_ASN1, point));
         keys.any(|key| key.verify(message, &signature).is_ok())
     }
 
@@ -74,7 +76,9 @@ impl Keys {
                 let (statement, hex) = (parse(payload), digest.trim_start_matches("sha256:"));
                 self.signed(envelope.as_bytes(), signature)
                     && statement["predicateType"] == SIGN_PREDICATE
-                    && items(&statement["subject"]).iter().any(|it| it["digest"]["sha256"] == hex)
+                    && items(&statement["subject"])
+                        .iter()
+                        .any(|subject| subject["digest"]["sha256"] == hex)
             }
             Signed::SimpleSigning { payload, signature } => {
                 let critical = &parse(payload)["critical"];
@@ -86,21 +90,26 @@ impl Keys {
     }
 
     /// Finds a signature by one of the keys for the manifest with this digest.
-    pub(super) async fn find(&self, at: &Repository, digest: &str) -> Result<Signed, FetchError> {
+    pub(super) async fn find(
+        &self,
+        repository: &Repository,
+        digest: &str,
+    ) -> Result<Signed, FetchError> {
         // One place that cannot be read must not hide a good signature in another.
-        let (mut trouble, mut seen) = (None, 0);
-        let referrers = at.referrers(digest).await.map_err(|why| trouble = Some(why));
-        let referrers = referrers.into_iter().flatten().filter(|it| {
+        let (mut last_error, mut seen) = (None, 0);
+        let referrers = repository.referrers(digest).await.map_err(|why| last_error = Some(why));
+        let referrers = referrers.into_iter().flatten().filter(|referrer| {
             // Some registries give the type of the config, which is empty, as the artifact's.
-            let kind = it.artifact_type.as_deref();
-            kind.is_none_or(|it| it.starts_with(BUNDLE) || it.contains(".empty."))
+            let kind = referrer.artifact_type.as_deref();
+            kind.is_none_or(|kind| kind.starts_with(BUNDLE) || kind.contains(".empty."))
         });
-        let mut places: Vec<_> = referrers.map(|it| it.digest).take(MAX_SIGNATURES).collect();
+        let mut places: Vec<_> =
+            referrers.map(|referrer| referrer.digest).take(MAX_SIGNATURES).collect();
         places.push(format!("{}.sig", digest.replace(':', "-")));
         for place in places {
-            let layers = at.layers(&place).await.map_err(|why| trouble = Some(why));
+            let layers = repository.layers(&place).await.map_err(|why| last_error = Some(why));
             for layer in layers.unwrap_or_default().iter().take(MAX_SIGNATURES) {
-                let found = read(at, layer).await.map_err(|why| trouble = Some(why));
+                let found = read(repository, layer).await.map_err(|why| last_error = Some(why));
                 for signed in found.unwrap_or_default() {
                     if self.vouch_for(digest, &signed) {
                         return Ok(signed);
@@ -111,21 +120,21 @@ impl Keys {
         }
         let problem = match seen {
             0 => "is not signed, and this host runs only signed modules",
-            _ => NOT_OURS,
+            _ => NO_VALID_SIGNATURE,
         };
-        let at = &at.reference;
-        let refusal = format!("{at} {problem}; sign it with `cosign sign --key`");
-        Err(trouble.unwrap_or(FetchError::Refused(refusal)))
+        let reference = &repository.reference;
+        let refusal = format!("{reference} {problem}; sign it with `cosign sign --key`");
+        Err(last_error.unwrap_or(FetchError::Refused(refusal)))
     }
 }
 
 /// The signatures in a layer, if it is of a type that holds any.
-async fn read(at: &Repository, layer: &Blob) -> Result<Vec<Signed>, FetchError> {
+async fn read(repository: &Repository, layer: &Blob) -> Result<Vec<Signed>, FetchError> {
     let simple = layer.media_type == SIMPLE_SIGNING;
     if layer.size > MAX_BLOB_BYTES || !(simple || layer.media_type.starts_with(BUNDLE)) {
         return Ok(vec![]);
     }
-    let blob = at.blob(layer).await?;
+    let blob = repository.blob(layer).await?;
     if simple {
         let signature = text(&layer.annotations["dev.cosignproject.cosign/signature"]).into();
         let payload = String::from_utf8(blob).unwrap_or_default();
@@ -135,9 +144,9 @@ async fn read(at: &Repository, layer: &Blob) -> Result<Vec<Signed>, FetchError> 
     let payload = BASE64_STANDARD.decode(text(&envelope["payload"])).unwrap_or_default();
     let payload = String::from_utf8(payload).unwrap_or_default();
     let signatures = items(&envelope["signatures"]).iter().take(MAX_SIGNATURES);
-    let signed = |it: &Value| Signed::InToto {
+    let signed = |entry: &Value| Signed::InToto {
         payload: payload.clone(),
-        signature: text(&it["sig"]).into(),
+        signature: text(&entry["sig"]).into(),
     };
     Ok(signatures.map(signed).collect())
 }

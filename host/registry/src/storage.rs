@@ -62,7 +62,7 @@ pub(super) fn config_map(name: &str, key: &str, base64: &str) -> Value {
     })
 }
 
-/// A stored ConfigMap, as it is created.
+/// The body that creates a stored ConfigMap again.
 pub(super) fn remake(stored: &Object) -> Value {
     let mut map = config_map(&stored.id.key.name, KEY, "");
     map["binaryData"] = stored.field("binaryData").unwrap_or_default();
@@ -94,7 +94,8 @@ fn pack_as(wasm: &[u8], stem: impl Fn(&str) -> String) -> (Source, Vec<Value>) {
     (Source { sha256: digest, config_maps, ..Source::default() }, maps)
 }
 
-/// Stores a module. What is there already is touched, so that it is not collected just now.
+/// Stores a module. ConfigMaps that exist already get a new annotation, so that the collector does not
+/// delete them just now.
 pub async fn write(client: &Client, wasm: &[u8]) -> Result<Source, ApiError> {
     let (source, maps) = pack(wasm);
     let now = jiff::Timestamp::now().to_string();

@@ -68,8 +68,8 @@ impl Budget {
         Ok(())
     }
 
-    /// Runs host work on the guest's behalf that is not the guest's to pay for.
-    pub(super) fn excuse(&mut self, since: Duration) {
+    /// Does not count the processor time that the host has used since `since`.
+    pub(super) fn refund_time_since(&mut self, since: Duration) {
         self.started += thread_time().saturating_sub(since);
     }
 
@@ -84,7 +84,8 @@ impl Budget {
         Ok(())
     }
 
-    /// Parses a guest's JSON, paying for it first: a few bytes of text can take a kilobyte parsed.
+    /// Parses a guest's JSON. The budget is charged first, because a few bytes of text can take a
+    /// kilobyte once parsed.
     pub(super) fn parse(&mut self, what: &str, json: &str) -> Result<Value> {
         ensure!(json.len() <= MAX_DOCUMENT_BYTES, "{what} is larger than the limit of 3 MiB");
         let count = |byte: u8| memchr::memchr_iter(byte, json.as_bytes()).count();

@@ -35,7 +35,8 @@ fn default_dir() -> PathBuf {
     cache.map_or_else(temporary, |cache| cache.join("kubegraft"))
 }
 
-/// Fails for a module with more memories or tables than the pool has room for.
+/// Maps compiled code into memory.
+/// This fails for a module with more memories or tables than the pool has room for.
 #[allow(unsafe_code)]
 fn map(engine: &Engine, copy: NamedTempFile) -> Result<Component, LoadError> {
     // SAFETY: the bytes are the whole output of our own compiler, from a folder that only this user
@@ -78,7 +79,7 @@ impl Cache {
         if let Ok(copy) = self.checked_copy(&path) {
             return map(engine, copy);
         }
-        // One compile at a time bounds memory, and lets a second asker use the first one's result.
+        // One compile at a time bounds memory, and lets a second caller use the first one's result.
         let lock = File::create(self.dir.join("lock")).map_err(machine)?;
         lock.lock().map_err(machine)?;
         if let Ok(copy) = self.checked_copy(&path) {

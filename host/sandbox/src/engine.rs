@@ -16,7 +16,8 @@ pub(super) fn config() -> Config {
     config
 }
 
-/// Where the pool's address space is refused, as under `ulimit -v`, each instance maps its own.
+/// An engine with a pool of memories. If the system refuses the pool's address space, as under
+/// `ulimit -v`, each instance maps its own memory.
 pub(super) fn engine() -> wasmtime::Result<Engine> {
     Engine::new(config().allocation_strategy(pool::config())).or_else(|why| {
         tracing::warn!(

@@ -8,7 +8,7 @@ use wasmtime::component::Resource;
 use wasmtime::{Result, bail, format_err};
 
 use crate::budget::Quota;
-use crate::store_data::{MAX_LINE_BYTES, State, cut};
+use crate::store_data::{MAX_LINE_BYTES, StoreData, truncate};
 
 wasmtime::component::bindgen!({ world: "full-policy", path: "wit", imports: { default: trappable } });
 
@@ -17,7 +17,7 @@ pub(super) use kubegraft::policy::{host as wit, types};
 /// The handle of the deletion within a `recreate` verdict. Others are indices of plan entries.
 const RECREATION: u32 = u32::MAX;
 
-impl State {
+impl StoreData {
     fn world(&self) -> Result<&dyn World> {
         self.world.as_deref().ok_or_else(|| format_err!("`describe` has no pass to read"))
     }
@@ -68,21 +68,21 @@ impl State {
     }
 }
 
-/// No valid part is longer than 253 bytes, so the cut changes no meaning.
+/// No valid part is longer than 253 bytes, so truncating changes no meaning.
 impl From<types::ObjectRef> for model::Target {
     fn from(from: types::ObjectRef) -> Self {
         Self {
-            api_version: cut(from.api_version, 400),
-            kind: cut(from.kind, 400),
-            namespace: from.namespace.map(|namespace| cut(namespace, 400)),
-            name: cut(from.name, 400),
+            api_version: truncate(from.api_version, 400),
+            kind: truncate(from.kind, 400),
+            namespace: from.namespace.map(|namespace| truncate(namespace, 400)),
+            name: truncate(from.name, 400),
         }
     }
 }
 
-impl types::Host for State {}
+impl types::Host for StoreData {}
 
-impl wit::Host for State {
+impl wit::Host for StoreData {
     fn log(&mut self, level: types::Level, message: String) -> Result<()> {
         let level = match level {
             types::Level::Debug => Level::Debug,
@@ -95,7 +95,7 @@ impl wit::Host for State {
     }
 
     fn panicking(&mut self, message: String) -> Result<()> {
-        self.panic = Some(cut(message, MAX_LINE_BYTES));
+        self.panic = Some(truncate(message, MAX_LINE_BYTES));
         Ok(())
     }
 }
@@ -112,7 +112,7 @@ macro_rules! nothing_to_drop {
 type Pass = Resource<wit::Pass>;
 type Found<T> = Result<Result<T, types::ReadError>>;
 
-impl wit::HostPass for State {
+impl wit::HostPass for StoreData {
     fn parent(&mut self, _: Pass) -> Result<String> {
         Ok(self.world()?.inputs().parent.json().to_owned())
     }
@@ -153,7 +153,7 @@ impl wit::HostPass for State {
     ) -> Found<Vec<String>> {
         // The host keeps each selector, parsed, to know when to wake the parent.
         self.budget.spend(Quota::BytesRead, selector.len().min(4096) * 64)?;
-        let namespace = namespace.map(|namespace| cut(namespace, 400));
+        let namespace = namespace.map(|namespace| truncate(namespace, 400));
         self.read(|world| world.list(&api_version, &kind, namespace.as_deref(), &selector))
     }
 
@@ -162,7 +162,7 @@ impl wit::HostPass for State {
 
 type Plan = Resource<wit::Plan>;
 
-impl wit::HostPlan for State {
+impl wit::HostPlan for StoreData {
     fn apply(&mut self, _: Plan, object: String) -> Result<Resource<wit::Child>> {
         let object = self.budget.parse("a child", &object)?;
         self.push(Entry::Apply(model::Child { object, ..model::Child::default() }))
@@ -199,13 +199,13 @@ impl wit::HostPlan for State {
 
     fn remove_condition(&mut self, _: Plan, type_: String) -> Result<()> {
         self.budget.spend(Quota::Entries, 1)?;
-        self.plan.removed_conditions.push(cut(type_, 400));
+        self.plan.removed_conditions.push(truncate(type_, 400));
         Ok(())
     }
 
     fn event(&mut self, _: Plan, warning: bool, reason: String, message: String) -> Result<()> {
         self.budget.spend(Quota::Events, 1)?;
-        let (reason, message) = (cut(reason, 120), cut(message, MAX_LINE_BYTES));
+        let (reason, message) = (truncate(reason, 120), truncate(message, MAX_LINE_BYTES));
         self.plan.events.push(model::Event { warning, reason, message });
         Ok(())
     }
@@ -218,13 +218,15 @@ impl wit::HostPlan for State {
         value: f64,
     ) -> Result<()> {
         self.budget.spend(Quota::Samples, 1)?;
-        // What is cut here is still too long or too many, so the planner refuses it by name.
-        let labels =
-            labels.into_iter().take(9).map(|(key, value)| (cut(key, 400), cut(value, 400)));
+        // What is truncated here is still too long or too many, so the planner refuses it by name.
+        let labels = labels
+            .into_iter()
+            .take(9)
+            .map(|(key, value)| (truncate(key, 400), truncate(value, 400)));
         let mut labels: Vec<_> = labels.collect();
         labels.shrink_to_fit();
         labels.sort();
-        self.plan.samples.push(model::Sample { name: cut(name, 400), labels, value });
+        self.plan.samples.push(model::Sample { name: truncate(name, 400), labels, value });
         Ok(())
     }
 
@@ -240,7 +242,7 @@ impl wit::HostPlan for State {
 
 type Child = Resource<wit::Child>;
 
-impl wit::HostChild for State {
+impl wit::HostChild for StoreData {
     fn create_only(&mut self, child: Child) -> Result<()> {
         self.child(&child).map(|child| child.create_only = true)
     }
@@ -273,7 +275,7 @@ impl wit::HostChild for State {
     nothing_to_drop!(wit::Child);
 }
 
-impl wit::HostDeletion for State {
+impl wit::HostDeletion for StoreData {
     fn orphan(&mut self, deletion: Resource<wit::Deletion>) -> Result<()> {
         self.deletion(&deletion).map(|deletion| deletion.orphan = true)
     }
@@ -297,7 +299,7 @@ impl wit::HostDeletion for State {
     nothing_to_drop!(wit::Deletion);
 }
 
-impl wit::HostChange for State {
+impl wit::HostChange for StoreData {
     fn independent(&mut self, change: Resource<wit::Change>) -> Result<()> {
         let Some(Entry::Patch { independent, .. }) = self.entry(&change) else {
             bail!("a patch's options were set after its hook returned")
@@ -311,7 +313,7 @@ impl wit::HostChange for State {
 
 type Comparison = Resource<wit::Comparison>;
 
-impl wit::HostComparison for State {
+impl wit::HostComparison for StoreData {
     fn live(&mut self, _: Comparison) -> Result<String> {
         Ok(self.compared.0.clone())
     }
@@ -336,7 +338,7 @@ impl wit::HostComparison for State {
     }
 
     fn hold(&mut self, _: Comparison, reason: String) -> Result<()> {
-        self.verdict = Verdict::Hold(cut(reason, 900));
+        self.verdict = Verdict::Hold(truncate(reason, 900));
         Ok(())
     }
 

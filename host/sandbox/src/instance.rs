@@ -13,8 +13,8 @@ use wasmtime::{PoolConcurrencyLimitError, Store, UpdateDeadline};
 use crate::binary::CONTRACT_VERSION;
 use crate::budget::{Budget, MAX_CALL_BYTES};
 use crate::host::{types, wit};
-use crate::pool::{Occupancy, Vacancies};
-use crate::store_data::{State, cut};
+use crate::pool::{NotifyOnDrop, PoolWaiters};
+use crate::store_data::{StoreData, truncate};
 
 const MAX_MANIFEST_BYTES: usize = 8 << 20;
 
@@ -28,9 +28,9 @@ pub struct Module {
 
 /// What it takes to start an instance.
 struct Code {
-    pre: InstancePre<State>,
+    pre: InstancePre<StoreData>,
     hooks: Hooks,
-    vacancies: Arc<Vacancies>,
+    pool_waiters: Arc<PoolWaiters>,
 }
 
 /// Looked up by name, so that a later contract can add hooks that older modules lack.
@@ -43,10 +43,10 @@ struct Hooks {
 
 impl Module {
     pub(super) fn new(
-        linker: &Linker<State>,
+        linker: &Linker<StoreData>,
         component: &Component,
         digest: String,
-        vacancies: Arc<Vacancies>,
+        pool_waiters: Arc<PoolWaiters>,
     ) -> anyhow::Result<Self> {
         let pre = linker.instantiate_pre(component).map_err(|why| {
             let why = text::line(&format!("{why:#}"), 600);
@@ -62,7 +62,7 @@ impl Module {
             finalize: find("finalizer", "finalize"),
             diff: find("differ", "diff"),
         };
-        let code = Code { pre, hooks, vacancies };
+        let code = Code { pre, hooks, pool_waiters };
         let described = Running::start(&code, None, Limits::default())
             .and_then(|mut running| running.invoke("describe", find("controller", "describe"), ()));
         let (json,): (String,) =
@@ -96,20 +96,21 @@ impl Guest for Module {
 }
 
 struct Running {
-    store: Store<State>,
+    store: Store<StoreData>,
     instance: component::Instance,
     hooks: Hooks,
-    /// When the last hook returned. The host's work between hooks is not the guest's.
-    paused: std::time::Duration,
-    /// After `store`, so that it is dropped once the room is free.
-    _occupancy: Occupancy,
+    /// The thread's processor time when the last hook returned. The guest is not charged for the
+    /// host's work between hooks.
+    paused_at: std::time::Duration,
+    /// This comes after `store`, so that it is dropped once the store's memories are back in the pool.
+    _notify_waiters: NotifyOnDrop,
 }
 
 impl Running {
     fn start(code: &Code, world: Option<Arc<dyn World>>, limits: Limits) -> Result<Self, Trap> {
         loop {
-            let mut store = Store::new(code.pre.engine(), State::new(world.clone(), limits));
-            store.limiter(|state| &mut state.budget);
+            let mut store = Store::new(code.pre.engine(), StoreData::new(world.clone(), limits));
+            store.limiter(|data| &mut data.budget);
             store.set_hostcall_fuel(MAX_CALL_BYTES);
             store.set_epoch_deadline(1);
             store.epoch_deadline_callback(|store| {
@@ -117,13 +118,20 @@ impl Running {
             });
             match code.pre.instantiate(&mut store) {
                 Ok(instance) => {
-                    let (hooks, _occupancy) = (code.hooks, Occupancy(code.vacancies.clone()));
-                    return Ok(Self { store, instance, hooks, paused: Budget::now(), _occupancy });
+                    let (hooks, _notify_waiters) =
+                        (code.hooks, NotifyOnDrop(code.pool_waiters.clone()));
+                    return Ok(Self {
+                        store,
+                        instance,
+                        hooks,
+                        paused_at: Budget::now(),
+                        _notify_waiters,
+                    });
                 }
                 Err(error) if error.is::<PoolConcurrencyLimitError>() => {
-                    // Two that each held a part of what they need would wait for each other.
+                    // Give back what was allocated, or two half-made instances could wait for each other.
                     drop(store);
-                    code.vacancies.wait();
+                    code.pool_waiters.wait();
                 }
                 Err(error) => return Err(explain("start-up", &error, store.data_mut())),
             }
@@ -141,19 +149,19 @@ impl Running {
         R: ComponentNamedList + Lift,
     {
         let hook = hook.ok_or_else(|| Trap(format!("the module does not export `{name}`")))?;
-        self.store.data_mut().budget.excuse(self.paused);
+        self.store.data_mut().budget.refund_time_since(self.paused_at);
         let function = self.instance.get_typed_func::<P, R>(&mut self.store, hook);
         let result = function.and_then(|function| function.call(&mut self.store, params));
-        self.paused = Budget::now();
-        let state = self.store.data_mut();
-        let output = state.wasi.as_ref().map(|wasi| wasi.take_output()).unwrap_or_default();
-        output.lines().for_each(|line| state.write_log(Level::Info, line.into()));
-        result.map_err(|error| explain(name, &error, state))
+        self.paused_at = Budget::now();
+        let data = self.store.data_mut();
+        let output = data.wasi.as_ref().map(|wasi| wasi.take_output()).unwrap_or_default();
+        output.lines().for_each(|line| data.write_log(Level::Info, line.into()));
+        result.map_err(|error| explain(name, &error, data))
     }
 }
 
-fn explain(during: &str, error: &wasmtime::Error, state: &mut State) -> Trap {
-    let cause = match (error.downcast_ref::<wasmtime::Trap>(), state.panic.take()) {
+fn explain(during: &str, error: &wasmtime::Error, data: &mut StoreData) -> Trap {
+    let cause = match (error.downcast_ref::<wasmtime::Trap>(), data.panic.take()) {
         (Some(wasmtime::Trap::StackOverflow), _) => {
             "the module overflowed its stack of 1 MiB; look for endless recursion".into()
         }
@@ -181,9 +189,9 @@ impl Instance for Running {
         let (outcome,) = self.invoke(name, export, params)?;
         let outcome = match outcome {
             types::Outcome::Done => Outcome::Done,
-            types::Outcome::Waiting(why) => Outcome::Waiting(cut(why, 2048)),
-            types::Outcome::Retry(why) => Outcome::Retry(cut(why, 2048)),
-            types::Outcome::Invalid(why) => Outcome::Invalid(cut(why, 2048)),
+            types::Outcome::Waiting(why) => Outcome::Waiting(truncate(why, 2048)),
+            types::Outcome::Retry(why) => Outcome::Retry(truncate(why, 2048)),
+            types::Outcome::Invalid(why) => Outcome::Invalid(truncate(why, 2048)),
             types::Outcome::Ignore => Outcome::Ignore,
         };
         Ok((outcome, std::mem::take(&mut self.store.data_mut().plan)))

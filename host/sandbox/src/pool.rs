@@ -1,4 +1,4 @@
-//! The address space that instances take turns in.
+//! Wasmtime's pool of memories and tables, which instances reuse.
 //!
 //! Mapping and unmapping a memory costs more than a typical pass does. A pooled one stays mapped,
 //! and only the pages that a pass has written are put back as the module's file has them.
@@ -42,24 +42,27 @@ pub(super) fn config() -> PoolingAllocationConfig {
     pool
 }
 
-/// Lets an instance that finds the pool full wait for another to end.
+/// The threads that found the pool full, and wait for an instance to end.
+///
+/// This is a condition variable, and no semaphore: only Wasmtime knows how many memories and tables
+/// an instance takes, so it does the counting, and a thread that wakes tries again.
 #[derive(Default)]
-pub(super) struct Vacancies {
+pub(super) struct PoolWaiters {
     lock: Mutex<()>,
     freed: Condvar,
 }
 
-impl Vacancies {
+impl PoolWaiters {
     /// The timeout covers an instance that ended just before the wait began.
     pub(super) fn wait(&self) {
         self.freed.wait_for(&mut self.lock.lock(), Duration::from_millis(50));
     }
 }
 
-/// Announces a vacancy when it is dropped.
-pub(super) struct Occupancy(pub(super) Arc<Vacancies>);
+/// Wakes one waiting thread when it is dropped.
+pub(super) struct NotifyOnDrop(pub(super) Arc<PoolWaiters>);
 
-impl Drop for Occupancy {
+impl Drop for NotifyOnDrop {
     fn drop(&mut self) {
         self.0.freed.notify_one();
     }

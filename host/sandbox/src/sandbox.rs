@@ -12,17 +12,17 @@ use crate::cache::Cache;
 use crate::engine::engine;
 use crate::error::LoadError;
 use crate::instance::Module;
-use crate::store_data::State;
+use crate::store_data::StoreData;
 use crate::{host, pool, wasi};
 
 /// How often a running guest's processor time is checked.
-const TICK: Duration = Duration::from_millis(50);
+const EPOCH_INTERVAL: Duration = Duration::from_millis(50);
 
 /// The Wasm engine, and the folder of compiled modules.
 pub struct Sandbox {
-    linker: Linker<State>,
+    linker: Linker<StoreData>,
     cache: Cache,
-    vacancies: Arc<pool::Vacancies>,
+    pool_waiters: Arc<pool::PoolWaiters>,
 }
 
 impl Sandbox {
@@ -35,11 +35,11 @@ impl Sandbox {
         let engine = linker.engine().weak();
         std::thread::Builder::new().name("epoch".into()).spawn(move || {
             while engine.upgrade().inspect(Engine::increment_epoch).is_some() {
-                std::thread::sleep(TICK);
+                std::thread::sleep(EPOCH_INTERVAL);
             }
         })?;
         let cache = Cache::open(cache_dir, binary, linker.engine())?;
-        Ok(Arc::new(Self { linker, cache, vacancies: Arc::default() }))
+        Ok(Arc::new(Self { linker, cache, pool_waiters: Arc::default() }))
     }
 
     /// Checks and compiles a module, and reads its manifest. This blocks, for seconds on a first
@@ -49,14 +49,14 @@ impl Sandbox {
         check_binary(wasm).map_err(module_fault)?;
         let digest = kubegraft_core::model::json::sha256(wasm);
         let component = self.cache.component(self.linker.engine(), &digest, wasm)?;
-        let module = Module::new(&self.linker, &component, digest, self.vacancies.clone());
+        let module = Module::new(&self.linker, &component, digest, self.pool_waiters.clone());
         module.map(Arc::new).map_err(module_fault)
     }
 }
 
-fn link() -> wasmtime::Result<Linker<State>> {
+fn link() -> wasmtime::Result<Linker<StoreData>> {
     let mut linker = Linker::new(&engine()?);
-    host::FullPolicy::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
-    wasi::add_to_linker(&mut linker, State::wasi)?;
+    host::FullPolicy::add_to_linker::<_, HasSelf<_>>(&mut linker, |data| data)?;
+    wasi::add_to_linker(&mut linker, StoreData::wasi)?;
     Ok(linker)
 }

@@ -12,7 +12,7 @@ const MAX_LOG_LINES: usize = 100;
 pub(super) const MAX_LINE_BYTES: usize = 4096;
 
 /// What belongs to one instance.
-pub(super) struct State {
+pub(super) struct StoreData {
     /// `None` while `describe` runs, which has no pass.
     pub(super) world: Option<Arc<dyn World>>,
     pub(super) budget: Budget,
@@ -25,8 +25,8 @@ pub(super) struct State {
     logged: usize,
 }
 
-/// Text cut to a length. Unlike a terminal line, it keeps its line breaks.
-pub(super) fn cut(mut text: String, limit: usize) -> String {
+/// Shortens text to a number of bytes. Unlike a terminal line, it keeps its line breaks.
+pub(super) fn truncate(mut text: String, limit: usize) -> String {
     if text.len() > limit {
         text.truncate(text.floor_char_boundary(limit));
         text.push('…');
@@ -35,7 +35,7 @@ pub(super) fn cut(mut text: String, limit: usize) -> String {
     text
 }
 
-impl State {
+impl StoreData {
     pub(super) fn new(world: Option<Arc<dyn World>>, limits: Limits) -> Self {
         Self {
             world,
@@ -53,7 +53,7 @@ impl State {
         self.logged += 1;
         match &self.world {
             Some(world) if self.logged <= MAX_LOG_LINES => {
-                world.log(level, &cut(message, MAX_LINE_BYTES));
+                world.log(level, &truncate(message, MAX_LINE_BYTES));
             }
             Some(world) if self.logged == MAX_LOG_LINES + 1 => {
                 let note =
@@ -64,14 +64,14 @@ impl State {
         }
     }
 
-    /// Built on first use, which a Rust guest never makes.
+    /// WASI is set up on first use, so a Rust guest, which never uses it, does not pay for it.
     pub(super) fn wasi(&mut self) -> &mut Wasi {
         let inputs = self.world.as_deref().map(|world| world.inputs());
         self.wasi.get_or_insert_with(|| Box::new(Wasi::new(inputs)))
     }
 }
 
-impl WasiView for State {
+impl WasiView for StoreData {
     fn ctx(&mut self) -> WasiCtxView<'_> {
         self.wasi().view()
     }

@@ -26,7 +26,7 @@ pub(super) struct Wasi {
     context: WasiCtx,
     table: ResourceTable,
     output: Output,
-    slept: Slept,
+    slept: SleepClock,
 }
 
 impl Wasi {
@@ -41,11 +41,11 @@ impl Wasi {
             );
             StdRng::from_seed(key)
         };
-        let (output, slept) = (Output::default(), Slept::default());
+        let (output, slept) = (Output::default(), SleepClock::default());
         let context = WasiCtx::builder()
             .stdout(output.clone())
             .stderr(output.clone())
-            .wall_clock(Frozen(Duration::from_millis(now)))
+            .wall_clock(FrozenClock(Duration::from_millis(now)))
             .monotonic_clock(slept.clone())
             .secure_random(random(b"wasi secure"))
             .insecure_random(random(b"wasi insecure"))
@@ -91,9 +91,9 @@ pub(super) fn add_to_linker<T: WasiView + 'static>(
     })
 }
 
-struct Frozen(Duration);
+struct FrozenClock(Duration);
 
-impl HostWallClock for Frozen {
+impl HostWallClock for FrozenClock {
     fn resolution(&self) -> Duration {
         Duration::from_millis(1)
     }
@@ -105,9 +105,9 @@ impl HostWallClock for Frozen {
 
 /// A monotonic clock that moves only when the guest sleeps.
 #[derive(Clone, Default)]
-struct Slept(Arc<AtomicU64>);
+struct SleepClock(Arc<AtomicU64>);
 
-impl HostMonotonicClock for Slept {
+impl HostMonotonicClock for SleepClock {
     fn resolution(&self) -> u64 {
         1
     }
@@ -117,7 +117,8 @@ impl HostMonotonicClock for Slept {
     }
 }
 
-struct Alarm(Slept, u64);
+/// A timer that is ready at once, and moves the clock on to its deadline.
+struct Alarm(SleepClock, u64);
 
 #[wasmtime_wasi::async_trait]
 impl Pollable for Alarm {
