@@ -44,3 +44,33 @@ fn the_parent_alone_shows_that_it_was_orphaned() {
     run(&guest, "[{ delete: Db/a, expect: { Db/a: absent, ConfigMap/data: absent } }]");
     run(&guest, "[{ orphan: Db/a, expect: { Db/a: absent, ConfigMap/data: present } }]");
 }
+
+#[test]
+fn a_swap_is_approved_to_prune_what_only_an_earlier_revision_planned() {
+    let guest = guest(&json!({}), |world, _| {
+        let is_new = world.inputs().parent.field("spec").unwrap().is_null();
+        let entries = Vec::from_iter(is_new.then(|| Entry::Apply(apply("old"))));
+        (Outcome::Done, Plan { entries, ..Plan::default() })
+    });
+    let steps = "
+      - edit:
+          Db/a: { spec: { size: 1 } }
+          ConfigMap/old: { metadata: { annotations: { kubegraft.dev/unplanned: earlier } } }
+        events: [PruneNeedsApproval]
+      - { swap: {}, writes: [delete ConfigMap/old] }";
+    run(&guest, steps);
+}
+
+#[test]
+fn a_swap_that_changes_nothing_keeps_the_failed_writes() {
+    let guest = guest(&json!({}), |world, _| match world.inputs().failures.is_empty() {
+        true => {
+            (Outcome::Done, Plan { entries: vec![Entry::Apply(apply("data"))], ..Plan::default() })
+        }
+        false => (Outcome::Invalid("the quota is used up".into()), Plan::default()),
+    });
+    let steps = "
+      - { fail: { ConfigMap/data: 403 }, outcome: invalid }
+      - { swap: {}, outcome: invalid, writes: [] }";
+    run(&guest, steps);
+}

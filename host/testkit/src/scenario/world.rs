@@ -79,13 +79,25 @@ impl World {
             seeds: Seeds { next: seed.into(), frozen: false },
             planned: BTreeMap::new(),
         };
-        world.swap(guest, settings)?;
+        world.load(guest, settings)?;
         world.ensure_namespace("default")?;
         Ok(world)
     }
 
-    /// Changes the code and settings. The PolicyModule keeps its name.
+    /// Changes the code and settings as `load --approve` does. The PolicyModule keeps its name.
     pub(super) fn swap(&mut self, guest: Arc<dyn Guest>, given: &Map<String, Value>) -> Result<()> {
+        let (same_code, settings) =
+            (Arc::ptr_eq(&self.guest, &guest), self.context.settings.clone());
+        self.load(guest, given)?;
+        self.context_mut().approved = true;
+        // The same code with the same settings is the same revision, whose failed writes still count.
+        if !same_code || settings != self.context.settings {
+            self.memory.values_mut().for_each(Memory::change_revision);
+        }
+        Ok(())
+    }
+
+    fn load(&mut self, guest: Arc<dyn Guest>, given: &Map<String, Value>) -> Result<()> {
         let manifest = guest.manifest().clone();
         ensure!(
             manifest.parent.kind == self.context.manifest.parent.kind,
@@ -98,7 +110,6 @@ impl World {
         let context = self.context_mut();
         (context.manifest, context.settings) = (manifest, settings.to_string().into());
         self.guest = guest;
-        self.memory.values_mut().for_each(Memory::change_revision);
         Ok(())
     }
 
