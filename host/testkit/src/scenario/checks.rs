@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use kubegraft_core::fake::store::ClusterState;
 use kubegraft_core::model::ObjectId;
 use kubegraft_core::pass::{Memory, Next, PassResult, Read, Report};
@@ -143,12 +143,12 @@ pub(super) fn prunes(
             }
             _ => None,
         });
-        return Err(anyhow!(
+        bail!(
             "the module returns `done`{} and so prunes {}.\n{ADVICE} If this is meant, list each as \
              `absent` under `expect`.",
             missed.unwrap_or_default(),
             names(surprises)
-        ));
+        );
     }
     for decision in at_rest(trace).map(|report| &report.decision) {
         let kinds = decision.reads.keys().filter_map(|read| match read {
@@ -161,11 +161,11 @@ pub(super) fn prunes(
                 .decide(decision.inputs.clone(), &Memory::default());
             let lost: Vec<_> = pruned(&blind.steps).collect();
             if !lost.is_empty() {
-                return Err(anyhow!(
+                bail!(
                     "when a {} cannot be read, the module returns `done` and so prunes {}.\n{ADVICE}",
                     kind.kind,
                     names(lost)
-                ));
+                );
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use kubegraft_core::fake::store::ClusterState;
 use kubegraft_core::model::Object;
 
@@ -69,10 +69,10 @@ impl EndStates<'_> {
             }
             let (name, generated) = (display_name(id), reseeded.is_none());
             if uid(stored) == uid(Some(expected)) && uid(found) != uid(stored) {
-                return Err(anyhow!("the restarted module deletes {name}.{}", hint(generated)));
+                bail!("the restarted module deletes {name}.{}", hint(generated));
             }
             if found.is_none() && !generated {
-                return Err(anyhow!("{name} is never made."));
+                bail!("{name} is never made.");
             }
             let [expected, found, reseeded, stored] =
                 [Some(&**expected), found, reseeded, stored].map(content);
@@ -84,11 +84,11 @@ impl EndStates<'_> {
             };
             if let Some(difference) = versions.compare(id, "").filter(|_| !found.is_null()) {
                 let (path, hint) = (difference.path, hint(difference.generated));
-                return Err(anyhow!(
+                bail!(
                     "{path} of {name} ends as {}, and without it as {}.{hint}",
                     difference.found,
                     difference.expected
-                ));
+                );
             }
         }
         let kinds =
@@ -101,7 +101,7 @@ impl EndStates<'_> {
             if expected.len() != found.len() {
                 let hint = hint(names(self.reseeded) != expected);
                 let (found, expected) = (found.join(", "), expected.join(", "));
-                return Err(anyhow!("there are [{found}], and without it [{expected}].{hint}"));
+                bail!("there are [{found}], and without it [{expected}].{hint}");
             }
         }
         Ok(())
