@@ -23,10 +23,11 @@ endif
 
 # cargo uses every core already, and its lock would only queue parallel jobs.
 .NOTPARALLEL:
-.PHONY: help tools python-tools packaging host modules $(MODULES:%=module-%) demo test soak lint fuzz crds dist
+.PHONY: help tools python-tools packaging host modules $(MODULES:%=module-%) demo test soak lint fuzz
+.PHONY: contenders bench crds dist docs deny
 
 help: ## List the targets
-	@sed -n 's/^\([a-z]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-9s %s\n", $$1, $$2 }'
+	@sed -n 's/^\([a-z]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-11s %s\n", $$1, $$2 }'
 
 tools: ## Install etcd, Kubernetes' servers and kubectl
 	@scripts/tools cluster
@@ -62,41 +63,31 @@ packaging: tools module-app ## Test what cargo install makes of git and of cargo
 	$(HOST) scripts/install-packaged
 	$(HOST) cargo test --test e2e -- --ignored packaging::
 
-lint: ## Check formatting, clippy, Python and shell scripts
-	$(HOST) cargo fmt --check
+lint: ## Check the formatting of all code, and run each language's linter
+	$(HOST) cargo fmt --all --check
 	$(GUEST) cargo fmt $(IN_GUESTS) --all --check
-	$(HOST) cargo clippy --locked --all-targets --all-features -- -D warnings
+	$(HOST) cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 	$(GUEST) cargo clippy $(IN_GUESTS) --locked --workspace --all-targets -- -D warnings
-	$(GUEST) cargo clippy $(IN_GUESTS) --locked --workspace --target wasm32-unknown-unknown -- -D warnings
+	@# As a release, this shares its build scripts and macros with `make modules`.
+	$(GUEST) cargo clippy $(IN_GUESTS) --locked --workspace --release --target wasm32-unknown-unknown -- -D warnings
 	scripts/lint-python
+	scripts/with-go sh -c '! gofmt -d . 2>&1 | grep . && go vet'
 	@scripts/tools shellcheck
-	.tools/shellcheck/bin/shellcheck $$(grep -rlE '^#!.*(/| )(ba)?sh$$' scripts .ci)
+	.tools/shellcheck/bin/shellcheck $$(grep -rlE '^#!.*(/| )(ba)?sh$$' scripts .ci tests/bench/scenarios)
 
 fuzz: ## Fuzz each parser; SECONDS=60
 	$(HOST) scripts/fuzz $(or $(SECONDS),60)
 
-IN_BENCH := --manifest-path tests/bench/native/Cargo.toml
-
-bench-contenders:
+contenders: ## Build the operators that the benchmark compares kubegraft with
 	@scripts/kopf-tools
 	scripts/with-go go build -o $(CURDIR)/target/bench/controller-runtime
-	$(HOST) cargo build $(IN_BENCH) --locked --release --examples --target-dir target/bench/native
+	$(HOST) cargo build --locked --package bench-native --examples --profile contender
 
-bench: tools $(SHIPPED:%=module-%) bench-contenders ## Write docs/performance.md; ARGS=--help lists the choices
+bench: tools $(SHIPPED:%=module-%) contenders ## Write docs/performance.md; ARGS=--help lists the choices
 ifndef BINARY
 	$(HOST) cargo build --release --locked
 endif
 	$(HOST) cargo run --example bench -- $(BINARY:%=--kubegraft %) $(ARGS)
-
-lint: lint-bench
-lint-bench: python-tools
-	$(HOST) cargo fmt $(IN_BENCH) --check
-	$(HOST) cargo clippy $(IN_BENCH) --locked --examples --target-dir target/bench/native -- -D warnings
-	scripts/with-go sh -c '! gofmt -d . 2>&1 | grep . && go vet'
-	@scripts/kopf-tools
-	.tools/python/bin/mypy --strict --cache-dir target/bench/mypy --python-executable .tools/kopf/bin/python tests/bench/kopf
-
-.PHONY: bench bench-contenders lint-bench
 
 crds: $(SHIPPED:%=module-%) ## Generate crds/ from the Rust types
 	scripts/crds $(KUBEGRAFT) $(SHIPPED:%=target/modules/%.wasm)
@@ -109,8 +100,6 @@ dist: ## Build dist/kubegraft and dist/modules/*.wasm for release
 	@for project in $(filter guests/%,$(PROJECTS)); do \
 	  $(GUEST) dist/kubegraft build $$project -o dist/modules/$${project##*/}.wasm || exit; \
 	done
-
-.PHONY: docs deny
 
 docs: ## Generate docs/cli.md and docs/policymodule.md from the Rust types
 	KUBEGRAFT_WRITE_DOCS=1 $(HOST) cargo test --bins reference::

@@ -63,3 +63,19 @@ fn kubectl_explains_each_field() {
     let explained = t.kubectl(&["explain", "policymodule.spec.rollout.soakSeconds"]).ok();
     assert!(explained.contains("How long each step is watched"), "{explained}");
 }
+
+#[test]
+fn a_number_that_the_host_could_not_read_is_refused() {
+    let t = Rig::shared();
+    t.install();
+    let source = json!({ "sha256": "0".repeat(64), "configMaps": ["unused"] });
+    t.create(json!({
+        "apiVersion": "kubegraft.dev/v1alpha1", "kind": "PolicyModule",
+        "metadata": { "name": t.name("limits") }, "spec": { "source": source, "className": t.class() },
+    }));
+    for field in ["soakSeconds", "maxFailures"] {
+        let patch = json!({ "spec": { "rollout": { field: 9_999_999_999_u64 } } }).to_string();
+        t.kubectl(&["patch", "policymodule", &t.name("limits"), "--type=merge", "-p", &patch])
+            .fails(&[field, "less than or equal to"]);
+    }
+}

@@ -63,7 +63,7 @@ pub use self::files::{example, module, project, repo, shared, tool, yaml, yaml_f
 pub use self::host::Host;
 pub use self::kube::{Kube, condition, name_of, names};
 pub use self::metrics::Metrics;
-pub use self::probe::config_map;
+pub use self::probe::{config_map, probe_with_manifest};
 pub use self::proxy::{Fault, Match, Proxy, Rule as ProxyRule};
 pub use self::steps::{pod_of, uid_of};
 pub use self::wait::wait_for;

@@ -27,20 +27,29 @@ impl Rig {
     /// The path of a probe with an edited manifest. Each distinct one is compiled once per run, so
     /// keep the test's own names out of it. To change the CRD, rename the kind too.
     pub fn probe_variant(&self, edit: impl FnOnce(&mut Value)) -> String {
-        let mut manifest = serde_json::from_str(&manifest_text()).unwrap();
-        edit(&mut manifest);
-        self.probe_describing(&manifest.to_string())
+        self.file("probe.wasm", probe_with_manifest(edit))
     }
 
     /// The path of a probe whose `describe` returns this text, or misbehaves if it names a way to.
     pub fn probe_describing(&self, text: &str) -> String {
-        let (mut wasm, original) = (std::fs::read(module("test-probe")).unwrap(), manifest_text());
-        let at = wasm.windows(original.len()).position(|bytes| bytes == original.as_bytes());
-        let room = &mut wasm[at.expect("run `make module-test-probe`")..][..ROOM];
-        room.fill(b' ');
-        room[..text.len()].copy_from_slice(text.as_bytes());
-        self.file("probe.wasm", wasm)
+        self.file("probe.wasm", probe_with_description(text))
     }
+}
+
+/// The bytes of a [`Rig::probe_variant`], for a test that has no cluster.
+pub fn probe_with_manifest(edit: impl FnOnce(&mut Value)) -> Vec<u8> {
+    let mut manifest = serde_json::from_str(&manifest_text()).unwrap();
+    edit(&mut manifest);
+    probe_with_description(&manifest.to_string())
+}
+
+fn probe_with_description(text: &str) -> Vec<u8> {
+    let (mut wasm, original) = (std::fs::read(module("test-probe")).unwrap(), manifest_text());
+    let at = wasm.windows(original.len()).position(|bytes| bytes == original.as_bytes());
+    let room = &mut wasm[at.expect("run `make module-test-probe`")..][..ROOM];
+    room.fill(b' ');
+    room[..text.len()].copy_from_slice(text.as_bytes());
+    wasm
 }
 
 impl Kube {

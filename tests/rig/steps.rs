@@ -23,11 +23,13 @@ impl Rig {
 
     /// Installs the CRDs in a folder, and waits until they are served.
     pub fn install_crds(&self, folder: impl AsRef<std::path::Path>) {
+        assert!(self.class().is_none(), "other tests use this cluster; take Rig::dedicated()");
         let files = std::fs::read_dir(folder).unwrap().map(|file| file.unwrap().path());
         files.flat_map(yaml_file).for_each(|crd| self.install_crd(crd));
     }
 
-    /// Installs a namespaced `v1` kind that stores any fields and has a status subresource.
+    /// Installs a namespaced `v1` kind that stores any fields and has a status subresource. In the
+    /// shared cluster, it must be a kind that no other test uses.
     pub fn install_kind(&self, group: &str, kind: &str) {
         let plural = format!("{}s", kind.to_lowercase());
         let schema = json!({ "type": "object", "x-kubernetes-preserve-unknown-fields": true });
@@ -49,7 +51,6 @@ impl Rig {
     }
 
     fn install_crd(&self, crd: Value) {
-        assert!(self.class().is_none(), "other tests use this cluster; take Rig::dedicated()");
         let crd = self.create(crd);
         self.wait_condition("CustomResourceDefinition", name_of(&crd), "Established", "True");
         let kind = crd["spec"]["names"]["kind"].as_str().unwrap();

@@ -35,7 +35,7 @@ impl Contender {
             Self::Kubegraft => return Ok(Installed::Host(Host::with_app(cluster, binary)?)),
             Self::GoApply => ("target/bench/controller-runtime", &["-apply"]),
             Self::GoUpdate => ("target/bench/controller-runtime", &[]),
-            Self::KubeRs => ("target/bench/native/release/examples/kube-rs", &[]),
+            Self::KubeRs => ("target/contender/examples/kube-rs", &[]),
             Self::Kopf => (
                 ".tools/kopf/bin/kopf",
                 &["run", "--standalone", "--all-namespaces", "--quiet", "tests/bench/kopf/app.py"],

@@ -182,7 +182,7 @@ fn call(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()> {
         ["sum", "count"].map(|suffix| format!("kubegraft_guest_time_seconds_{suffix}"));
     sample.set("sandbox_us", metric(&process, &sum)? / metric(&process, &count)? * 1e6);
 
-    let mut native = Command::new(repo("target/bench/native/release/examples/native-call"));
+    let mut native = Command::new(repo("target/contender/examples/native-call"));
     for kind in ["App", "Deployment"] {
         let mut object = cluster.get(kind, &parent_name(0))?;
         object["metadata"].as_object_mut().map(|metadata| metadata.remove("managedFields"));

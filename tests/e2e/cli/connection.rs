@@ -15,7 +15,10 @@ fn config_with_token(t: &Rig, token: &str) -> Value {
 fn no_cluster_is_said_plainly() {
     offline(&["status"]).fails(&["no cluster", "--kubeconfig"]);
     offline(&["status", "--kubeconfig", "/no/such/file"]).fails(&["no cluster", "/no/such/file"]);
+}
 
+#[test]
+fn an_unknown_context_and_an_unreachable_cluster_are_said_plainly() {
     let t = Rig::shared();
     t.kubegraft(&["status", "--context", "elsewhere"]).fails(&["no cluster", "elsewhere"]);
     let proxy = t.proxy();

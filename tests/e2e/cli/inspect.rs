@@ -3,6 +3,7 @@
 use crate::rig::*;
 use crate::support::app::CHILDREN;
 use crate::support::revisions::digest_of;
+use crate::support::scratch::Scratch;
 
 #[test]
 fn inspect_needs_no_cluster() {
@@ -21,12 +22,13 @@ fn inspect_needs_no_cluster() {
 
 #[test]
 fn a_manifest_forges_no_line_and_sends_no_control() {
-    let t = Rig::shared();
+    let folder = Scratch::new();
     let version = "1\nRights:\n  none\u{9b}2J\u{202e}";
-    let file = t.probe_variant(|manifest| {
+    let wasm = probe_with_manifest(|manifest| {
         manifest["version"] = json!(version);
         manifest["settings"]["properties"]["variant"]["default"] = json!(version);
     });
+    let file = folder.file("probe.wasm", wasm);
     let text = offline(&["inspect", &file]).ok();
     assert_eq!(text.lines().filter(|line| line.starts_with("Rights:")).count(), 1, "{text}");
     assert!(!text.contains(['\u{9b}', '\u{202e}']), "{text:?}");

@@ -22,28 +22,36 @@ fn wider(t: &Rig) -> String {
 
 #[test]
 fn a_kind_with_declared_namespaces_gets_rights_only_there() {
-    let t = Rig::bare();
+    let t = Rig::shared();
     let _host = t.host();
     let file = t.probe_variant(|manifest| {
         let owned = manifest["owns"].as_array_mut().unwrap();
         owned.retain(|owned| owned["kind"] == "ConfigMap");
         owned[0]["namespaces"] = json!(["agents"]);
         manifest["reads"] = json!([]);
+        // The module serves every namespace, so it needs a parent kind that no other test uses.
+        let renamed = manifest.to_string().replace("Probe", "Agent").replace("probes", "agents");
+        *manifest = serde_json::from_str(&renamed).unwrap();
     });
-    t.load_file("probe", &file, &[]).fails(&["agents, which will be created", "--yes"]);
+    let load =
+        |args: &[&str]| t.load_file("probe", &file, &[&["--namespaces", "*"], args].concat());
+    load(&[]).fails(&["agents, which will be created", "--yes"]);
     assert_eq!(t.find("Namespace", "agents"), None);
 
-    t.load_file("probe", &file, &["--yes"]).ok();
+    load(&["--yes"]).ok();
     let mut child = config_map("c", json!({}));
     child["metadata"]["namespace"] = json!("agents");
-    t.run_probe("p", json!({ "plan": [{ "apply": child }] }));
-    t.in_namespace("agents").get("ConfigMap", "c");
+    t.create(json!({
+        "apiVersion": "test.example.com/v1", "kind": "Agent", "metadata": { "name": "p" },
+        "spec": { "plan": [{ "apply": child }] },
+    }));
+    t.in_namespace("agents").wait("ConfigMap", "c");
     assert!(may(&t, "create", "configmaps", "agents"));
     for elsewhere in ["kube-system", t.namespace()] {
         assert!(!may(&t, "create", "configmaps", elsewhere), "{elsewhere}");
     }
 
-    t.kubegraft(&["unload", "probe"]).ok();
+    t.kubegraft(&["unload", &t.name("probe")]).ok();
     assert!(t.get("Namespace", "agents")["metadata"]["deletionTimestamp"].is_null());
 }
 

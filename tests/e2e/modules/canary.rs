@@ -1,4 +1,5 @@
-//! The canary module. Its names are cluster-wide, so one story runs its steps in one cluster.
+//! The canary module. Its names are cluster-wide, so a cluster has room for only one test of it, which
+//! runs its steps in turn.
 
 use crate::rig::*;
 
@@ -17,7 +18,7 @@ struct Canary {
 
 #[test]
 fn its_objects_are_made_corrected_and_kept_under_our_crd() {
-    let canary = Canary::start(Rig::dedicated());
+    let canary = Canary::start(Rig::shared());
     canary.our_crd_keeps_the_originals_fields();
     canary.the_route_follows_its_kind();
     canary.t.assert_at_rest(&canary.host, KIND, "default");
@@ -50,7 +51,7 @@ impl Canary {
     fn start(t: Rig) -> Self {
         let proxy = t.proxy();
         let host = t.host_via(&proxy);
-        t.load("canary", &["--set", "image=canary:1"]).ok();
+        t.load("canary", &["--namespaces", "*", "--set", "image=canary:1"]).ok();
         t.apply(example("canary"));
         t.wait_until("Namespace", NAMESPACE, |namespace| {
             namespace["metadata"]["annotations"]["workload.openshift.io/allowed"] == "management"
@@ -228,7 +229,8 @@ impl Canary {
             pod = pod.replace(old, new);
         }
         let next = self.t.file("canary.wasm", wasm);
-        self.t.load_file("canary", &next, &["--set", "image=canary:2", "--yes"]).ok();
+        let args = ["--namespaces", "*", "--set", "image=canary:2", "--yes"];
+        self.t.load_file("canary", &next, &args).ok();
         self.wait_pod(&serde_json::from_str(&pod).unwrap());
         assert_eq!(uid_of(&self.daemons()), uid_of(&before));
     }

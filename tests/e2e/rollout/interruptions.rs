@@ -65,15 +65,3 @@ fn a_host_that_restarts_in_mid_rollout_serves_the_namespaces_that_it_can() {
     t.patch("Tenant", "t1", json!({ "spec": { "value": 1 } }));
     t.wait_until("ConfigMap", "t1", |child| child["data"]["value"] == "1");
 }
-
-#[test]
-fn a_number_that_the_host_could_not_read_is_refused() {
-    let t = Rig::shared();
-    let host = t.host();
-    tenants(&t, &host, 0, &[]);
-    for field in ["soakSeconds", "maxFailures"] {
-        let patch = json!({ "spec": { "rollout": { field: 9_999_999_999_u64 } } }).to_string();
-        t.kubectl(&["patch", "policymodule", &t.name(STAGES), "--type=merge", "-p", &patch])
-            .fails(&[field, "less than or equal to"]);
-    }
-}

@@ -7,11 +7,20 @@ use std::time::Duration;
 use super::helpers::{STAGES, edit_spec, tenants};
 use crate::rig::*;
 
-const PARENTS: usize = 200;
-const SWAPS: usize = 20;
-
 #[test]
-fn twenty_swaps_under_constant_edits_lose_nothing_reopen_no_watch_and_never_mix_revisions() {
+fn swaps_under_constant_edits_lose_nothing_reopen_no_watch_and_never_mix_revisions() {
+    swap_under_constant_edits::<40, 6>();
+}
+
+mod soak {
+    #[test]
+    #[ignore = "takes minutes; make soak"]
+    fn twenty_swaps_of_two_hundred_parents_lose_nothing_and_never_mix_revisions() {
+        super::swap_under_constant_edits::<200, 20>();
+    }
+}
+
+fn swap_under_constant_edits<const PARENTS: usize, const SWAPS: usize>() {
     let t = Rig::shared();
     let proxy = t.proxy();
     let host = t.host_with(Some(&proxy), &["--watch-timeout", "3600"]);

@@ -30,3 +30,18 @@ pub fn assert_serving(t: &Rig, value: &str) {
     );
     assert_eq!(t.get("ConfigMap", "sound")["data"]["k"], value);
 }
+
+/// Asserts that a parent gets this many children, with one write for each.
+pub fn assert_each_child_is_written_once(t: &Rig, children: u32) {
+    let host = capped_host(t);
+    t.load_probe(&[]).ok();
+    limit(t, json!({ "passMillis": 20_000 }));
+    let child = config_map("c{i}", json!({ "k": "{i}" }));
+    t.set_probe("many", json!({ "plan": [{ "apply": child, "repeat": children }] }));
+    // Each fifth gets a deadline of its own.
+    for fifths in 1..=5 {
+        t.wait("ConfigMap", &format!("c{}", children * fifths / 5 - 1));
+    }
+    host.poke("Probe", "many");
+    assert_eq!(host.metrics().sum("kubegraft_writes_total", &[]), f64::from(children));
+}

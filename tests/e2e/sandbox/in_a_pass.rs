@@ -1,6 +1,6 @@
 //! Passes that exceed a limit or overstep the manifest.
 
-use super::helpers::{assert_serving, capped_host, limit};
+use super::helpers::{assert_each_child_is_written_once, assert_serving, capped_host, limit};
 use crate::rig::*;
 
 fn claim(name: &str) -> Value {
@@ -181,16 +181,6 @@ fn other_parents_and_modules_are_served_while_many_parents_spin() {
 }
 
 #[test]
-fn a_parent_can_have_five_thousand_children() {
-    let t = Rig::bare();
-    let host = capped_host(&t);
-    t.load_probe(&[]).ok();
-    limit(&t, json!({ "passMillis": 20_000 }));
-    let child = config_map("c{i}", json!({ "k": "{i}" }));
-    t.set_probe("many", json!({ "plan": [{ "apply": child, "repeat": 5000 }] }));
-    for thousands in 1..=5 {
-        t.wait("ConfigMap", &format!("c{}", thousands * 1000 - 1));
-    }
-    host.poke("Probe", "many");
-    assert_eq!(host.metrics().sum("kubegraft_writes_total", &[]), 5000.0);
+fn a_parent_can_have_hundreds_of_children() {
+    assert_each_child_is_written_once(&Rig::shared(), 300);
 }

@@ -1,5 +1,6 @@
 //! Limits that take minutes to reach.
 
+use super::helpers::assert_each_child_is_written_once;
 use crate::rig::*;
 
 /// The host's own memory in KiB, without the pages of its binary and of compiled modules.
@@ -41,4 +42,10 @@ fn memory_is_flat_over_100_000_passes_and_200_swaps() {
     assert!(host.passes() >= 100_000);
     // The first samples are the allocator's arenas filling. A leak of 50 bytes a pass would show.
     assert!(samples[9] <= samples[2] + 3500, "{samples:?}");
+}
+
+#[test]
+#[ignore = "takes minutes; make soak"]
+fn a_parent_can_have_five_thousand_children() {
+    assert_each_child_is_written_once(&Rig::bare(), 5000);
 }

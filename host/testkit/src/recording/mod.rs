@@ -1,6 +1,7 @@
 //! One pass from a cluster, saved so that it can run again offline.
 
 mod format;
+mod leftovers;
 mod playback;
 mod realign;
 mod record;

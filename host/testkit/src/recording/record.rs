@@ -66,16 +66,18 @@ impl Recording {
             result: Summary::default(),
         };
         let redactor = decision.object_redactor(context);
-        recording.replace_secrets(context, StandIns::new(&redactor, context, decision))?;
+        let mut stand_ins = StandIns::new(&redactor, context, decision);
+        recording.replace_secrets(context, &mut stand_ins)?;
         let replayed = recording.replay(pass.guest.clone())?.1;
         let read = recording.reads.iter_mut().flat_map(|read| &mut read.objects);
         realign::children(read, decision, &replayed, &redactor);
         // The live result may quote a secret, and may differ with the seed.
         recording.result = Summary::of(context, &recording.replay(pass.guest.clone())?.1);
+        recording.hide_leftovers(&pass.guest, &mut stand_ins)?;
         Ok(recording)
     }
 
-    fn replace_secrets(&mut self, context: &Context, mut stand_ins: StandIns) -> Result<()> {
+    fn replace_secrets(&mut self, context: &Context, stand_ins: &mut StandIns) -> Result<()> {
         stand_ins.parent(&mut self.parent);
         for read in &mut self.reads {
             read.objects.iter_mut().for_each(|object| stand_ins.object(object));

@@ -75,7 +75,13 @@ impl<'a> StandIns<'a> {
         encoded_whole.unwrap_or(replaced)
     }
 
-    fn stand_in(&mut self, value: &[u8]) -> String {
+    /// Whether the whole text is a stand-in.
+    pub(super) fn is_stand_in(&self, text: &str) -> bool {
+        let number = text.strip_prefix("redacted-").and_then(|digits| digits.parse().ok());
+        number.is_some_and(|number| (1..=self.numbers.len()).contains(&number))
+    }
+
+    pub(super) fn stand_in(&mut self, value: &[u8]) -> String {
         let next = self.numbers.len() + 1;
         format!("redacted-{:04}", self.numbers.entry(value.trim_ascii().into()).or_insert(next))
     }

@@ -10,6 +10,12 @@ use crate::support::folder::Folder;
 
 const HOOKS: &str = include_str!("hooks.py");
 
+/// The module's path. Tests that start together wait for one build, and do not each make their own.
+static BUILT: LazyLock<String> = LazyLock::new(|| {
+    project().kubegraft(&["build"]).ok();
+    format!("{}/python-starter/modules/snake.wasm", env!("CARGO_TARGET_TMPDIR"))
+});
+
 /// A project whose `target` outlives it, so that the module is built only when its sources change.
 fn project() -> Folder {
     let project = Folder::new().starter("snake", "python");
@@ -22,10 +28,6 @@ fn project() -> Folder {
 }
 
 fn render(project: &Folder, name: &str, annotations: Value) -> Output {
-    static BUILT: LazyLock<String> = LazyLock::new(|| {
-        self::project().kubegraft(&["build"]).ok();
-        format!("{}/python-starter/modules/snake.wasm", env!("CARGO_TARGET_TMPDIR"))
-    });
     let metadata = json!({ "name": name, "annotations": annotations });
     let parent = json!({
         "apiVersion": "example.com/v1", "kind": "Snake", "metadata": metadata, "spec": { "image": "a" },
@@ -36,6 +38,7 @@ fn render(project: &Folder, name: &str, annotations: Value) -> Output {
 
 #[test]
 fn the_starter_passes_its_scenario_and_the_helper_package_reaches_the_host() {
+    LazyLock::force(&BUILT);
     let project = project();
     assert!(project.read("src/starter.py").lines().count() <= 45);
     project.write("scenarios/hooks.yaml", include_str!("hooks.yaml"));

@@ -1,0 +1,25 @@
+# What is too slow for each push, and the advisories, which change without one.
+name: Scheduled
+
+on:
+  schedule:
+    - cron: "17 4 * * 1"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  make:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    strategy:
+      fail-fast: false
+      matrix:
+        target: [packaging, contenders, soak, deny]
+    steps:
+      - uses: actions/checkout@v4
+        with: {persist-credentials: false}
+      - uses: mamba-org/setup-micromamba@v2
+        with: {init-shell: none}
+      - run: make ${{ matrix.target }}
