@@ -2,6 +2,7 @@
 
 use super::helpers::{
     CLAIM, KIND, NEW, add_account, approve, blocked, cluster, completed, deleted, edit, held,
+    is_rolled_out,
 };
 use crate::rig::*;
 
