@@ -6,7 +6,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::{Action, Removal, Snapshot, Step, check, plan};
+use super::{Action, Removal, Snapshot, Step, check, finalizer_patch, plan};
 use crate::model::{Child, Context, Entry, Hook, Manifest, Object, ObjectId, Outcome, Owner, Plan};
 use crate::model::{json as values, tracking};
 
@@ -33,16 +33,16 @@ impl Cluster {
         let parent = json!({ "apiVersion": "a.io/v1", "kind": "A", "plural": "as" });
         let manifest = json!({ "manifestVersion": 1, "name": "m", "parent": parent, "owns": owns });
         let context = Context::new(Manifest::parse(&manifest.to_string()).unwrap().into());
-        let finalizers = [context.finalizer()];
-        let metadata =
-            json!({ "name": "p", "namespace": "n", "uid": "u", "finalizers": finalizers });
-        let parent =
-            Object::from_value(&context.manifest.parent.kind, &json!({ "metadata": metadata }));
-        Self { context, parent: parent.unwrap(), objects: BTreeMap::new() }
+        let read = |parent: &Value| Object::from_value(&context.manifest.parent.kind, parent).unwrap();
+        let mut parent = json!({ "metadata": { "name": "p", "namespace": "n", "uid": "u" } });
+        let finalizer = finalizer_patch(&context, &read(&parent), true, |_| false).unwrap();
+        json_patch::merge(&mut parent, &finalizer);
+        let parent = read(&parent);
+        Self { context, parent, objects: BTreeMap::new() }
     }
 
     fn steps(&self, hook: Hook, outcome: &Outcome, entries: &[Entry]) -> Vec<Step> {
-        let objects = self.objects.iter().map(|(id, it)| Object::from_value(&id.kind, it).unwrap());
+        let objects = self.objects.iter().map(|(id, object)| Object::from_value(&id.kind, object).unwrap());
         let ours = objects.filter(|object| tracking::is_child(object, "m", &self.parent));
         let snapshot = Snapshot {
             context: &self.context,
@@ -100,12 +100,12 @@ fn disturb(value: &mut Value, random: &mut Rng) {
             fields
                 .iter_mut()
                 .filter(|(key, _)| *key != "name")
-                .for_each(|(_, it)| disturb(it, random));
+                .for_each(|(_, field)| disturb(field, random));
             fields.extend(random.bool().then(|| ("defaulted".into(), json!(1))));
         }
         Value::Array(items) if items.iter().all(Value::is_object) => {
             items.iter_mut().for_each(|item| disturb(item, random));
-            items.insert(random.usize(..=items.len()), json!({ "name": "name_conflicts" }));
+            items.insert(random.usize(..=items.len()), json!({ "name": "foreign" }));
         }
         Value::String(text) if random.bool() => text.push_str("000m"),
         _ => {}
@@ -177,7 +177,7 @@ fn a_field_that_someone_took_is_applied_again() {
         }
         let steps = cluster.steps(Hook::Reconcile, &Outcome::Done, entries);
         let repairs =
-            steps.iter().filter(|it| matches!(it.action, Action::Apply { drift: Some(_), .. }));
+            steps.iter().filter(|step| matches!(step.action, Action::Apply { drift: Some(_), .. }));
         assert_eq!((repairs.count(), steps.len()), (taken, taken), "seed {seed}");
     });
 }
@@ -205,13 +205,13 @@ fn exactly_the_owned_unprotected_unretained_children_are_pruned() {
         }
         let steps = cluster.steps(Hook::Reconcile, &Outcome::Done, &[]);
         assert_eq!(
-            steps.iter().map(|it| it.id.clone()).collect::<Vec<_>>(),
+            steps.iter().map(|step| step.id.clone()).collect::<Vec<_>>(),
             expected,
             "seed {seed}"
         );
         assert!(steps.iter().all(|step| step.destroys() && step.confirm), "seed {seed}");
         let last = cluster.steps(Hook::Finalize, &Outcome::Done, &[]);
-        assert!(last.iter().all(|it| !it.destroys() || expected.contains(&it.id)), "seed {seed}");
+        assert!(last.iter().all(|step| !step.destroys() || expected.contains(&step.id)), "seed {seed}");
     });
 }
 

@@ -174,7 +174,10 @@ impl Simulation {
 
     fn check(&self, assignment: &Assignment) {
         assert_eq!(assignment.stable, self.status.revisions[0], "a switch was not stored first");
-        let in_mid_rollout = self.phase() == Some(Phase::Progressing);
+        // The spec is stored too, and ends a rollout as soon as it names another revision.
+        let in_mid_rollout = self.status.rollout.as_ref().is_some_and(|rollout| {
+            rollout.phase == Phase::Progressing && rollout.revision.id == self.module.revision().id
+        });
         assert_eq!(assignment.prune, !in_mid_rollout, "pruning is off just in mid-rollout");
         assert!(
             assignment.canary.is_none() || in_mid_rollout,
