@@ -33,7 +33,8 @@ impl Cluster {
         let parent = json!({ "apiVersion": "a.io/v1", "kind": "A", "plural": "as" });
         let manifest = json!({ "manifestVersion": 1, "name": "m", "parent": parent, "owns": owns });
         let context = Context::new(Manifest::parse(&manifest.to_string()).unwrap().into());
-        let read = |parent: &Value| Object::from_value(&context.manifest.parent.kind, parent).unwrap();
+        let read =
+            |parent: &Value| Object::from_value(&context.manifest.parent.kind, parent).unwrap();
         let mut parent = json!({ "metadata": { "name": "p", "namespace": "n", "uid": "u" } });
         let finalizer = finalizer_patch(&context, &read(&parent), true, |_| false).unwrap();
         json_patch::merge(&mut parent, &finalizer);
@@ -42,7 +43,8 @@ impl Cluster {
     }
 
     fn steps(&self, hook: Hook, outcome: &Outcome, entries: &[Entry]) -> Vec<Step> {
-        let objects = self.objects.iter().map(|(id, object)| Object::from_value(&id.kind, object).unwrap());
+        let objects =
+            self.objects.iter().map(|(id, object)| Object::from_value(&id.kind, object).unwrap());
         let ours = objects.filter(|object| tracking::is_child(object, "m", &self.parent));
         let snapshot = Snapshot {
             context: &self.context,
@@ -211,7 +213,10 @@ fn exactly_the_owned_unprotected_unretained_children_are_pruned() {
         );
         assert!(steps.iter().all(|step| step.destroys() && step.confirm), "seed {seed}");
         let last = cluster.steps(Hook::Finalize, &Outcome::Done, &[]);
-        assert!(last.iter().all(|step| !step.destroys() || expected.contains(&step.id)), "seed {seed}");
+        assert!(
+            last.iter().all(|step| !step.destroys() || expected.contains(&step.id)),
+            "seed {seed}"
+        );
     });
 }
 

@@ -26,7 +26,11 @@ fn only_done_prunes_and_only_retry_backs_off() {
         let returned = outcome.clone();
         let report = host.run("a", move |_, _| (returned.clone(), plan.clone()));
         assert_eq!(host.cluster.config_maps(), children, "{outcome:?}");
-        assert_eq!(host.cluster.get("Probe", "a")["status"]["new"] == true, reported, "{outcome:?}");
+        assert_eq!(
+            host.cluster.get("Probe", "a")["status"]["new"] == true,
+            reported,
+            "{outcome:?}"
+        );
         assert_eq!(host.events.iter().any(|event| event.reason == "Said"), reported, "{outcome:?}");
         assert_eq!(report.next, next, "{outcome:?}");
     }

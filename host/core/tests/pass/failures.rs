@@ -14,7 +14,8 @@ fn a_failed_write_ends_the_plan_unless_it_is_independent() {
     host.want("a", &[apply(config_map("old"))]);
     for (independent, children) in [(false, ["before", "old"]), (true, ["after", "before"])] {
         let report = host.run("a", move |world, _| {
-            let bad = apply_with(invalid_config_map("bad"), |child| child.independent = independent);
+            let bad =
+                apply_with(invalid_config_map("bad"), |child| child.independent = independent);
             let entries = [apply(config_map("before")), bad, apply(config_map("after"))];
             let failed = world.inputs().failures.first().map(|failure| &failure.name);
             let plan = plan_with_status(&entries, json!({ "failed": failed }));
@@ -32,13 +33,17 @@ fn a_failed_write_ends_the_plan_unless_it_is_independent() {
 #[test]
 fn a_module_that_gives_up_on_a_failed_write_gets_to_try_again() {
     let why = || "it was refused".to_owned();
-    for (outcome, reason) in [(Outcome::Retry(why()), "Retrying"), (Outcome::Invalid(why()), "Invalid")]
+    for (outcome, reason) in
+        [(Outcome::Retry(why()), "Retrying"), (Outcome::Invalid(why()), "Invalid")]
     {
         let mut host = Harness::new();
         host.cluster.intercept(|_, _, _| Err(ApiError::new(422, "Invalid", "not now")));
         host.run("a", move |world, _| {
             let gives_up = !world.inputs().failures.is_empty();
-            (if gives_up { outcome.clone() } else { Outcome::Done }, plan(&[apply(config_map("c"))]))
+            (
+                if gives_up { outcome.clone() } else { Outcome::Done },
+                plan(&[apply(config_map("c"))]),
+            )
         });
         host.settle("a");
         host.assert_event(reason, &why());

@@ -52,7 +52,8 @@ fn a_copy_of_a_child_or_a_forged_label_is_never_pruned() {
     host.want("a", &[apply(config_map("original"))]);
     host.want("b", &[]);
     let original = host.cluster.get("ConfigMap", "original");
-    let managers = json!({ "metadata": { "managedFields": original["metadata"]["managedFields"] } });
+    let managers =
+        json!({ "metadata": { "managedFields": original["metadata"]["managedFields"] } });
     let server = json!({ "uid": null, "resourceVersion": null, "managedFields": null });
     let copies = [
         json!({ "name": "by-kubectl" }),

@@ -42,32 +42,32 @@ fn shapes() -> Vec<Value> {
     ]
 }
 
-fn start_with_shapes() -> Field {
-    let f = Field::with(extended);
-    f.apply(object("rbac.authorization.k8s.io/v1", "Role", "nothing", json!({})));
-    f
+fn start_with_shapes() -> ProbeRig {
+    let t = ProbeRig::with(extended);
+    t.apply(object("rbac.authorization.k8s.io/v1", "Role", "nothing", json!({})));
+    t
 }
 
 #[test]
-fn case_01_02_03_what_the_server_respells_defaults_or_drops_is_no_drift() {
-    let f = start_with_shapes();
-    let mark = f.mark();
-    f.want("a", &shapes());
+fn what_the_server_respells_defaults_or_drops_is_no_drift() {
+    let t = start_with_shapes();
+    let mark = t.mark();
+    t.want("a", &shapes());
     for shape in shapes() {
-        let touch = |it: &mut Value| it["metadata"]["annotations"]["theirs"] = "yes".into();
-        f.edit(text(&shape["kind"]), name_of(&shape), touch);
+        let touch = |object: &mut Value| object["metadata"]["annotations"]["theirs"] = "yes".into();
+        t.edit(text(&shape["kind"]), name_of(&shape), touch);
     }
-    f.assert_quiet_over_restart("a");
-    let writes = f.child_writes(mark);
+    t.assert_quiet_over_restart("a");
+    let writes = t.child_writes(mark);
     assert!(writes.iter().all(|write| write.ends_with(" 201")), "{writes:?}");
     assert_eq!(writes.len(), shapes().len());
-    let requests = container(&f.get("Deployment", "sized"))["resources"]["requests"].clone();
+    let requests = container(&t.get("Deployment", "sized"))["resources"]["requests"].clone();
     assert_eq!(requests, json!({ "cpu": "1", "memory": "1Gi" }));
 }
 
 #[test]
-fn case_07_each_edit_of_our_fields_is_undone_and_additions_stay() {
-    let f = start_with_shapes();
+fn each_edit_of_our_fields_is_undone_and_additions_stay() {
+    let t = start_with_shapes();
     let env = json!({ "env": [{ "name": "B", "value": "1" }, { "name": "A", "value": "$(B)" }], "args": ["x"] });
     let labelled = json!({ "metadata": { "labels": { "ours": "yes" } } });
     let mut children = shapes();
@@ -76,7 +76,7 @@ fn case_07_each_edit_of_our_fields_is_undone_and_additions_stay() {
         with(workload("StatefulSet", "set", env, json!({})), labelled),
         gadget("one-key", json!({ "free": { "only": 1 } })),
     ]);
-    f.want("a", &children);
+    t.want("a", &children);
 
     let pod = "/spec/template/spec";
     let swapped = json!({ "name": "scratch", "hostPath": { "path": "/tmp" } });
@@ -105,35 +105,35 @@ fn case_07_each_edit_of_our_fields_is_undone_and_additions_stay() {
         ("Gadget", "one-key", "/spec/free".into(), json!({})),
     ];
     for (kind, name, path, value) in edits {
-        let before = f.get(kind, name).pointer(&path).cloned();
+        let before = t.get(kind, name).pointer(&path).cloned();
         let op = match (&before, &value) {
             (_, Value::Null) => "remove",
             (None, _) => "add",
             _ => "replace",
         };
-        let edited = f.patch(kind, name, json!([{ "op": op, "path": path, "value": value }]));
+        let edited = t.patch(kind, name, json!([{ "op": op, "path": path, "value": value }]));
         assert_ne!(edited.pointer(&path), before.as_ref());
-        f.wait_until(kind, name, |it| it.pointer(&path) == before.as_ref());
+        t.wait_until(kind, name, |object| object.pointer(&path) == before.as_ref());
     }
 
-    f.apply(object("v1", "Secret", "text", json!({ "stringData": { "a": "applied" } })));
-    f.wait_until("Secret", "text", |it| it["data"]["a"] == "Yg==");
+    t.apply(object("v1", "Secret", "text", json!({ "stringData": { "a": "applied" } })));
+    t.wait_until("Secret", "text", |secret| secret["data"]["a"] == "Yg==");
 
-    f.host.settle();
-    let mark = f.mark();
-    f.edit("StatefulSet", "set", |it| {
-        container_mut(it)["command"] = json!(["theirs"]);
+    t.host.settle();
+    let mark = t.mark();
+    t.edit("StatefulSet", "set", |set| {
+        container_mut(set)["command"] = json!(["theirs"]);
         let sidecar = json!({ "name": "sidecar", "image": "sidecar:1" });
-        push(&mut it["spec"]["template"]["spec"]["containers"], sidecar);
+        push(&mut set["spec"]["template"]["spec"]["containers"], sidecar);
     });
-    f.host.settle_after(|| f.patch("ConfigMap", "map", json!({ "data": { "theirs": "yes" } })));
-    f.poke("a");
-    assert_eq!(f.writes(mark), NONE);
+    t.host.settle_after(|| t.patch("ConfigMap", "map", json!({ "data": { "theirs": "yes" } })));
+    t.poke("a");
+    assert_eq!(t.writes(mark), NONE);
 }
 
 #[test]
-fn case_04_a_restart_or_a_rebuilt_module_changes_no_child() {
-    let f = Field::start();
+fn a_restart_or_a_rebuilt_module_changes_no_child() {
+    let t = ProbeRig::start();
     let names = ["j", "a", "i", "b", "h", "c", "g", "d", "f", "e"];
     let env: Vec<_> = names.iter().map(|name| json!({ "name": name, "value": "1" })).collect();
     let mut script = applying(&[
@@ -141,13 +141,13 @@ fn case_04_a_restart_or_a_rebuilt_module_changes_no_child() {
         config_map("c", json!({ "text": { "$text": "/parent/spec/entries" } })),
     ]);
     script["entries"] = names.iter().map(|name| (name.to_string(), json!(1))).collect();
-    f.run("a", script);
-    let mark = f.mark();
-    f.assert_quiet_over_restart("a");
-    f.swap(|manifest| manifest["version"] = "0.2.0".into(), &[]);
-    f.poke("a");
-    assert_eq!(f.writes(mark), NONE);
-    assert_eq!(container(&f.get("Deployment", "d"))["env"], json!(env));
+    t.run("a", script);
+    let mark = t.mark();
+    t.assert_quiet_over_restart("a");
+    t.swap(|manifest| manifest["version"] = "0.2.0".into(), &[]);
+    t.poke("a");
+    assert_eq!(t.writes(mark), NONE);
+    assert_eq!(container(&t.get("Deployment", "d"))["env"], json!(env));
 }
 
 fn stamped(status: &str, message: &str) -> Value {
@@ -160,50 +160,33 @@ fn stamped(status: &str, message: &str) -> Value {
 }
 
 #[test]
-fn case_05_status_is_written_only_for_news_and_leaves_other_writers_alone() {
-    let f = Field::start();
-    let mut conditions = f.run("a", stamped("False", "one"))["status"]["conditions"].take();
-    conditions[0]["lastTransitionTime"] = "2020-01-01T00:00:00Z".into();
-    push(&mut conditions, json!({ "type": "Theirs", "status": "True" }));
-    f.patch_status("Probe", "a", json!({ "conditions": conditions, "theirs": 1 }));
-    f.assert_quiet_over_restart("a");
-
-    let since = |probe: &Value| condition(probe, "Ready")["lastTransitionTime"].clone();
-    assert_eq!(since(&f.run("a", stamped("False", "two"))), "2020-01-01T00:00:00Z");
-    assert_ne!(since(&f.run("a", stamped("True", "two"))), "2020-01-01T00:00:00Z");
-    let status = &f.run("a", json!({ "removeConditions": ["Ready"] }))["status"];
-    assert_eq!(status["conditions"], json!([{ "type": "Theirs", "status": "True" }]));
-    assert_eq!(status["theirs"], 1);
-}
-
-#[test]
-fn case_05_a_parent_without_a_status_subresource_settles_and_is_not_brought_back() {
-    let f = Field::with(|manifest| {
+fn a_parent_without_a_status_subresource_settles_and_is_not_brought_back() {
+    let t = ProbeRig::with(|manifest| {
         manifest["crds"][0] = crd_like(manifest, "Flat", json!({ "subresources": null }));
         manifest["parent"]["kind"] = "Flat".into();
         manifest["parent"]["plural"] = "flats".into();
     });
     let flat = |spec| object("test.example.com/v1", "Flat", "a", json!({ "spec": spec }));
-    let mark = f.mark();
-    f.apply(flat(stamped("True", "one")));
-    let stored = f.wait_condition("Flat", "a", "Ready", "True");
+    let mark = t.mark();
+    t.apply(flat(stamped("True", "one")));
+    let stored = t.wait_condition("Flat", "a", "Ready", "True");
     assert_eq!(stored["status"]["observedGeneration"], stored["metadata"]["generation"]);
-    f.host.poke("Flat", "a");
-    assert_eq!(f.writes(mark), ["patch flats a 200"]);
+    t.host.poke("Flat", "a");
+    assert_eq!(t.writes(mark), ["patch flats a 200"]);
 
-    let held = f.proxy.on(Match::write().path("/flats/"), Fault::Hold);
-    f.apply(flat(stamped("False", "two")));
+    let held = t.proxy.on(Match::write().path("/flats/"), Fault::Hold);
+    t.apply(flat(stamped("False", "two")));
     held.wait_hits(1);
-    f.delete("Flat", "a");
+    t.delete("Flat", "a");
     held.lift();
-    f.wait_write(mark, "patch flats a 404");
-    f.host.settle();
-    assert_eq!(f.find("Flat", "a"), None);
+    t.wait_write(mark, "patch flats a 404");
+    t.host.settle();
+    assert_eq!(t.find("Flat", "a"), None);
 }
 
 #[test]
-fn case_30_31_numbers_and_odd_text_cross_unchanged() {
-    let f = Field::with(extended);
+fn numbers_and_odd_text_cross_unchanged() {
+    let t = ProbeRig::with(extended);
     let numbers =
         json!({ "big": 9_007_199_254_740_993_u64, "round": 3_600_000, "tenth": 0.1, "whole": 1.0 });
     let texts = json!({
@@ -223,18 +206,18 @@ fn case_30_31_numbers_and_odd_text_cross_unchanged() {
         workload("Deployment", "d", json!({}), volume),
     ]);
     let float = r#"{"apiVersion":"test.example.com/v1","kind":"Gadget","metadata":{"name":"float"},"spec":{"free":{"n":1.0}}}"#;
-    [raw, float].into_iter().for_each(|it| push(&mut script["plan"], json!({ "raw": it })));
+    [raw, float].into_iter().for_each(|text| push(&mut script["plan"], json!({ "raw": text })));
     script["numbers"] = numbers;
     script["status"] = json!({ "numbers": from_spec });
-    let status = f.run("a", script)["status"]["numbers"].take();
+    let status = t.run("a", script)["status"]["numbers"].take();
 
     let spelt = r#"{"big":9007199254740993,"round":3600000,"tenth":0.1,"whole":1}"#;
-    assert_eq!(f.get("ConfigMap", "numbers")["data"]["text"], spelt);
-    assert_eq!(f.get("Gadget", "g")["spec"]["free"]["numbers"].to_string(), spelt);
+    assert_eq!(t.get("ConfigMap", "numbers")["data"]["text"], spelt);
+    assert_eq!(t.get("Gadget", "g")["spec"]["free"]["numbers"].to_string(), spelt);
     assert_eq!(status.to_string(), spelt);
-    assert_eq!(f.get("Gadget", "float")["spec"]["free"]["n"], 1);
-    assert_eq!(f.get("ConfigMap", "texts")["data"], texts);
-    assert_eq!(f.get("ConfigMap", "raw")["data"]["k"], "a/b🦀");
-    assert_eq!(pod_of(&f.get("Deployment", "d"))["volumes"][0]["secret"]["defaultMode"], 0o400);
-    f.assert_quiet("a");
+    assert_eq!(t.get("Gadget", "float")["spec"]["free"]["n"], 1);
+    assert_eq!(t.get("ConfigMap", "texts")["data"], texts);
+    assert_eq!(t.get("ConfigMap", "raw")["data"]["k"], "a/b🦀");
+    assert_eq!(pod_of(&t.get("Deployment", "d"))["volumes"][0]["secret"]["defaultMode"], 0o400);
+    t.assert_quiet("a");
 }

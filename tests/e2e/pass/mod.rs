@@ -1,14 +1,13 @@
-//! The host's promises, shown with the scripted probe module. A test named `case_NN` repeats a
-//! fault that another operator had. `docs/guarantees.md` is the index.
+//! The promises of a pass that only a real API server can show, with the scripted probe module:
+//! server-side apply, defaulting, the garbage collector, webhooks and watches. The logic of a pass is
+//! tested in `host/core/tests/pass/`. `docs/guarantees.md` is the index of both.
 
 mod apply;
 mod deletion;
 mod drift;
 mod fights;
 mod identity;
-mod namespaces;
 mod plan;
-mod readiness;
 mod reads;
 mod stale;
 mod watches;
@@ -17,21 +16,21 @@ mod webhook;
 use crate::rig::*;
 
 /// A host behind a proxy, with the probe loaded.
-struct Field {
+struct ProbeRig {
     host: Host,
     proxy: Proxy,
-    t: Rig,
+    rig: Rig,
 }
 
-impl std::ops::Deref for Field {
+impl std::ops::Deref for ProbeRig {
     type Target = Rig;
 
     fn deref(&self) -> &Rig {
-        &self.t
+        &self.rig
     }
 }
 
-impl Field {
+impl ProbeRig {
     fn start() -> Self {
         Self::with(|_| {})
     }
@@ -40,11 +39,11 @@ impl Field {
         Self::on(Rig::shared(), &[], edit, &[])
     }
 
-    fn on(t: Rig, run: &[&str], edit: impl FnOnce(&mut Value), load: &[&str]) -> Self {
-        let proxy = t.proxy();
-        let field = Self { host: t.host_with(Some(&proxy), run), proxy, t };
-        field.swap(edit, load);
-        field
+    fn on(rig: Rig, run: &[&str], edit: impl FnOnce(&mut Value), load: &[&str]) -> Self {
+        let proxy = rig.proxy();
+        let probe = Self { host: rig.host_with(Some(&proxy), run), proxy, rig };
+        probe.swap(edit, load);
+        probe
     }
 
     #[track_caller]
@@ -74,10 +73,12 @@ impl Field {
     fn writes(&self, mark: Mark) -> Vec<String> {
         let calls = self.host.writes_since(mark).into_iter();
         let calls = calls.filter(|call| call.user.contains(":kubegraft-modules:"));
-        calls.map(|it| format!("{} {} {} {}", it.verb, it.resource, it.name, it.code)).collect()
+        calls
+            .map(|call| format!("{} {} {} {}", call.verb, call.resource, call.name, call.code))
+            .collect()
     }
 
-    /// [`Field::writes`], less those to parents.
+    /// [`ProbeRig::writes`], less those to parents.
     fn child_writes(&self, mark: Mark) -> Vec<String> {
         self.writes(mark).into_iter().filter(|write| !write.contains(" probes")).collect()
     }
@@ -85,7 +86,7 @@ impl Field {
     #[track_caller]
     fn wait_write(&self, mark: Mark, write: &str) {
         wait_for(write, || match self.writes(mark) {
-            seen if seen.iter().any(|it| it.starts_with(write)) => Ok(()),
+            seen if seen.iter().any(|sent| sent.starts_with(write)) => Ok(()),
             seen => Err(format!("{seen:?}")),
         });
     }
@@ -115,15 +116,18 @@ impl Field {
         wait_for(&format!("{name} to fail with {saying:?}"), || {
             let failing = self.module()["status"]["failingParents"].take();
             let key = format!("{}/{name}", self.namespace());
-            let entry = failing.as_array().into_iter().flatten().find(|it| it["name"] == key);
-            let said = entry.map(|it| format!("{}: {}", text(&it["reason"]), text(&it["message"])));
+            let entry = failing.as_array().into_iter().flatten().find(|entry| entry["name"] == key);
+            let said = entry
+                .map(|entry| format!("{}: {}", text(&entry["reason"]), text(&entry["message"])));
             said.filter(|said| said.contains(saying)).ok_or(failing)
         })
     }
 
     #[track_caller]
     fn wait_no_failures(&self) {
-        self.wait_until("PolicyModule", &self.name("probe"), |it| it["status"]["failing"] == 0);
+        self.wait_until("PolicyModule", &self.name("probe"), |module| {
+            module["status"]["failing"] == 0
+        });
     }
 
     fn module(&self) -> Value {
@@ -137,7 +141,8 @@ impl Field {
 
     /// Whether the object is there and not being deleted.
     fn has(&self, kind: &str, name: &str) -> bool {
-        self.find(kind, name).is_some_and(|it| it["metadata"]["deletionTimestamp"].is_null())
+        self.find(kind, name)
+            .is_some_and(|object| object["metadata"]["deletionTimestamp"].is_null())
     }
 }
 
@@ -149,7 +154,7 @@ fn text(value: &Value) -> &str {
 }
 
 fn applying(children: &[Value]) -> Value {
-    json!({ "plan": children.iter().map(|it| json!({ "apply": it })).collect::<Vec<_>>() })
+    json!({ "plan": children.iter().map(|child| json!({ "apply": child })).collect::<Vec<_>>() })
 }
 
 /// An object with a merge patch applied.

@@ -35,7 +35,7 @@ impl Webhook {
         let (address, alive) = (listener.local_addr().unwrap(), Arc::downgrade(&config));
         std::thread::spawn(move || {
             for (stream, config) in
-                listener.incoming().flatten().map_while(|it| Some((it, alive.upgrade()?)))
+                listener.incoming().flatten().map_while(|stream| Some((stream, alive.upgrade()?)))
             {
                 let stream = StreamOwned::new(ServerConnection::new(config).unwrap(), stream);
                 std::thread::spawn(move || answer(stream, mutate));
