@@ -13,8 +13,9 @@ use crate::rig::*;
 fn demo() -> Command {
     let program = Path::new(env!("CARGO_BIN_EXE_kubegraft")).with_file_name("examples/demo");
     assert!(program.is_file(), "run `cargo build --example demo` first");
-    let mut command = Command::new(program);
-    command.env("NO_COLOR", "1");
+    // A shell's background job ignores SIGINT, and so would the demo if these tests run in one.
+    let mut command = Command::new("env");
+    command.arg("--default-signal=INT").arg(program).env("NO_COLOR", "1");
     command
 }
 

@@ -17,8 +17,9 @@ fn tests_in(path: &Path) -> BTreeSet<String> {
             .collect();
     }
     let source = String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned();
-    let after_marks = source.split("#[test]\n").skip(1);
-    after_marks
+    let source = source.replace("#[tokio::test]", "#[test]");
+    let after_attributes = source.split("#[test]\n").skip(1);
+    after_attributes
         .filter_map(|rest| Some(rest.split_once("fn ")?.1.split_once('(')?.0.into()))
         .collect()
 }
