@@ -71,15 +71,16 @@ lint: ## Check the formatting of all code, and run each language's linter
 	@# As a release, this shares its build scripts and macros with `make modules`.
 	$(GUEST) cargo clippy $(IN_GUESTS) --locked --workspace --release --target wasm32-unknown-unknown -- -D warnings
 	scripts/lint-python
-	scripts/with-go sh -c '! gofmt -d . 2>&1 | grep . && go vet'
 	@scripts/tools shellcheck
 	.tools/shellcheck/bin/shellcheck $$(grep -rlE '^#!.*(/| )(ba)?sh$$' scripts .ci tests/bench/scenarios)
 
 fuzz: ## Fuzz each parser; SECONDS=60
 	$(HOST) scripts/fuzz $(or $(SECONDS),60)
 
-contenders: ## Build the operators that the benchmark compares kubegraft with
+contenders: python-tools ## Lint and build the operators that the benchmark compares kubegraft with
 	@scripts/kopf-tools
+	.tools/python/bin/mypy --strict --cache-dir target/python-lint/kopf --python-executable .tools/kopf/bin/python tests/bench/kopf
+	scripts/with-go sh -c '! gofmt -d . 2>&1 | grep . && go vet'
 	scripts/with-go go build -o $(CURDIR)/target/bench/controller-runtime
 	$(HOST) cargo build --locked --package bench-native --examples --profile contender
 
