@@ -147,7 +147,7 @@ fn unrelated_objects_never_reach_the_host_and_lists_are_paged() {
 }
 
 #[test]
-fn an_edit_during_an_outage_is_served_though_the_revision_in_rollout_stays_cut_off() {
+fn an_edit_during_an_outage_is_served_though_the_candidate_stays_cut_off() {
     let t = ProbeRig::start();
     t.want("a", &[map("c")]);
     let says = |words: &str| {
@@ -155,11 +155,11 @@ fn an_edit_during_an_outage_is_served_though_the_revision_in_rollout_stays_cut_o
             text(&condition(module, "Ready")["message"]).contains(words)
         })
     };
-    // A `load` that is refused its steps grants the rights, and does not wait for the soak.
-    let staged = ["--yes", "--step", "nobody", "--soak", "3600"];
-    t.load_file("probe", &t.probe_variant(extended), &staged).fails(&["no step"]);
-    let steps = json!([{ "selector": "nobody" }, { "percent": 1 }]);
-    t.patch("PolicyModule", &t.name("probe"), json!({ "spec": { "rollout": { "steps": steps } } }));
+    // A `load` that no host answers leaves the rights granted, and does not wait for the soak.
+    let staged = ["--yes", "--step", "nobody", "--step", "1", "--soak", "3600", "--timeout", "1"];
+    t.host.stop();
+    t.load_file("probe", &t.probe_variant(extended), &staged).fails(&["The new rights stay"]);
+    t.host.start();
     says("step 1 of 2: 0 of 1 parent");
 
     let cut_off = |path: &str| {
