@@ -16,10 +16,10 @@ pub mod prelude {
 
     pub use serde_json::Value;
 
-    pub type Result<T> = std::result::Result<T, String>;
+    pub use anyhow::Result;
 
-    pub fn invalid(message: impl Into<String>) -> String {
-        message.into()
+    pub fn invalid(message: impl Into<String>) -> anyhow::Error {
+        anyhow::Error::msg(message.into())
     }
 }
 

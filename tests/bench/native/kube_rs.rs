@@ -122,7 +122,7 @@ fn status(app: &App, rollout: Rollout) -> Status {
     let (holds, reason) =
         if rollout.complete { ("True", "Available") } else { ("False", "Progressing") };
     let mut before = app.status.iter().flat_map(|status| &status.conditions);
-    let since = before.find(|it| it.status == holds).map(|it| it.last_transition_time.clone());
+    let since = before.find(|old| old.status == holds).map(|old| old.last_transition_time.clone());
     Status {
         observed_generation: app.metadata.generation,
         ready_replicas: rollout.ready,

@@ -55,13 +55,14 @@ impl Snapshot {
         snapshot
     }
 
-    pub fn matches(&self, expected: &Self) -> Result<(), String> {
+    pub fn matches(&self, expected: &Self) -> anyhow::Result<()> {
         let only = |sign, a: &Self, b: &Self| -> Vec<String> {
             let more = a.0.iter().filter(|(line, count)| b.0.get(*line) < Some(count));
             more.take(15).map(|(line, count)| format!("\n{sign} {count}x {line}")).collect()
         };
         let differences = [only('+', self, expected), only('-', expected, self)].concat();
-        if differences.is_empty() { Ok(()) } else { Err(differences.concat()) }
+        anyhow::ensure!(differences.is_empty(), "{}", differences.concat());
+        Ok(())
     }
 }
 

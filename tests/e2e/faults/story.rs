@@ -180,11 +180,11 @@ impl Stage {
         }
     }
 
-    pub fn is_over(self, t: &Rig) -> Result<(), String> {
+    pub fn is_over(self, t: &Rig) -> anyhow::Result<()> {
         STORIES.iter().try_for_each(|story| match t.find(story.kind, story.name) {
             None if self == Self::Deletion => Ok(()),
             Some(parent) if self != Self::Deletion && (story.is_ready)(t, &parent) => Ok(()),
-            other => Err(format!("{} {}", story.kind, other.unwrap_or_default()["status"])),
+            other => anyhow::bail!("{} {}", story.kind, other.unwrap_or_default()["status"]),
         })
     }
 }

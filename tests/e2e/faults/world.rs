@@ -43,7 +43,7 @@ impl World {
                 world.poke(stage);
                 let now = Snapshot::take(&world.t, &world.host, mark, stage);
                 let agrees = last.replace(now.clone()).map(|last| now.matches(&last));
-                agrees.unwrap_or(Err("one look".into())).map(|()| now)
+                agrees.unwrap_or_else(|| Err(anyhow::anyhow!("one look"))).map(|()| now)
             });
             world.expected.push(state);
         }
@@ -122,7 +122,7 @@ impl World {
 
 /// Like [`wait_for`], but the deadline starts again with every 20 writes, up to a number that no
 /// stage needs. A stage with a restart after each write takes long on a busy machine.
-fn wait_while_writing(what: &str, world: &World, mut look: impl FnMut() -> Result<(), String>) {
+fn wait_while_writing(what: &str, world: &World, mut look: impl FnMut() -> anyhow::Result<()>) {
     let writes = || world.proxy.requests(by_modules(Match::write())).len();
     for _ in 0..100 {
         let enough = writes() + 20;

@@ -156,7 +156,7 @@ fn an_edit_during_an_outage_is_served_though_the_candidate_stays_cut_off() {
         })
     };
     // A `load` that no host answers leaves the rights granted, and does not wait for the soak.
-    let staged = ["--yes", "--step", "nobody", "--step", "1", "--soak", "3600", "--timeout", "1"];
+    let staged = ["--yes", "--step", "nobody", "--step", "1%", "--soak", "3600", "--timeout", "1"];
     t.host.stop();
     t.load_file("probe", &t.probe_variant(extended), &staged).fails(&["The new rights stay"]);
     t.host.start();

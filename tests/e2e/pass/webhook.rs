@@ -51,11 +51,11 @@ impl Webhook {
         });
         let rest = json!({ "webhooks": [hook] });
         kube.create(object("admissionregistration.k8s.io/v1", KIND, kube.namespace(), rest));
-        let trial = plain("Deployment", "trial");
-        let path = kube.api().path_of(&trial, kube.namespace(), false).unwrap() + "?dryRun=All";
+        let sample = plain("Deployment", "sample");
+        let path = kube.api().path_of(&sample, kube.namespace(), false).unwrap() + "?dryRun=All";
         wait_for("the webhook to be in force", || {
             let stored =
-                kube.api().request("POST", &path, Some(("application/json", &trial))).unwrap();
+                kube.api().request("POST", &path, Some(("application/json", &sample))).unwrap();
             stored["metadata"]["annotations"]["mutated"] == "yes"
         });
         Self { kube: kube.clone(), address, config: Some(config) }

@@ -155,13 +155,13 @@ impl Writer for Cluster {
     }
 
     fn list(&self, kind: &Arc<Kind>, namespace: &str) -> Result<Vec<Arc<Object>>, ApiError> {
-        self.refresh(kind, &ListQuery { namespace: Some(namespace.into()), ..ListQuery::default() })
+        let mut objects = self.store.list(kind);
+        objects.retain(|object| *object.id.key.namespace == *namespace);
+        Ok(objects)
     }
 
-    fn refresh(&self, kind: &Arc<Kind>, query: &ListQuery) -> Result<Vec<Arc<Object>>, ApiError> {
-        let mut objects = self.store.list(kind);
-        objects.retain(|object| query.matches(object));
-        Ok(objects)
+    fn refresh(&self, _: &Arc<Kind>, _: &ListQuery) -> Result<Vec<Arc<Object>>, ApiError> {
+        unreachable!("nothing is cached")
     }
 
     fn try_allocate(&self, _: &ObjectId, _: &Value) -> Result<(), ApiError> {

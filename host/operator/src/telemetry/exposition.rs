@@ -171,7 +171,7 @@ impl Scrape {
             );
         }
         let switched = rollout.map_or(0, |rollout| rollout.switched).into();
-        self.gauge("kubegraft_rollout_parents", "Parents on the revision on trial", &[], switched);
+        self.gauge("kubegraft_rollout_parents", "Parents on the candidate revision", &[], switched);
         let Some(preview) = &status.preview else { return };
         for (change, count) in [
             ("create", preview.creates),
