@@ -215,10 +215,6 @@ spec:
               rule: "!(has(oldSelf.mode) && oldSelf.mode != 'Active') || has(self.mode)"
             - message: "this would drop className; give it again or, to reset it, write `className: default` (--class default)"
               rule: "!(has(oldSelf.className) && oldSelf.className != 'default') || has(self.className)"
-            - message: "this would drop rollout.steps; give it again or, to reset it, write `steps: []` (--step none)"
-              rule: "!(has(oldSelf.rollout) && has(oldSelf.rollout.steps) && oldSelf.rollout.steps .size() > 0) || has(self.rollout) && has(self.rollout.steps)"
-            - message: "this would drop rollout.soakSeconds; give it again or, to reset it, write `soakSeconds: 60` (--soak 60)"
-              rule: "!(has(oldSelf.rollout) && has(oldSelf.rollout.soakSeconds) && oldSelf.rollout.soakSeconds > 60) || has(self.rollout) && has(self.rollout.soakSeconds)"
           status:
             default:
               conditions:
