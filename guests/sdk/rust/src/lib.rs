@@ -19,18 +19,26 @@
 //! ```
 //!
 //! [`Module`] declares what the module may touch, [`Pass`] reads, [`Plan`] collects what should
-//! exist, and [`testing`] runs all that natively. `wit/policy.wit` says what the host promises.
+//! exist, and [`testing`] runs all that natively. A [`Query`] or an [`Action`] talks to the
+//! application itself, and [`database`] has the steps that every database needs.
+//! `wit/policy.wit` says what the host promises.
 
 #![warn(missing_docs)]
 
 #[cfg(target_arch = "wasm32")]
 mod bindings;
+mod call;
 mod compare;
 mod condition;
 mod crd;
+pub mod database;
+mod declaration;
+#[cfg_attr(not(target_arch = "wasm32"), allow(dead_code, reason = "only the host runs drivers"))]
+mod driver;
 mod error;
 #[cfg(any(target_arch = "wasm32", test))]
 mod heap;
+mod http;
 mod module;
 mod pass;
 mod plan;
@@ -43,14 +51,18 @@ mod selector;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
 
+pub use call::{ActionResult, CallError, CallTarget, CallTargets, Json, failed};
 pub use compare::equivalent;
 pub use condition::Condition;
 pub use crd::Crd;
+pub use declaration::{Action, Driver, Query};
+pub use driver::{Call, Connection, Container, Endpoint, Output, Tls};
 pub use error::{Error, Outcome, ReadError, Result, invalid, retry};
+pub use http::{Request, Response};
 pub use k8s_openapi as k8s;
 pub use module::{Module, Owns, Reads, Verdict};
 pub use pass::{Failure, Level, Pass, digest};
-pub use plan::{Child, Deletion, Entry, Event, Owner, Patch, Plan, Sample};
+pub use plan::{Child, Deletion, Entry, Event, Owner, Patch, Plan, PlannedAction, Sample};
 pub use resource::{Object, Target};
 pub use rollout::Rollout;
 pub use selector::{Selector, node_matches};
@@ -64,9 +76,9 @@ pub mod prelude {
     pub use serde_json::{Value, json};
 
     pub use crate::{
-        Condition, Crd, Error, Level, Module, Object, Outcome, Owner, Owns, Pass, Plan, ReadError,
-        Reads, Result, Rollout, Selector, Target, Verdict, digest, equivalent, export, invalid,
-        k8s, resource, retry,
+        Action, Call, CallError, CallTarget, Condition, Crd, Error, Level, Module, Object, Outcome,
+        Owner, Owns, Pass, Plan, Query, ReadError, Reads, Result, Rollout, Selector, Target,
+        Verdict, digest, equivalent, export, failed, invalid, k8s, resource, retry,
     };
 }
 

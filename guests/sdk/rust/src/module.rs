@@ -7,8 +7,10 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::crd::Edit;
+use crate::declaration::AnyDriver;
 use crate::error::parse;
 use crate::resource::is_cluster_scoped;
+use crate::{Action, Json, Query};
 use crate::{Crd, Error, Object, Outcome, Pass, Plan, Result, Selector, retry};
 
 type Hook = Box<dyn Fn(&Pass, &mut Plan) -> Result<Outcome>>;
@@ -37,6 +39,7 @@ pub struct Module {
     reconcile: Hook,
     finalize: Option<Hook>,
     differs: Vec<(&'static str, &'static str, Differ)>,
+    drivers: Vec<(&'static str, AnyDriver)>,
     /// Edits that build the manifest. They wait until it is asked for, which a pass never does.
     declarations: Vec<Edit>,
 }
@@ -54,6 +57,13 @@ fn hook<P: DeserializeOwned + 'static>(run: fn(&P, &Pass, &mut Plan) -> Result<O
     Box::new(move |pass, plan| run(&pass.parent()?, pass, plan))
 }
 
+fn push(list: &mut Value, item: Value) {
+    match list {
+        Value::Array(items) => items.push(item),
+        empty => *empty = json!([item]),
+    }
+}
+
 fn selector_text(selector: &Selector) -> Value {
     selector.text().expect("a selector in the manifest is malformed").into()
 }
@@ -63,7 +73,8 @@ impl Module {
     pub fn new<P: Object + DeserializeOwned>(
         reconcile: fn(&P, &Pass, &mut Plan) -> Result<Outcome>,
     ) -> Self {
-        Self { reconcile: hook(reconcile), finalize: None, differs: vec![], declarations: vec![] }
+        let (differs, drivers, declarations) = (vec![], vec![], vec![]);
+        Self { reconcile: hook(reconcile), finalize: None, differs, drivers, declarations }
             .declare(|manifest| manifest["parent"] = kind::<P>())
     }
 
@@ -73,10 +84,11 @@ impl Module {
     }
 
     fn append(self, list: &'static str, item: impl Fn() -> Value + 'static) -> Self {
-        self.declare(move |manifest| match &mut manifest[list] {
-            Value::Array(items) => items.push(item()),
-            empty => *empty = json!([item()]),
-        })
+        self.declare(move |manifest| push(&mut manifest[list], item()))
+    }
+
+    fn append_to_calls(self, list: &'static str, item: impl Fn() -> Value + 'static) -> Self {
+        self.declare(move |manifest| push(&mut manifest["calls"][list], item()))
     }
 
     #[doc(hidden)]
@@ -159,6 +171,44 @@ impl Module {
         self.append("reads", move || entry.clone())
     }
 
+    /// Declares a query for [`Pass::query`].
+    pub fn query<A: Json, R: Json>(mut self, query: Query<A, R>) -> Self {
+        self.drivers.push((query.name, query.any_driver()));
+        self.append_to_calls("queries", move || query.declaration())
+    }
+
+    /// Declares an action for [`Plan::act`].
+    pub fn action<A: Json, R: Json>(mut self, action: Action<A, R>) -> Self {
+        self.drivers.push((action.name, action.any_driver()));
+        self.append_to_calls("actions", move || action.declaration())
+    }
+
+    /// Lets drivers connect to this port of their Pods.
+    pub fn port(self, port: u16) -> Self {
+        self.append_to_calls("ports", move || port.into())
+    }
+
+    /// Lets drivers connect to whichever port a Pod's containers give this name.
+    pub fn named_port(self, name: &'static str) -> Self {
+        self.append_to_calls("ports", move || name.into())
+    }
+
+    /// Lets drivers run the commands that begin with these words in their Pods.
+    pub fn exec(self, command: &'static [&str]) -> Self {
+        self.append_to_calls("exec", move || command.into())
+    }
+
+    /// Lets drivers reach Pods on the host network, whose ports are those of the whole node.
+    pub fn host_network(self) -> Self {
+        self.declare(|manifest| manifest["calls"]["hostNetwork"] = true.into())
+    }
+
+    /// Asks for URLs with this host, such as `api.example.com` or `*.example.com`. Whoever loads the
+    /// module can grant others with `--allow-host`.
+    pub fn host(self, pattern: &'static str) -> Self {
+        self.append_to_calls("hosts", move || pattern.into())
+    }
+
     /// Declares the settings. The host checks them against `S` before the module runs; put
     /// `#[serde(deny_unknown_fields)]` on it so that a misspelt one is refused.
     pub fn settings<S: JsonSchema>(self) -> Self {
@@ -212,6 +262,19 @@ impl Module {
 
     pub(crate) fn run_finalize(&self, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
         self.finalize.as_ref().map_or(Ok(Outcome::Done), |finalize| finalize(pass, plan))
+    }
+
+    #[cfg(target_arch = "wasm32")]
+    pub(crate) fn run_driver(
+        &self,
+        name: &str,
+        call: &crate::Call,
+        arguments: &str,
+    ) -> Result<String, crate::CallError> {
+        match self.drivers.iter().find(|(declared, _)| *declared == name) {
+            Some((_, driver)) => driver(call, arguments),
+            None => Err(crate::failed(format!("the module has no driver for {name}"))),
+        }
     }
 
     /// A `diff` function that fails holds the child, which is the one verdict that risks nothing.

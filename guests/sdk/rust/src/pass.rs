@@ -4,10 +4,13 @@ use std::fmt;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use crate::call::{self, ActionResult, CallError, CallTarget, CallTargets, Json};
 use crate::error::parse;
-use crate::{Object, ReadError, Result, Selector, Target, invalid};
+use crate::plan::json;
+use crate::{Action, Object, Query, ReadError, Result, Selector, Target, invalid};
 
 /// What answers a pass: the host, or a test's list of objects.
 pub(crate) trait Backend {
@@ -25,6 +28,8 @@ pub(crate) trait Backend {
         namespace: Option<&str>,
         selector: &Selector,
     ) -> Result<Vec<String>, ReadError>;
+    fn query(&self, name: &str, to: &[CallTarget], arguments: &Value) -> Result<Value, CallError>;
+    fn action_results(&self) -> Vec<ActionResult>;
     fn log(&self, level: Level, message: &str);
 }
 
@@ -51,7 +56,7 @@ pub struct Failure {
     pub namespace: Option<String>,
     /// The object's name.
     pub name: String,
-    /// `create`, `update`, `patch`, `delete`, `adopt`, `status` or `finalizer`.
+    /// `create`, `update`, `patch`, `delete`, `adopt`, `status`, `finalizer` or `act`.
     pub verb: String,
     /// The HTTP status, or 0 if no answer came.
     pub code: u16,
@@ -151,6 +156,44 @@ impl Pass<'_> {
         found.iter().map(|json| typed(json)).collect()
     }
 
+    /// The application's answer to a query. A Pod must be one that this pass has read.
+    ///
+    /// The first time, this gives [`CallError::Pending`]. The host then discards the plan, runs the
+    /// pending queries together, and calls the hook again, at most five times. So ask for all that you
+    /// can before you return. Nothing tells the host when an answer would change, so poll with
+    /// [`Plan::requeue_after`](crate::Plan::requeue_after).
+    pub fn query<A: Json, R: Json>(
+        &self,
+        query: &Query<A, R>,
+        targets: impl CallTargets,
+        arguments: &A,
+    ) -> Result<R, CallError> {
+        call::typed(self.0.query(query.name, &targets.into_targets(), &json(arguments)))
+    }
+
+    /// Asks each target the same query, all in one round. The answers are in the targets' order.
+    pub fn query_all<A: Json, R: Json>(
+        &self,
+        query: &Query<A, R>,
+        targets: impl IntoIterator<Item: CallTargets>,
+        arguments: &A,
+    ) -> Vec<Result<R, CallError>> {
+        targets.into_iter().map(|target| self.query(query, target, arguments)).collect()
+    }
+
+    /// How this action went each time that the last pass's plan had it. A restart of the host loses
+    /// these, so ask the application what holds, and use them only to explain.
+    pub fn results<A: Json, R: Json>(&self, action: &Action<A, R>) -> Vec<ActionResult<R>> {
+        let results = self.0.action_results().into_iter();
+        let typed = |ActionResult { name, targets, arguments, answer }| ActionResult {
+            name,
+            targets,
+            arguments,
+            answer: call::typed(answer),
+        };
+        results.filter(|result| result.name == action.name).map(typed).collect()
+    }
+
     /// Writes a line to the host's log.
     pub fn log(&self, level: Level, message: impl AsRef<str>) {
         self.0.log(level, message.as_ref());
@@ -165,6 +208,6 @@ fn typed<K: Object + DeserializeOwned>(json: &str) -> Result<K, ReadError> {
 /// 16 hex digits that change when the value's JSON does. Put them in a pod template to restart its
 /// pods on a change. The result is the same in every SDK version.
 pub fn digest(value: &impl Serialize) -> String {
-    let hash = Sha256::digest(crate::plan::json(value).to_string());
+    let hash = Sha256::digest(json(value).to_string());
     hash[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }

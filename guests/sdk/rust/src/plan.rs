@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::{Condition, Object, Target};
+use crate::{Action, CallTarget, CallTargets, Condition, Json, Object, Target};
 
 /// What should exist. It only collects: the host writes the entries in order after the hook
 /// returns, skips those that already hold, and stops at the first failure.
@@ -33,6 +33,8 @@ pub enum Entry {
     Patch(Patch),
     /// From [`Plan::checkpoint`].
     Checkpoint(Value),
+    /// From [`Plan::act`].
+    Act(PlannedAction),
 }
 
 /// The owner reference that a child gets.
@@ -187,6 +189,25 @@ impl Patch {
     }
 }
 
+/// An action in the plan.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct PlannedAction {
+    pub name: &'static str,
+    pub targets: Vec<CallTarget>,
+    pub arguments: Value,
+    pub independent: bool,
+}
+
+impl PlannedAction {
+    /// A failure does not stop later entries.
+    pub fn independent(&mut self) -> &mut Self {
+        self.independent = true;
+        self
+    }
+}
+
 /// An event in the plan.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -258,6 +279,20 @@ impl Plan {
     /// Applies a JSON merge patch to a child, the parent, or an object that this pass read.
     pub fn patch(&mut self, target: Target, patch: Value) -> &mut Patch {
         push!(self, Patch, Patch { target, patch, independent: false })
+    }
+
+    /// Runs an action once the entries before it are written. A failure ends the plan.
+    ///
+    /// Within its [repeat interval](Action::repeat_after_seconds) the same action is not sent again,
+    /// and later entries and pruning wait. So stop planning it once a query shows its effect.
+    pub fn act<A: Json, R: Json>(
+        &mut self,
+        action: &Action<A, R>,
+        targets: impl CallTargets,
+        arguments: &A,
+    ) -> &mut PlannedAction {
+        let (name, targets, arguments) = (action.name, targets.into_targets(), json(arguments));
+        push!(self, Act, PlannedAction { name, targets, arguments, independent: false })
     }
 
     /// Status that is stored after every earlier entry and before any later one.

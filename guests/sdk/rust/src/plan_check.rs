@@ -6,9 +6,10 @@ use std::fmt;
 
 use serde_json::Value;
 
-use crate::{Child, Deletion, Entry, Plan, Sample, Target};
+use crate::{CallTarget, Child, Deletion, Entry, Plan, Sample, Target};
 
 const MAX_OBJECT_BYTES: usize = 3 << 20;
+const MAX_TARGETS: usize = 100;
 const MAX_DEPTH: usize = 100;
 const HOST_NAMESPACES: [&str; 2] = ["kubegraft-system", "kubegraft-modules"];
 /// The labels and annotations that only the host may set, after their prefix `kubegraft.dev/`.
@@ -127,6 +128,10 @@ impl Checker<'_> {
                         .map_err(|why| why.of(format!("the patch of {id}")))?;
                     continue;
                 }
+                Entry::Act(action) => {
+                    self.check_call("actions", action.name, &action.targets)?;
+                    continue;
+                }
                 Entry::Checkpoint(status) => {
                     check_status(status)?;
                     continue;
@@ -135,6 +140,30 @@ impl Checker<'_> {
             let earlier = claimed.insert(id.clone(), verb);
             require!(earlier != Some(verb), "the plan {verb} {id} twice");
             require!(earlier.is_none(), "the plan both applies and deletes {id}");
+        }
+        Ok(())
+    }
+
+    /// Checks a query or an action. `list` is the manifest's list of them.
+    pub(crate) fn check_call(&self, list: &str, name: &str, targets: &[CallTarget]) -> Checked {
+        let declared = items(&self.manifest["calls"][list]);
+        require!(
+            declared.iter().any(|call| call["name"] == name),
+            "{name} is not in the manifest's `calls.{list}`"
+        );
+        require!(
+            (1..=MAX_TARGETS).contains(&targets.len()),
+            "{name} needs 1 to {MAX_TARGETS} targets"
+        );
+        for target in targets {
+            let CallTarget::Pod { namespace, name: pod } = target else { continue };
+            let own = text(&self.parent["metadata"]["namespace"]);
+            let namespace = namespace.as_deref().unwrap_or(own).into();
+            let id = Id { kind: "Pod".into(), namespace, name: pod.clone() };
+            require!(
+                self.read.contains(&id) || self.children.iter().any(|child| Id::of(child) == id),
+                "{name} may not reach {id}: this pass did not read it"
+            );
         }
         Ok(())
     }

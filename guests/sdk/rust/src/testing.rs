@@ -1,10 +1,10 @@
 //! Runs a module's hooks natively, under `cargo test`, against objects that you list.
 //!
-//! This calls one hook once and shows what it planned, or panics if the host would refuse that plan.
+//! This runs one pass and shows what it planned, or panics if the host would refuse that plan.
 //! To see several passes converge through the host's own planner, write a scenario for
 //! `kubegraft test`.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -13,8 +13,14 @@ use serde_json::{Value, json};
 use crate::pass::Backend;
 use crate::plan::json;
 use crate::plan_check::{Checker, Id};
+use crate::{Action, ActionResult, CallError, CallTarget, CallTargets, Json, PlannedAction, Query};
 use crate::{Child, Condition, Entry, Event, Level, Module, Object, Outcome, Pass, Plan};
 use crate::{ReadError, Result, Sample, Selector, Target, Verdict};
+
+type Answerer = Box<dyn Fn(&[CallTarget], &Value) -> Result<Value, CallError>>;
+
+/// How often the host runs pending queries in one pass.
+const QUERY_ROUNDS: usize = 5;
 
 /// A parent and its surroundings. Objects are `k8s-openapi` values, or JSON with a `kind`.
 pub struct Test {
@@ -28,6 +34,11 @@ pub struct Test {
     children: Vec<Value>,
     objects: Vec<Value>,
     errors: Vec<(&'static str, ReadError)>,
+    answerers: Vec<(&'static str, Answerer)>,
+    action_results: Vec<ActionResult>,
+    /// The queries that the hook has asked, each with the round in which it first did.
+    asked: RefCell<Vec<(String, usize)>>,
+    round: Cell<usize>,
     /// The objects that the running hook has read, and so may delete or patch.
     read: RefCell<Vec<Id>>,
 }
@@ -58,6 +69,10 @@ impl Test {
             children: vec![],
             objects: vec![],
             errors: vec![],
+            answerers: vec![],
+            action_results: vec![],
+            asked: RefCell::default(),
+            round: Cell::default(),
             read: RefCell::default(),
         }
     }
@@ -103,6 +118,37 @@ impl Test {
         self
     }
 
+    /// Answers a query with `answer(target, arguments)`, where `target` is the name of the first Pod,
+    /// or the URL. A query with no such function finds its target unreachable.
+    pub fn answer<A: Json, R: Json>(
+        mut self,
+        query: &Query<A, R>,
+        answer: impl Fn(&str, A) -> Result<R, CallError> + 'static,
+    ) -> Self {
+        let answerer: Answerer = Box::new(move |targets, arguments| {
+            Ok(json(&answer(targets[0].name(), serde_json::from_value(arguments.clone())?)?))
+        });
+        self.answerers.push((query.name, answerer));
+        self
+    }
+
+    /// Adds the result of an action of the last pass.
+    pub fn result<A: Json, R: Json>(
+        mut self,
+        action: &Action<A, R>,
+        targets: impl CallTargets,
+        arguments: &A,
+        answer: Result<R, CallError>,
+    ) -> Self {
+        self.action_results.push(ActionResult {
+            name: action.name.into(),
+            targets: targets.into_targets(),
+            arguments: json(arguments),
+            answer: answer.map(|answer| json(&answer)),
+        });
+        self
+    }
+
     /// Runs `reconcile`. Panics if the host would refuse the plan.
     #[track_caller]
     pub fn reconcile(&self) -> Run {
@@ -122,9 +168,7 @@ impl Test {
 
     #[track_caller]
     fn run(&self, hook: fn(&Module, &Pass, &mut Plan) -> Result<Outcome>) -> Run {
-        let mut plan = Plan::default();
-        self.read.take();
-        let result = hook(&self.module, &Pass(self), &mut plan);
+        let (result, plan) = self.run_until_answered(hook);
         let writes = matches!(result, Ok(Outcome::Done | Outcome::Waiting(_)));
         let Self { manifest, parent, children, .. } = self;
         let checker = Checker { manifest, parent, children, read: &self.read.borrow() };
@@ -147,6 +191,25 @@ impl Test {
         }
         let Plan { entries, events, samples, requeue_after, .. } = plan;
         Run { result, entries, status, events, samples, requeue_after }
+    }
+
+    /// Calls the hook again while it has pending queries, as the host does.
+    #[track_caller]
+    fn run_until_answered(
+        &self,
+        hook: fn(&Module, &Pass, &mut Plan) -> Result<Outcome>,
+    ) -> (Result<Outcome>, Plan) {
+        self.read.take();
+        self.asked.take();
+        for round in 0..=QUERY_ROUNDS {
+            self.round.set(round);
+            let mut plan = Plan::default();
+            let result = hook(&self.module, &Pass(self), &mut plan);
+            if self.asked.borrow().iter().all(|(_, first)| *first < round) {
+                return (result, plan);
+            }
+        }
+        panic!("the host would trap: the hook has new queries after {QUERY_ROUNDS} rounds of them")
     }
 
     fn declaration(&self, list: &str, kind: &str) -> Option<&Value> {
@@ -243,6 +306,31 @@ impl Backend for Test {
         })
     }
 
+    fn query(&self, name: &str, to: &[CallTarget], arguments: &Value) -> Result<Value, CallError> {
+        let Self { manifest, parent, children, .. } = self;
+        let checker = Checker { manifest, parent, children, read: &self.read.borrow() };
+        checker
+            .check_call("queries", name, to)
+            .map_err(|why| CallError::Refused(why.to_string()))?;
+        let (query, round) = (format!("{name} {to:?} {arguments}"), self.round.get());
+        let first =
+            self.asked.borrow().iter().find(|(asked, _)| *asked == query).map(|asked| asked.1);
+        if first.is_none() {
+            self.asked.borrow_mut().push((query, round));
+        }
+        if first.is_none_or(|first| first == round) {
+            return Err(CallError::Pending);
+        }
+        match self.answerers.iter().rfind(|(answered, _)| *answered == name) {
+            Some((_, answer)) => answer(to, arguments),
+            None => Err(CallError::Unreachable(format!("the test has no answer for {name}"))),
+        }
+    }
+
+    fn action_results(&self) -> Vec<ActionResult> {
+        self.action_results.clone()
+    }
+
     fn log(&self, level: Level, message: &str) {
         eprintln!("{level:?}: {message}");
     }
@@ -311,6 +399,15 @@ impl Run {
             _ => None,
         });
         names.collect()
+    }
+
+    /// The actions, in order.
+    pub fn actions(&self) -> Vec<&PlannedAction> {
+        let actions = self.entries.iter().filter_map(|entry| match entry {
+            Entry::Act(action) => Some(action),
+            _ => None,
+        });
+        actions.collect()
     }
 
     /// The condition of this type in [`Run::status`].

@@ -1,6 +1,11 @@
 //! Connects a [`Module`] to the host through `wit/policy.wit`.
 
+mod network;
+
+use serde_json::Value;
+
 use crate::pass::Backend;
+use crate::{ActionResult, Call, CallError, CallTarget};
 use crate::{Entry, Error, Level, Module, Outcome, Owner, Pass, Plan, ReadError};
 use crate::{Result, Selector, Target, Verdict};
 
@@ -10,7 +15,7 @@ mod generated {
     export!(Exports);
 }
 
-use generated::exports::kubegraft::policy::{controller, differ, finalizer};
+use generated::exports::kubegraft::policy::{controller, differ, driver, finalizer};
 use generated::kubegraft::policy::{host, types};
 
 unsafe extern "Rust" {
@@ -51,6 +56,12 @@ impl differ::Guest for Exports {
             Verdict::RecreateOrphaning => child.recreate().orphan(),
             Verdict::Hold(reason) => child.hold(&reason),
         }
+    }
+}
+
+impl driver::Guest for Exports {
+    fn run(call: &driver::Call) -> Result<String, types::CallError> {
+        Ok(module().run_driver(&call.name(), &Call(call), &call.arguments())?)
     }
 }
 
@@ -118,9 +129,22 @@ fn send_entries(entries: &[Entry], to: &host::Plan) {
                 let handle = to.patch(&(&patch.target).into(), &patch.patch.to_string());
                 options!(patch => handle: independent);
             }
+            Entry::Act(action) => {
+                let (targets, arguments) = (targets(&action.targets), action.arguments.to_string());
+                let handle = to.act(action.name, &targets, &arguments);
+                options!(action => handle: independent);
+            }
             Entry::Checkpoint(status) => to.checkpoint(&status.to_string()),
         }
     }
+}
+
+fn targets(targets: &[CallTarget]) -> Vec<types::Target> {
+    targets.iter().map(Into::into).collect()
+}
+
+fn answer(answer: Result<String, types::CallError>) -> Result<Value, CallError> {
+    Ok(serde_json::from_str(&answer?)?)
 }
 
 impl From<&Target> for types::ObjectRef {
@@ -184,13 +208,31 @@ impl Backend for host::Pass {
         Ok(self.list(api_version, kind, namespace, &selector.text()?)?)
     }
 
-    fn log(&self, level: Level, message: &str) {
-        let level = match level {
-            Level::Debug => types::Level::Debug,
-            Level::Info => types::Level::Info,
-            Level::Warn => types::Level::Warn,
-            Level::Error => types::Level::Error,
-        };
-        host::log(level, message);
+    fn query(&self, name: &str, to: &[CallTarget], arguments: &Value) -> Result<Value, CallError> {
+        answer(self.query(name, &targets(to), &arguments.to_string()))
     }
+
+    fn action_results(&self) -> Vec<ActionResult> {
+        let results = self.action_results().into_iter().map(|result| ActionResult {
+            name: result.name,
+            targets: result.targets.into_iter().map(Into::into).collect(),
+            arguments: serde_json::from_str(&result.arguments).unwrap_or_default(),
+            answer: answer(result.answer),
+        });
+        results.collect()
+    }
+
+    fn log(&self, level: Level, message: &str) {
+        log(level, message);
+    }
+}
+
+fn log(level: Level, message: &str) {
+    let level = match level {
+        Level::Debug => types::Level::Debug,
+        Level::Info => types::Level::Info,
+        Level::Warn => types::Level::Warn,
+        Level::Error => types::Level::Error,
+    };
+    host::log(level, message);
 }
