@@ -8,7 +8,7 @@ use anyhow::{Result, bail, ensure};
 use kubegraft_core::fake::FakeApiServer;
 use kubegraft_core::model::{Guest, Outcome, settings};
 use kubegraft_core::pass::{Clock, PassResult, SystemClock};
-use kubegraft_core::planner::Action;
+use kubegraft_core::planner::Operation;
 use kubegraft_testkit::{World, files};
 
 use crate::module::code::Code;
@@ -70,7 +70,7 @@ pub fn run(args: Args) -> Result<()> {
         let unseen = report
             .written
             .iter()
-            .filter(|step| step.destroys() || matches!(step.action, Action::Patch(_)));
+            .filter(|step| step.destroys() || matches!(step.operation, Operation::Patch(_)));
         notes.extend(
             unseen.map(|step| format!("would {} {}: {}", step.verb(), step.id, step.reason())),
         );

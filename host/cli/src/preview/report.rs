@@ -65,7 +65,7 @@ impl ParentDiff {
             let mut changes = planner::changes(context, step);
             let restarts_pods = planner::restarts_pods(step, &changes);
             changes.iter_mut().for_each(|change| change.redact(step, redactor));
-            let creates = matches!(step.action, planner::Action::Create { .. });
+            let creates = matches!(step.operation, planner::Operation::Create { .. });
             (creates || step.destroys() || !changes.is_empty()).then(|| ChildDiff {
                 action: step.verb(),
                 api_version: step.id.kind.api_version.clone(),

@@ -113,7 +113,7 @@ impl Context {
         }
     }
 
-    /// The same while a rollout is under way, for the revision on trial or the one in service.
+    /// The same while a rollout is under way, for the canary revision or the one in service.
     pub fn in_rollout(&self, canary: bool) -> Arc<Self> {
         Arc::new(Self { prune: false, canary, ..self.clone() })
     }
@@ -138,7 +138,7 @@ impl Context {
 
     /// Whether finalizing a parent removes this finalizer: ours, or the replaced operator's.
     pub fn releases(&self, name: &str) -> bool {
-        self.is_our_finalizer(name) || self.manifest.replaces.finalizers.iter().any(|it| it == name)
+        self.is_our_finalizer(name) || self.manifest.replaces.finalizers.iter().any(|replaced| replaced == name)
     }
 
     /// Whether the parent is within the manifest's filter and the granted namespaces.
@@ -152,7 +152,7 @@ impl Context {
     /// Whoever can write in the host's namespaces can become the host, so no module gets them.
     pub fn grants(&self, namespace: &str) -> bool {
         ![SYSTEM_NAMESPACE, MODULES_NAMESPACE].contains(&namespace)
-            && (self.namespaces.is_empty() || self.namespaces.iter().any(|it| it == namespace))
+            && (self.namespaces.is_empty() || self.namespaces.iter().any(|granted| granted == namespace))
     }
 
     /// Places an object that a guest named. `declared` is the manifest's `namespaces` for the kind.

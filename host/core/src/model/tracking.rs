@@ -1,4 +1,4 @@
-//! The labels and annotations that tie a child to its parent. Format version 1.
+//! The labels and annotations that say whose child an object is. Format version 1.
 //!
 //! They are stored on users' objects, so every later release must read them. The version is the
 //! prefix of the hash annotation.
@@ -79,7 +79,7 @@ impl Lifetime {
     }
 }
 
-/// What an object's annotations and field managers say of its ties.
+/// What an object's annotations and field managers say of who owns it.
 #[derive(Clone, Debug, Default)]
 pub struct Tracking {
     pub parent: Option<Key>,
@@ -90,7 +90,7 @@ pub struct Tracking {
     pub unplanned: bool,
     /// The module in the label has written this object, so the label is not just a copy.
     pub proven: bool,
-    /// The marks were made for another object, so they say nothing of this one.
+    /// The metadata was copied from another object, so it says nothing of this one.
     pub copied: bool,
 }
 
@@ -119,15 +119,15 @@ impl Tracking {
             adopted_from: get(ADOPTED),
             canary_revision: get(TRIAL),
             unplanned: annotations.contains_key(UNPLANNED),
-            proven: labels.get(MODULE).is_some_and(|it| managed_fields.has_manager(&manager(it))),
+            proven: labels.get(MODULE).is_some_and(|module| managed_fields.has_manager(&manager(module))),
             copied: false,
         }
     }
 }
 
-/// Whether a parent has the [`ORPHANING`] mark.
+/// Whether a parent has the [`ORPHANING`] annotation.
 pub fn has_orphaning_annotation(parent: &Object) -> bool {
-    parent.field("metadata").is_ok_and(|it| it["annotations"][ORPHANING] == *parent.meta.uid)
+    parent.field("metadata").is_ok_and(|metadata| metadata["annotations"][ORPHANING] == *parent.meta.uid)
 }
 
 /// Whether an object's labels or annotations point to this parent, truthfully or not.

@@ -10,7 +10,7 @@ use crate::model::tracking::{self, Lifetime};
 use crate::model::{Context, Redactor, Trap, UnreadableObject, World, text};
 use crate::model::{Event, Hook, Inputs, Instance, Level, Object, ObjectId, Outcome, Plan};
 use crate::planner::finalizer::{is_finalized, was_orphaned};
-use crate::planner::{self, Action, CheckedEntry, CheckedPlan, Snapshot, Step};
+use crate::planner::{self, Operation, CheckedEntry, CheckedPlan, Snapshot, Step};
 
 /// The reason of a create that a namespace refused because it is being deleted.
 pub(super) const NAMESPACE_TERMINATING: &str = "NamespaceTerminating";
@@ -124,8 +124,8 @@ impl Decision {
 
     /// Every status that the plan gives, in the order in which they are stored.
     pub(super) fn statuses(&self) -> impl Iterator<Item = &serde_json::Value> {
-        let checkpoints = self.steps.iter().filter_map(|step| match &step.action {
-            Action::Checkpoint(status) => Some(status),
+        let checkpoints = self.steps.iter().filter_map(|step| match &step.operation {
+            Operation::Checkpoint(status) => Some(status),
             _ => None,
         });
         checkpoints.chain(&self.plan.statuses)

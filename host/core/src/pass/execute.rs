@@ -10,7 +10,7 @@ use super::decide::NAMESPACE_TERMINATING;
 use super::replacement::Replacements;
 use super::{Decision, Memory, PassResult, StaleReason};
 use crate::model::{ApiError, Context, Deletion, Failure, Hook, Object, ObjectId, Write, Writer};
-use crate::planner::{self, Action, Step, prepare};
+use crate::planner::{self, Operation, Step, prepare};
 
 /// How many guarded steps one confirmation of the parent covers.
 const STEPS_PER_CONFIRMATION: u32 = 20;
@@ -34,7 +34,7 @@ struct Executor<'a> {
     memory: &'a mut Memory,
     /// The objects that this pass has written. `None` is one that is gone.
     latest: HashMap<ObjectId, Option<Arc<Object>>>,
-    futile: HashMap<ObjectId, Vec<u64>>,
+    no_op_writes: HashMap<ObjectId, Vec<u64>>,
     confirmed_for: u32,
     /// The number of requests that changed something.
     changes: usize,
@@ -53,7 +53,7 @@ pub(super) fn execute(
     last: bool,
 ) -> Executed {
     let parent = &decision.inputs.parent;
-    let futile = std::mem::take(&mut memory.futile);
+    let no_op_writes = std::mem::take(&mut memory.no_op_writes);
     let (latest, result) = (HashMap::new(), Executed::default());
     let (confirmed_for, changes) = (0, 0);
     let mut executor = Executor {
@@ -62,7 +62,7 @@ pub(super) fn execute(
         decision,
         memory,
         latest,
-        futile,
+        no_op_writes,
         confirmed_for,
         changes,
         awaits_child: false,
@@ -71,12 +71,12 @@ pub(super) fn execute(
     };
 
     let is_release = |step: &&Step| {
-        decision.hook == Hook::Finalize && matches!(step.action, Action::Finalizer { .. })
+        decision.hook == Hook::Finalize && matches!(step.operation, Operation::Finalizer { .. })
     };
     let mut deletion_held = false;
     for step in decision.steps.iter().filter(|step| !is_release(step)) {
         let awaited_before = executor.awaits_child;
-        if awaited_before && matches!(step.action, Action::Delete { .. }) {
+        if awaited_before && matches!(step.operation, Operation::Delete { .. }) {
             deletion_held = true;
             break;
         }
@@ -93,8 +93,8 @@ pub(super) fn execute(
     let removed = &decision.plan.removed_conditions;
     if !(statuses.is_empty() && removed.is_empty()) && (last || !executor.result.stale) {
         let (id, live) = (parent.id.clone(), Some(parent.clone()));
-        let action = Action::Checkpoint(Value::Null);
-        let step = Step { id, live, action, independent: false, confirm: false };
+        let operation = Operation::Checkpoint(Value::Null);
+        let step = Step { id, live, operation, independent: false, confirm: false };
         executor.attempt(&step, |executor| executor.status(&statuses, removed));
     }
     if let Some(release) = decision.steps.iter().find(is_release)
@@ -128,14 +128,14 @@ impl Executor<'_> {
             self.result.written.push(step.clone());
         }
         let Err(mut error) = result else { return true };
-        let creates = matches!(step.action, Action::Create { .. });
+        let creates = matches!(step.operation, Operation::Create { .. });
         if creates && error.code == 409 {
             self.memory.mark_stale(step.id.clone(), StaleReason::NameTaken);
             self.result.stale = true;
         } else if step.live.is_some() && error.is_stale() {
             self.memory.mark_stale(step.id.clone(), StaleReason::UncertainWrite);
             self.result.stale = true;
-        } else if error.is_uncertain() && !matches!(step.action, Action::Fail(..)) {
+        } else if error.is_uncertain() && !matches!(step.operation, Operation::Fail(..)) {
             self.memory.mark_stale(step.id.clone(), StaleReason::UncertainWrite);
         }
         if error.causes.iter().any(|cause| cause.reason == NAMESPACE_TERMINATING) {
@@ -158,27 +158,27 @@ impl Executor<'_> {
             self.confirm_parent()?;
         }
         let live = step.live.as_ref().and_then(|live| self.current(live));
-        match (&step.action, live) {
-            (Action::Fail(_, error), _) => Err(error.clone()),
-            (Action::Checkpoint(status), _) => self.checkpoint(status),
-            (Action::Create { object, owner }, _) => self.create(&step.id, object, owner.as_ref()),
+        match (&step.operation, live) {
+            (Operation::Fail(_, error), _) => Err(error.clone()),
+            (Operation::Checkpoint(status), _) => self.checkpoint(status),
+            (Operation::Create { object, owner }, _) => self.create(&step.id, object, owner.as_ref()),
             // An earlier step of this pass removed the object.
             (_, None) => Ok(()),
-            (Action::Apply { object, drift }, Some(live)) => {
+            (Operation::Apply { object, drift }, Some(live)) => {
                 self.apply_past_status(live, object, drift.is_some())
             }
-            (Action::Update { object, .. }, Some(live)) => {
+            (Operation::Update { object, .. }, Some(live)) => {
                 self.change(&live, Write::Update(object.clone())).map(drop)
             }
-            (Action::Patch(patch), Some(live)) => self.merge(&live, patch.clone(), false),
-            (Action::Track(patch), Some(live)) => self.merge(&live, patch.clone(), true),
-            (Action::Delete { deletion, .. }, Some(live)) => {
+            (Operation::Patch(patch), Some(live)) => self.merge(&live, patch.clone(), false),
+            (Operation::Track(patch), Some(live)) => self.merge(&live, patch.clone(), true),
+            (Operation::Delete { deletion, .. }, Some(live)) => {
                 if let Some(replacement) = &deletion.replacement {
                     self.replacements.check(self.writer, &live, replacement)?;
                 }
                 self.delete(&live, deletion)
             }
-            (Action::Recreate { object, deletion }, Some(live)) => {
+            (Operation::Recreate { object, deletion }, Some(live)) => {
                 self.replacements.check(self.writer, &live, object)?;
                 self.delete(&live, deletion)?;
                 match self.current(&live) {
@@ -189,7 +189,7 @@ impl Executor<'_> {
                     }
                 }
             }
-            (Action::Finalizer { present }, Some(parent)) => {
+            (Operation::Finalizer { present }, Some(parent)) => {
                 let releases = |name: &str| self.context.releases(name);
                 let patch = planner::finalizer_patch(self.context, &parent, *present, releases);
                 patch.map_or(Ok(()), |patch| self.merge(&parent, patch, false))
@@ -226,7 +226,7 @@ impl Executor<'_> {
             (&live.meta.resource_version, format!("{write:?}")).hash(&mut hasher);
             hasher.finish()
         };
-        if !self.futile.get(&live.id).is_some_and(|known| known.contains(&hash())) {
+        if !self.no_op_writes.get(&live.id).is_some_and(|known| known.contains(&hash())) {
             match self.send(&live.id, &write)? {
                 Some(after) if after.meta.resource_version == live.meta.resource_version => {
                     self.changes -= 1;
@@ -234,7 +234,7 @@ impl Executor<'_> {
                 after => return Ok(after.unwrap_or_else(|| live.clone())),
             }
         }
-        self.memory.futile.entry(live.id.clone()).or_default().push(hash());
+        self.memory.no_op_writes.entry(live.id.clone()).or_default().push(hash());
         Ok(live.clone())
     }
 
@@ -280,7 +280,7 @@ impl Executor<'_> {
         for _ in 0..3 {
             match self.apply(live.clone(), object, drifted) {
                 Err(conflict) if conflict.code == 409 => {
-                    let known = self.current(&live).map(|it| it.meta.spec_hash);
+                    let known = self.current(&live).map(|live| live.meta.spec_hash);
                     let now = self.writer.fetch(&live.id)?;
                     live = now.filter(|now| Some(now.meta.spec_hash) == known).ok_or(conflict)?;
                 }
@@ -290,7 +290,7 @@ impl Executor<'_> {
         self.apply(live, object, drifted)
     }
 
-    /// Without the version, a late apply could tie a child to a parent that has just orphaned it.
+    /// Without the version, a late apply could give a child back to a parent that has just orphaned it.
     /// Without the UID, it would bring a deleted one back.
     fn apply_once(&mut self, live: &Arc<Object>, body: &Value) -> Result<Arc<Object>, ApiError> {
         let mut body = body.clone();
@@ -349,7 +349,7 @@ impl Executor<'_> {
     /// The API server drops what the schema lacks, and says nothing.
     fn checkpoint(&mut self, status: &Value) -> Result<(), ApiError> {
         self.status(std::slice::from_ref(status), &[])?;
-        let Some(Ok(stored)) = self.parent().map(|it| it.field("status")) else { return Ok(()) };
+        let Some(Ok(stored)) = self.parent().map(|parent| parent.field("status")) else { return Ok(()) };
         let Some(path) = planner::status::first_dropped(status, &stored) else { return Ok(()) };
         let why = format!("the API server drops status{path}; add it to the CRD's schema");
         Err(ApiError::new(422, "Invalid", why))

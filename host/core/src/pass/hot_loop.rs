@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::Decision;
 use crate::model::{Event, text};
-use crate::planner::{Action, Drift, Step};
+use crate::planner::{Operation, Drift, Step};
 
 /// Repairs of one field, each soon after the last, that make a fight.
 const FIGHT: u32 = 5;
@@ -58,14 +58,14 @@ impl HotLoopDetector {
             *count += 1;
             let delay = count.checked_sub(FIGHT).map(delay);
             *lapses = now_ms + FORGET_AFTER_MS + delay.map_or(0, |delay| delay.as_secs() * 1000);
-            let who = manager.map_or("another writer".into(), |it| format!("field manager {it:?}"));
+            let who = manager.map_or("another writer".into(), |name| format!("field manager {name:?}"));
             let message = format!(
                 "{who} keeps changing {field} of {}, so repairs are slowed; stop that writer, or \
                  stop the module from setting the field",
                 step.id
             );
             worst =
-                worst.or(delay.map(|it| (it, Event::warning("Fight", text::line(&message, 900)))));
+                worst.or(delay.map(|delay| (delay, Event::warning("Fight", text::line(&message, 900)))));
         }
         worst
     }
@@ -86,8 +86,8 @@ impl HotLoopDetector {
         self.same = if repeated { self.same + 1 } else { 1 };
         self.busy += 1;
         let excess = self.same.checked_sub(UNSTABLE).or(self.busy.checked_sub(RESTLESS))?;
-        let what = match first.action {
-            Action::Checkpoint(_) => "the status".into(),
+        let what = match first.operation {
+            Operation::Checkpoint(_) => "the status".into(),
             _ if self.same >= UNSTABLE => first.id.to_string(),
             _ => format!("its {} objects", first.id.kind.kind),
         };
@@ -101,10 +101,10 @@ impl HotLoopDetector {
 
 /// What this step put back, if it undid someone else's change.
 fn repair(step: &Step) -> Option<Drift> {
-    match &step.action {
-        Action::Apply { drift, .. } => drift.clone(),
-        Action::Update { drift, .. } => Some(drift.clone()).filter(|it| it.manager.is_some()),
-        Action::Create { .. } => Some(Drift { field: "the existence".into(), manager: None }),
+    match &step.operation {
+        Operation::Apply { drift, .. } => drift.clone(),
+        Operation::Update { drift, .. } => Some(drift.clone()).filter(|drift| drift.manager.is_some()),
+        Operation::Create { .. } => Some(Drift { field: "the existence".into(), manager: None }),
         _ => None,
     }
 }

@@ -9,7 +9,7 @@ use crate::model::{Failure, Object, ObjectId};
 pub struct Memory {
     /// The last pass's failed writes.
     pub failures: Vec<Failure>,
-    /// The parent's intent when the module last called it invalid.
+    /// The parent's spec hash when the module last called it invalid.
     pub(super) invalid: Option<u64>,
     /// The parent was seen with the `orphan` finalizer.
     pub orphaning: bool,
@@ -19,7 +19,7 @@ pub struct Memory {
     pub(super) name_conflicts: BTreeMap<ObjectId, String>,
     /// Hashes of writes that changed nothing, which include the version that they were sent to. A
     /// schema or a webhook may undo a write, and sending it again would never end.
-    pub(super) futile: HashMap<ObjectId, Vec<u64>>,
+    pub(super) no_op_writes: HashMap<ObjectId, Vec<u64>>,
     pub(super) hot_loop: HotLoopDetector,
     /// The revision whose plan for the parent was last written in full.
     pub(super) planned_by: Option<String>,

@@ -10,7 +10,7 @@ use super::{Clock, Decision, Memory, Pass, PassResult, StaleReason};
 use crate::model::{
     CacheNotReady, Inputs, Key, Object, OwnedKind, ReadError, ReadKind, Reader, Selector, Writer,
 };
-use crate::planner::Action;
+use crate::planner::Operation;
 
 /// Each round can uncover objects that only the last one's adoptions made the module ask for.
 const ROUNDS: usize = 4;
@@ -44,13 +44,13 @@ impl Pass {
                 }
             };
             memory.stale_keys.clear();
-            adopted.extend(adoptions.iter().filter_map(|(it, patch)| self.as_adopted(it, patch)));
+            adopted.extend(adoptions.iter().filter_map(|(object, patch)| self.as_adopted(object, patch)));
             if decision.is_some() && adopted.len() + memory.name_conflicts.len() == known {
                 break;
             }
             pass.reader = Arc::new(Overlay { base: self.reader.clone(), adopted: adopted.clone() });
             for step in &decision.insert(pass.decide(inputs.clone(), &memory)).steps {
-                if matches!(step.action, Action::Create { .. }) && asked.insert(step.id.clone()) {
+                if matches!(step.operation, Operation::Create { .. }) && asked.insert(step.id.clone()) {
                     memory.mark_stale(step.id.clone(), StaleReason::NameTaken);
                 }
             }
@@ -87,7 +87,7 @@ impl Reader for Overlay {
     fn children(&self, of: &OwnedKind, parent: &Object) -> Result<Vec<Arc<Object>>, ReadError> {
         let mut children = self.base.children(of, parent)?;
         children.retain(|child| self.adopted.iter().all(|adopted| adopted.id != child.id));
-        children.extend(self.adopted.iter().filter(|it| it.id.kind == of.kind).cloned());
+        children.extend(self.adopted.iter().filter(|object| object.id.kind == of.kind).cloned());
         Ok(children)
     }
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Decision, PassResult, Read};
 use crate::model::{ApiError, Context, Failure, Object, ObjectId, Outcome, Redactor, Verdict};
-use crate::planner::{Action, CheckedEntry, Step};
+use crate::planner::{Operation, CheckedEntry, Step};
 
 impl Decision {
     /// Redacts the objects of this pass, for a diff or a recording.
@@ -32,7 +32,7 @@ impl Decision {
         let rewritten = self
             .steps
             .iter()
-            .filter(|step| matches!(step.action, Action::Apply { .. } | Action::Update { .. }));
+            .filter(|step| matches!(step.operation, Operation::Apply { .. } | Operation::Update { .. }));
         for live in rewritten.filter_map(|step| step.live.as_ref()) {
             redactor.add_old_values(&live.to_value().unwrap_or_default());
         }
@@ -178,9 +178,9 @@ mod tests {
             "spec": { "containers": [{ "env": [{ "name": "PW", "value": "before-rotation" }] }] },
         });
         let live = Object::from_value(&Kind::namespaced("v1", "Pod", "pods"), &pod).unwrap();
-        let action = Action::Apply { object: Arc::default(), drift: None };
+        let operation = Operation::Apply { object: Arc::default(), drift: None };
         let id = live.id.clone();
-        let step = Step { id, live: Some(live), action, independent: false, confirm: false };
+        let step = Step { id, live: Some(live), operation, independent: false, confirm: false };
         decision.steps.push(step.clone());
         let error = ApiError::new(422, "Invalid", r#"-"before-rotation" +"hunter22""#);
         assert_eq!(decision.failure(&step, &error).message, r#"-"(hidden)" +"(hidden)""#);

@@ -48,22 +48,22 @@ pub fn adoption_patch(
         );
     }
     let annotated =
-        meta.tracking.parent.as_ref().filter(|_| module.is_none_or(|it| it == context.module));
+        meta.tracking.parent.as_ref().filter(|_| module.is_none_or(|name| name == context.module));
     // The label and the owner reference together outweigh an annotation that someone edited.
     let tied = object.is_owned_by(uid) && meta.labels.get(tracking::PARENT_UID) == Some(uid);
     if let Some(other) =
-        annotated.filter(|it| **it != parent.id.key && meta.tracking.proven && !tied)
+        annotated.filter(|key| **key != parent.id.key && meta.tracking.proven && !tied)
     {
         bail!("it belongs to {} {other}", parent.id.kind.kind);
     }
     let remembers = annotated == Some(&parent.id.key);
     let is_ours = |owner: &OwnerRef| names_parent(owner) || is_sibling(&owner.uid);
     // After a restore, a reference to a sibling has a stale UID too.
-    let restored = remembers && meta.labels.get(tracking::PARENT_UID).is_some_and(|it| it != uid);
+    let restored = remembers && meta.labels.get(tracking::PARENT_UID).is_some_and(|labelled| labelled != uid);
     let may_be_sibling =
         |owner: &OwnerRef| context.manifest.owned(&owner.api_version, &owner.kind).is_some();
     let controller = meta.owners.iter().find(|owner| owner.controller == Some(true));
-    if let Some(other) = controller.filter(|it| !(is_ours(it) || restored && may_be_sibling(it))) {
+    if let Some(other) = controller.filter(|owner| !(is_ours(owner) || restored && may_be_sibling(owner))) {
         bail!("it is controlled by {} {}", other.kind, other.name);
     }
     let allowed = meta.owners.iter().any(is_ours)
@@ -134,7 +134,7 @@ fn manager_of(object: &Object, owner_uid: &str, ours: &str) -> Option<String> {
     let reference = json!({ "uid": owner_uid });
     let wrote = |entry: &&Value| {
         let owners =
-            FieldSet::of(entry).and_then(|it| it.field("metadata")?.field("ownerReferences"));
+            FieldSet::of(entry).and_then(|fields| fields.field("metadata")?.field("ownerReferences"));
         owners.is_some_and(|owners| owners.items().iter().any(|(key, _)| key.matches(&reference)))
     };
     let entries = object.managed_fields();

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::fields::{FieldSet, ItemKey};
-use super::{Action, Step, defaults, prepare};
+use super::{Operation, Step, defaults, prepare};
 use crate::model::{Context, Field, Object, json, tracking};
 
 /// One field, before and after. `None` is absent.
@@ -24,19 +24,19 @@ pub struct Change {
     field: Field,
 }
 
-/// What a step changes in its object, less the host's own marks. A Secret's own values are hidden;
+/// What a step changes in its object, less the ownership metadata. A Secret's own values are hidden;
 /// [`Change::redact`] hides their copies in other objects, and must come before any is shown.
 pub fn changes(context: &Context, step: &Step) -> Vec<Change> {
     let mut before = step.live.as_ref().and_then(|live| live.to_value().ok()).unwrap_or_default();
-    let mut after = match (&step.action, &step.live) {
-        (Action::Apply { object, .. }, Some(live)) => applied(context, live, &before, object),
-        (Action::Patch(patch), _) => {
+    let mut after = match (&step.operation, &step.live) {
+        (Operation::Apply { object, .. }, Some(live)) => applied(context, live, &before, object),
+        (Operation::Patch(patch), _) => {
             let mut patched = before.clone();
             json_patch::merge(&mut patched, patch);
             patched
         }
-        (Action::Create { object, .. } | Action::Recreate { object, .. }, _) => (**object).clone(),
-        (Action::Update { object, .. }, _) => object.clone(),
+        (Operation::Create { object, .. } | Operation::Recreate { object, .. }, _) => (**object).clone(),
+        (Operation::Update { object, .. }, _) => object.clone(),
         _ => return vec![],
     };
     [&mut before, &mut after].into_iter().for_each(keep_content);
@@ -52,12 +52,12 @@ pub fn changes(context: &Context, step: &Step) -> Vec<Change> {
 pub fn restarts_pods(step: &Step, changes: &[Change]) -> bool {
     let kind = &step.id.kind;
     let workload =
-        ["Deployment", "DaemonSet", "StatefulSet"].iter().any(|it| kind.is("apps/v1", it));
+        ["Deployment", "DaemonSet", "StatefulSet"].iter().any(|name| kind.is("apps/v1", name));
     let spec = || step.live.as_ref().and_then(|live| live.field("spec").ok()).unwrap_or_default();
-    match &step.action {
-        Action::Delete { .. } => kind.is("v1", "Pod"),
-        Action::Recreate { deletion, .. } if !deletion.orphan => workload || kind.is("v1", "Pod"),
-        Action::Create { .. } => false,
+    match &step.operation {
+        Operation::Delete { .. } => kind.is("v1", "Pod"),
+        Operation::Recreate { deletion, .. } if !deletion.orphan => workload || kind.is("v1", "Pod"),
+        Operation::Create { .. } => false,
         _ => {
             workload
                 && changes.iter().any(|change| change.path.starts_with("spec.template"))
@@ -89,17 +89,17 @@ fn merge(live: &Value, wanted: &Value, ours: Option<FieldSet>, others: &[FieldSe
         }
         (Value::Array(items), Value::Array(given)) if !atomic => {
             let (ours, others) =
-                (ours.map(FieldSet::items), others.iter().flat_map(|it| it.items()));
+                (ours.map(FieldSet::items), others.iter().flat_map(|fields| fields.items()));
             let (ours, others): (_, Vec<_>) = (ours.unwrap_or_default(), others.collect());
             let keys = || ours.iter().chain(&others).map(|(key, _)| key);
             let twins = |a: &Value, b: &Value| keys().any(|key| key.matches(a) && key.matches(b));
             let item = |live: Option<&Value>, wanted| {
-                let of = |(key, _): &&(ItemKey, FieldSet)| live.is_some_and(|it| key.matches(it));
-                let others: Vec<_> = others.iter().filter(of).map(|it| it.1).collect();
-                part(live, wanted, ours.iter().find(of).map(|it| it.1), &others)
+                let of = |(key, _): &&(ItemKey, FieldSet)| live.is_some_and(|live| key.matches(live));
+                let others: Vec<_> = others.iter().filter(of).map(|owned| owned.1).collect();
+                part(live, wanted, ours.iter().find(of).map(|owned| owned.1), &others)
             };
             let wanted =
-                given.iter().map(|it| item(items.iter().find(|live| twins(live, it)), Some(it)));
+                given.iter().map(|wanted| item(items.iter().find(|live| twins(live, wanted)), Some(wanted)));
             let foreign = items.iter().filter(|live| keys().any(|key| key.matches(live)));
             let foreign = foreign.filter(|live| !given.iter().any(|wanted| twins(live, wanted)));
             wanted.chain(foreign.map(|live| item(Some(live), None))).flatten().collect()
@@ -213,7 +213,7 @@ fn compare(at: Place, before: &Value, after: &Value, found: &mut Vec<Change>) {
                     let find = |names: &[&str], list: &Value, name| {
                         names
                             .iter()
-                            .position(|it| it == name)
+                            .position(|other| other == name)
                             .map(|at| list[at].clone())
                             .unwrap_or_default()
                     };
@@ -286,7 +286,7 @@ mod tests {
     fn an_added_field_is_shown_even_if_it_looks_like_another_kinds_default() {
         let bare = json!({ "spec": {} });
         let full = json!({ "spec": { "maxUnavailable": 1, "resources": { "limits": {} } } });
-        let paths: Vec<_> = between(&bare, &full).into_iter().map(|it| it.path).collect();
+        let paths: Vec<_> = between(&bare, &full).into_iter().map(|change| change.path).collect();
         assert_eq!(paths, ["spec.maxUnavailable"]);
     }
 

@@ -243,7 +243,7 @@ fn check_status(status: &Value) -> Result<()> {
 
 fn check_sample(snapshot: &Snapshot, sample: &Sample) -> Result<()> {
     let name = text::line(&sample.name, 200);
-    let Some(metric) = snapshot.context.manifest.metrics.iter().find(|it| it.name == name) else {
+    let Some(metric) = snapshot.context.manifest.metrics.iter().find(|metric| metric.name == name) else {
         bail!("metric {name} is not in the manifest");
     };
     let has = |label: &String| sample.labels.iter().any(|(key, _)| key == label);

@@ -109,8 +109,8 @@ impl Desired {
             true => "v1:create-only".into(),
             false => {
                 let owner = owner.as_ref().map(|(id, controller)| (id.to_string(), controller));
-                let ties = json!([lifetime.annotation(), owner, child.non_blocking]);
-                let text = values::encode(&object) + &values::encode(&ties);
+                let ownership = json!([lifetime.annotation(), owner, child.non_blocking]);
+                let text = values::encode(&object) + &values::encode(&ownership);
                 format!("v1:{}", &values::sha256(text.as_bytes())[..32])
             }
         };
@@ -151,13 +151,13 @@ impl Desired {
 
     /// The body of the apply: the module's object with the host's tracking added.
     pub(super) fn body(&self, snapshot: &Snapshot, owner_uid: &str) -> Value {
-        let mut ties = ties(snapshot, &self.id, self.lifetime);
-        ties["annotations"][tracking::HASH] = self.hash.as_str().into();
-        ties["ownerReferences"] =
-            self.owner_reference(snapshot, owner_uid).map(|it| vec![it]).into();
-        values::drop_nulls(&mut ties);
+        let mut ownership = ownership_metadata(snapshot, &self.id, self.lifetime);
+        ownership["annotations"][tracking::HASH] = self.hash.as_str().into();
+        ownership["ownerReferences"] =
+            self.owner_reference(snapshot, owner_uid).map(|reference| vec![reference]).into();
+        values::drop_nulls(&mut ownership);
         let mut body = self.object.clone();
-        for (key, ours) in ties.as_object_mut().into_iter().flatten() {
+        for (key, ours) in ownership.as_object_mut().into_iter().flatten() {
             match (&mut body["metadata"][key], ours.take()) {
                 (Value::Object(theirs), Value::Object(mut ours)) => theirs.append(&mut ours),
                 (absent, ours) => *absent = ours,
@@ -168,7 +168,7 @@ impl Desired {
 }
 
 /// A merge patch of metadata that marks an object as a planned child.
-pub(super) fn ties(snapshot: &Snapshot, child: &ObjectId, lifetime: Lifetime) -> Value {
+pub(super) fn ownership_metadata(snapshot: &Snapshot, child: &ObjectId, lifetime: Lifetime) -> Value {
     json!({
         "labels": {
             tracking::MODULE: snapshot.context.module,
@@ -212,7 +212,7 @@ fn strip_tracking(
     id: &ObjectId,
     metadata: &mut Map<String, Value>,
 ) -> Result<()> {
-    let ours = LazyCell::new(|| ties(snapshot, id, Lifetime::Owned));
+    let ours = LazyCell::new(|| ownership_metadata(snapshot, id, Lifetime::Owned));
     for (map, keys) in [("labels", &tracking::LABELS[..]), ("annotations", &tracking::ANNOTATIONS)]
     {
         let Some(value) = metadata.get_mut(map) else { continue };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::prune::is_disposable;
-use super::{Action, CheckedEntry, CheckedPlan, Removal, Snapshot, Step, name_some};
+use super::{Operation, CheckedEntry, CheckedPlan, Removal, Snapshot, Step, name_some};
 use crate::model::tracking::{self, Lifetime};
 use crate::model::{Context, Deletion, Event, Object, ObjectId};
 
@@ -72,7 +72,7 @@ fn kept(children: &[&Arc<Object>]) -> Option<Event> {
 fn step(snapshot: &Snapshot, present: bool) -> Option<Step> {
     let releases = |name: &str| snapshot.context.releases(name);
     finalizer_patch(snapshot.context, snapshot.parent, present, releases)?;
-    Some(Step::on(snapshot.parent, Action::Finalizer { present }))
+    Some(Step::on(snapshot.parent, Operation::Finalizer { present }))
 }
 
 /// Whether the module's `finalize` has already run to its end for a parent that left the filter.

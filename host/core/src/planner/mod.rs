@@ -74,7 +74,7 @@ pub struct Step {
     pub id: ObjectId,
     /// The version of the object that this was planned against. `None` for a create.
     pub live: Option<Arc<Object>>,
-    pub action: Action,
+    pub operation: Operation,
     /// A failure does not stop later steps.
     pub independent: bool,
     /// Send this only after the API server has confirmed that the parent is as the pass saw it.
@@ -82,7 +82,7 @@ pub struct Step {
 }
 
 #[derive(Clone, Debug)]
-pub enum Action {
+pub enum Operation {
     /// `owner` is a sibling that an earlier step creates, whose UID must be filled in.
     Create {
         object: Arc<Value>,
@@ -148,55 +148,55 @@ pub enum Removal {
 }
 
 impl Step {
-    fn on(live: &Arc<Object>, action: Action) -> Self {
+    fn on(live: &Arc<Object>, operation: Operation) -> Self {
         let (id, live) = (live.id.clone(), Some(live.clone()));
-        Self { id, live, action, independent: false, confirm: false }
+        Self { id, live, operation, independent: false, confirm: false }
     }
 
     /// The deletion of an object, unless it is being deleted already.
     fn delete(live: &Arc<Object>, deletion: Deletion, why: Removal) -> Option<Self> {
         let independent = deletion.independent;
-        let step = Self::on(live, Action::Delete { deletion, why });
+        let step = Self::on(live, Operation::Delete { deletion, why });
         (!live.meta.deleting).then_some(Self { independent, confirm: true, ..step })
     }
 
     /// The name of this step in failures and reports.
     pub fn verb(&self) -> &'static str {
-        match self.action {
-            Action::Create { .. } => "create",
-            Action::Fail(verb, _) => verb,
-            Action::Apply { .. } | Action::Update { .. } => "update",
-            Action::Recreate { .. } => "recreate",
-            Action::Patch(_) | Action::Track(_) => "patch",
-            Action::Delete { .. } => "delete",
-            Action::Checkpoint(_) => "status",
-            Action::Finalizer { .. } => "finalizer",
+        match self.operation {
+            Operation::Create { .. } => "create",
+            Operation::Fail(verb, _) => verb,
+            Operation::Apply { .. } | Operation::Update { .. } => "update",
+            Operation::Recreate { .. } => "recreate",
+            Operation::Patch(_) | Operation::Track(_) => "patch",
+            Operation::Delete { .. } => "delete",
+            Operation::Checkpoint(_) => "status",
+            Operation::Finalizer { .. } => "finalizer",
         }
     }
 
     /// Whether the live object does not survive this step.
     pub fn destroys(&self) -> bool {
-        matches!(self.action, Action::Delete { .. } | Action::Recreate { .. })
+        matches!(self.operation, Operation::Delete { .. } | Operation::Recreate { .. })
     }
 
     /// Why this step is needed, for people.
     pub fn reason(&self) -> String {
-        match &self.action {
-            Action::Create { .. } => "it does not exist".into(),
-            Action::Apply { drift: None, .. } => "the module wants other content".into(),
-            Action::Apply { drift: Some(drift), .. } => format!("{} was changed", drift.field),
-            Action::Update { drift, .. } => format!("the module's diff changes {}", drift.field),
-            Action::Recreate { .. } => "the module's diff asks for it".into(),
-            Action::Patch(_) | Action::Delete { why: Removal::Asked, .. } => {
+        match &self.operation {
+            Operation::Create { .. } => "it does not exist".into(),
+            Operation::Apply { drift: None, .. } => "the module wants other content".into(),
+            Operation::Apply { drift: Some(drift), .. } => format!("{} was changed", drift.field),
+            Operation::Update { drift, .. } => format!("the module's diff changes {}", drift.field),
+            Operation::Recreate { .. } => "the module's diff asks for it".into(),
+            Operation::Patch(_) | Operation::Delete { why: Removal::Asked, .. } => {
                 "the module asks for it".into()
             }
-            Action::Track(_) => "its ties to the parent are out of date".into(),
-            Action::Delete { why: Removal::Pruned, .. } => "the plan leaves it out".into(),
-            Action::Delete { why: Removal::ParentGone, .. } => "its parent is going".into(),
-            Action::Checkpoint(_) => "the module stores a checkpoint".into(),
-            Action::Finalizer { present: true } => "the parent needs cleaning up after".into(),
-            Action::Finalizer { present: false } => "clean-up is complete".into(),
-            Action::Fail(_, error) => error.message.clone(),
+            Operation::Track(_) => "its ownership metadata is out of date".into(),
+            Operation::Delete { why: Removal::Pruned, .. } => "the plan leaves it out".into(),
+            Operation::Delete { why: Removal::ParentGone, .. } => "its parent is going".into(),
+            Operation::Checkpoint(_) => "the module stores a checkpoint".into(),
+            Operation::Finalizer { present: true } => "the parent needs cleaning up after".into(),
+            Operation::Finalizer { present: false } => "clean-up is complete".into(),
+            Operation::Fail(_, error) => error.message.clone(),
         }
     }
 }

@@ -11,7 +11,7 @@ pub fn before(context: &Context, live: &Object, body: &Value, drifted: bool) -> 
     if drifted && let Ok(value) = live.to_value() {
         restore_names("", body, &value, &mut operations);
     }
-    // After a restore the mark is no field of ours, so the apply would leave it.
+    // After a restore the annotation is no field of ours, so the apply would leave it.
     if live.meta.tracking.adopted_from.is_some() {
         operations.push(remove(&values::pointer_to("/metadata/annotations", tracking::ADOPTED)));
     }
@@ -38,7 +38,7 @@ pub(super) fn fold(context: &Context, live: &Object, body: &Value) -> Option<Vec
     let former: Vec<&str> = former.filter(|_| !live.id.kind.is_protected()).collect();
     let folds = |entry: &Value| {
         let of = |manager: &str, operation| fields::is_entry(entry, manager, operation);
-        let theirs = former.iter().any(|it| *it != ours && (of(it, "Update") || of(it, "Apply")));
+        let theirs = former.iter().any(|manager| *manager != ours && (of(manager, "Update") || of(manager, "Apply")));
         entry["apiVersion"] == *api_version && (of(&ours, "Update") || theirs)
     };
     let (folded, mut entries): (Vec<_>, Vec<_>) =
@@ -47,7 +47,7 @@ pub(super) fn fold(context: &Context, live: &Object, body: &Value) -> Option<Vec
     // no one, so that the apply gets ours back and removes none of the rest.
     let before = entries.len();
     entries.retain(|entry| {
-        let labels = FieldSet::of(entry).and_then(|it| it.field("metadata")?.field("labels"));
+        let labels = FieldSet::of(entry).and_then(|fields| fields.field("metadata")?.field("labels"));
         entry["manager"] == ours
             || entry["operation"] != "Update"
             || labels.is_none_or(|labels| labels.field(tracking::MODULE).is_none())
@@ -82,7 +82,7 @@ fn restore_names(path: &str, wanted: &Value, live: &Value, operations: &mut Vec<
             continue;
         }
         let (wanted, live) = (values::items(wanted), values::items(&live[key]));
-        let lacks = |list: &[Value], item: &Value| list.iter().all(|it| it["name"] != item["name"]);
+        let lacks = |list: &[Value], item: &Value| list.iter().all(|other| other["name"] != item["name"]);
         let mut strangers: Vec<_> =
             (0..live.len()).filter(|at| lacks(wanted, &live[*at])).collect();
         for missing in wanted.iter().filter(|container| lacks(live, container)) {
@@ -112,7 +112,7 @@ pub fn unblock(live: &Object, body: &Value, error: &ApiError) -> Vec<Value> {
 
 fn repair(cause: &Cause, body: &Value, live: &Value) -> Option<Vec<Value>> {
     let segments: Vec<&str> =
-        cause.field.split(['.', '[', ']']).filter(|it| !it.is_empty()).collect();
+        cause.field.split(['.', '[', ']']).filter(|segment| !segment.is_empty()).collect();
     let (last, base) = segments.split_last()?;
     let is_index = |segment: &str| segment.parse::<usize>().is_ok();
     match cause.reason.as_str() {
@@ -165,7 +165,7 @@ fn descend<'a>(
         path = values::pointer_to(&path, segment);
         if let Value::Array(items) = live {
             live = items.get(segment.parse::<usize>().ok()?)?;
-            wanted = values::items(wanted).iter().find(|it| it.get("name") == live.get("name"))?;
+            wanted = values::items(wanted).iter().find(|item| item.get("name") == live.get("name"))?;
         } else {
             (wanted, live) = (wanted.get(segment)?, live.get(segment)?);
         }
@@ -188,7 +188,7 @@ pub fn without_emptied_maps(live: &Object, body: &Value) -> Option<Value> {
         let Value::Object(fields) = wanted else { return false };
         let before = fields.len();
         let is_map =
-            |value: &Value, empty| value.as_object().is_some_and(|it| it.is_empty() == empty);
+            |value: &Value, empty| value.as_object().is_some_and(|map| map.is_empty() == empty);
         fields.retain(|key, value| !(is_map(value, true) && is_map(&live[key], false)));
         let mut stripped = fields.len() < before;
         // A map that only this stripping emptied would meet the same fault.
@@ -209,7 +209,7 @@ pub fn stored_null(stored: &Object, body: &Value) -> bool {
         wanted.as_object().into_iter().flatten().any(|(key, wanted)| {
             stored
                 .get(key)
-                .is_some_and(|it| (it.is_null() && wanted.is_object()) || any(wanted, it))
+                .is_some_and(|stored| (stored.is_null() && wanted.is_object()) || any(wanted, stored))
         })
     }
     stored.json().contains("null") && stored.to_value().is_ok_and(|stored| any(body, &stored))

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::{Action, Removal, Snapshot, Step, check, finalizer_patch, plan};
+use super::{Operation, Removal, Snapshot, Step, check, finalizer_patch, plan};
 use crate::model::{Child, Context, Entry, Hook, Manifest, Object, ObjectId, Outcome, Owner, Plan};
 use crate::model::{json as values, tracking};
 
@@ -66,7 +66,7 @@ impl Cluster {
     /// Creates the plan's children as a server would: defaulted, and with others' additions.
     fn create(&mut self, entries: &[Entry], random: &mut Rng) {
         for step in self.steps(Hook::Reconcile, &Outcome::Done, entries) {
-            let Action::Create { object, .. } = step.action else { panic!("{step:?}") };
+            let Operation::Create { object, .. } = step.operation else { panic!("{step:?}") };
             let mut object = Arc::unwrap_or_clone(object);
             let fields = owned_fields(&object);
             disturb(&mut object["spec"], random);
@@ -179,7 +179,7 @@ fn a_field_that_someone_took_is_applied_again() {
         }
         let steps = cluster.steps(Hook::Reconcile, &Outcome::Done, entries);
         let repairs =
-            steps.iter().filter(|step| matches!(step.action, Action::Apply { drift: Some(_), .. }));
+            steps.iter().filter(|step| matches!(step.operation, Operation::Apply { drift: Some(_), .. }));
         assert_eq!((repairs.count(), steps.len()), (taken, taken), "seed {seed}");
     });
 }
@@ -239,7 +239,7 @@ fn no_outcome_but_done_prunes_and_nor_does_finalize_or_a_rollout() {
             }
         }
         let prunes =
-            |step: &Step| matches!(step.action, Action::Delete { why: Removal::Pruned, .. });
+            |step: &Step| matches!(step.operation, Operation::Delete { why: Removal::Pruned, .. });
         assert!(
             !cluster.steps(Hook::Finalize, &Outcome::Done, &some).iter().any(prunes),
             "seed {seed}"

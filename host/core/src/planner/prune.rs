@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::{Action, Removal, Snapshot, Step, name_some};
+use super::{Operation, Removal, Snapshot, Step, name_some};
 use crate::model::tracking::{self, Lifetime};
 use crate::model::{Deletion, Event, Object, ObjectId};
 
 /// Whether the host may delete this child without being asked to.
 pub(super) fn is_disposable(child: &Object) -> bool {
     let tracking = &child.meta.tracking;
-    // Whatever removed the annotations may have taken a mark that says to keep it.
+    // Whatever removed the annotations may have taken one that says to keep it.
     tracking.parent.is_some()
         && !child.id.kind.is_protected()
         && tracking.lifetime != Lifetime::Retain
@@ -41,15 +41,15 @@ pub fn unplanned<'a>(snapshot: &Snapshot<'a>, named: &HashSet<&ObjectId>) -> Vec
     children.collect()
 }
 
-/// Marks the children that only an earlier revision planned, and unmarks those that this plan names.
-pub(super) fn mark_unplanned(
+/// Annotates the children that only an earlier revision planned, and clears those that this plan names.
+pub(super) fn annotate_unplanned(
     snapshot: &Snapshot,
     named: &HashSet<&ObjectId>,
     steps: &[Step],
 ) -> Vec<Step> {
     let annotate = |child: &Arc<Object>, revision: Option<&str>| {
         let patch = json!({ "metadata": { "annotations": { tracking::UNPLANNED: revision } } });
-        Step::on(child, Action::Track(patch))
+        Step::on(child, Operation::Track(patch))
     };
     let is_going = |child: &Object| {
         child.meta.deleting || steps.iter().any(|step| step.destroys() && step.id == child.id)
@@ -57,13 +57,13 @@ pub(super) fn mark_unplanned(
     let planned = snapshot.children.values().filter(|child| {
         child.meta.tracking.unplanned && named.contains(&child.id) && !is_going(child)
     });
-    let mut marks: Vec<Step> = planned.map(|child| annotate(child, None)).collect();
+    let mut patches: Vec<Step> = planned.map(|child| annotate(child, None)).collect();
     if snapshot.handover && !snapshot.context.approved {
-        let unmarked = unplanned(snapshot, named).into_iter();
-        let unmarked = unmarked.filter(|child| !child.meta.tracking.unplanned);
-        marks.extend(unmarked.map(|child| annotate(child, Some(&snapshot.context.revision))));
+        let left_out = unplanned(snapshot, named).into_iter();
+        let left_out = left_out.filter(|child| !child.meta.tracking.unplanned);
+        patches.extend(left_out.map(|child| annotate(child, Some(&snapshot.context.revision))));
     }
-    marks
+    patches
 }
 
 /// Deletes the children that a complete plan leaves out, and says why it spares any. `awaited` is

@@ -26,7 +26,7 @@ pub fn merge(stored: &Value, parts: &[Value], removed: &[String], now_ms: u64) -
                     let same_type = |other: &Value| other["type"] == condition["type"];
                     let (slot, previous) = (
                         conditions.iter().position(same_type),
-                        old.iter().find(|it| same_type(it)),
+                        old.iter().find(|stored| same_type(stored)),
                     );
                     let condition = stamped(condition, previous, now_ms);
                     match slot {

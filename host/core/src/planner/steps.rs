@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::child::Children;
 use super::{
-    Action, CheckedEntry, CheckedPlan, Desired, Removal, Snapshot, Step, finalizer, prune,
+    Operation, CheckedEntry, CheckedPlan, Desired, Removal, Snapshot, Step, finalizer, prune,
 };
 use crate::model::json as values;
 use crate::model::{ApiError, Event, Hook, Object, ObjectId, Outcome};
@@ -48,14 +48,14 @@ pub fn plan(
             }
             CheckedEntry::Patch { live: Some(live), patch, independent, .. } => {
                 if changes(patch, live)? {
-                    let step = Step::on(live, Action::Patch(patch.clone()));
+                    let step = Step::on(live, Operation::Patch(patch.clone()));
                     children.steps.push(Step { independent: *independent, ..step });
                 }
             }
             // It would record a deletion that has not happened.
             CheckedEntry::Checkpoint(_) if deletion_held => {}
             CheckedEntry::Checkpoint(status) => {
-                children.steps.push(Step::on(snapshot.parent, Action::Checkpoint(status.clone())));
+                children.steps.push(Step::on(snapshot.parent, Operation::Checkpoint(status.clone())));
             }
         }
     }
@@ -63,8 +63,8 @@ pub fn plan(
     let (named, done) = (checked.named(), *outcome == Outcome::Done);
     match snapshot.hook {
         Hook::Reconcile => {
-            let marks = prune::mark_unplanned(snapshot, &named, &steps);
-            steps.extend(marks);
+            let patches = prune::annotate_unplanned(snapshot, &named, &steps);
+            steps.extend(patches);
             if done {
                 let awaited = awaited.first().map(|child| &child.id);
                 prune::prune(snapshot, &named, awaited, &mut steps, &mut events);
@@ -103,8 +103,8 @@ fn unless_absent(
     independent: bool,
 ) -> Option<Step> {
     let (_, why) = snapshot.unreadable().find(|(kind, _)| *kind == id.kind)?;
-    let action = Action::Fail(verb, ApiError::new(0, "Unavailable", why.to_string()));
-    Some(Step { id: id.clone(), live: None, action, independent, confirm: false })
+    let operation = Operation::Fail(verb, ApiError::new(0, "Unavailable", why.to_string()));
+    Some(Step { id: id.clone(), live: None, operation, independent, confirm: false })
 }
 
 fn changes(patch: &Value, live: &Object) -> Result<bool> {

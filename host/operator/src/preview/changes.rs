@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use kubegraft_core::model::{Context, json};
 use kubegraft_core::pass::Decision;
-use kubegraft_core::planner::{self, Action};
+use kubegraft_core::planner::{self, Operation};
 use serde_json::Value;
 
 /// A change without its values or its object's name, so that several parents can have it in common.
@@ -48,9 +48,9 @@ pub fn between(
         let due = due_anyway.get(&(&step.id, step.verb()));
         changes.retain(|change| due.is_none_or(|due| !due.contains(change)));
         let is_update =
-            matches!(step.action, Action::Apply { .. } | Action::Update { .. } | Action::Patch(_));
-        match step.action {
-            Action::Track(_) => {}
+            matches!(step.operation, Operation::Apply { .. } | Operation::Update { .. } | Operation::Patch(_));
+        match step.operation {
+            Operation::Track(_) => {}
             _ if changes.is_empty() && (is_update || due.is_some()) => {}
             _ if is_update => add(action, changes.into_iter().map(|change| change.path).collect()),
             _ => add(action, vec![]),

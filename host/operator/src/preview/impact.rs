@@ -3,7 +3,7 @@
 use kubegraft_api::Preview;
 use kubegraft_core::model::{Context, Event, Failure, ObjectId};
 use kubegraft_core::pass::Decision;
-use kubegraft_core::planner::{self, Action};
+use kubegraft_core::planner::{self, Operation};
 
 /// What a pass would do for one parent.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -20,7 +20,7 @@ impl Impact {
     pub fn of(context: &Context, decision: &Decision) -> Self {
         let mut impact = Self::risks(decision);
         for step in &decision.steps {
-            if matches!(step.action, Action::Create { .. }) {
+            if matches!(step.operation, Operation::Create { .. }) {
                 impact.creates += 1;
                 continue;
             }
@@ -33,8 +33,8 @@ impl Impact {
 
     /// Only the deletions and the failure, which are quick to find.
     pub fn risks(decision: &Decision) -> Self {
-        let conflict = decision.steps.iter().find_map(|step| match &step.action {
-            Action::Fail(_, error) => Some(Failure::new(&step.id, step.verb(), error).to_string()),
+        let conflict = decision.steps.iter().find_map(|step| match &step.operation {
+            Operation::Fail(_, error) => Some(Failure::new(&step.id, step.verb(), error).to_string()),
             _ => None,
         });
         let destroyed = decision.steps.iter().filter(|step| step.destroys());

@@ -7,7 +7,7 @@ use futures::{Stream, StreamExt};
 use kubegraft_cluster::ClusterWriter;
 use kubegraft_core::model::{Deletion, Event, Object, ObjectId, Reader, text};
 use kubegraft_core::pass::{Decision, Memory, SystemClock};
-use kubegraft_core::planner::{Action, Removal, Step};
+use kubegraft_core::planner::{Operation, Removal, Step};
 
 use super::changes::{self, ChangeKind};
 use super::impact::Impact;
@@ -126,7 +126,7 @@ fn add_later_prunes(candidate: &Loaded, baseline: &Decision, decision: &mut Deci
         prunes.push(Step {
             id: id.clone(),
             live: children.into_iter().flatten().find(|child| child.id == *id),
-            action: Action::Delete { deletion: Deletion::default(), why: Removal::Pruned },
+            operation: Operation::Delete { deletion: Deletion::default(), why: Removal::Pruned },
             independent: true,
             confirm: true,
         });

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use kubegraft_core::model::{Context, Field, Object, settings};
 use kubegraft_core::pass::{Decision, Pass, Read};
-use kubegraft_core::planner::Action;
+use kubegraft_core::planner::Operation;
 use serde_json::Value;
 
 use super::format::{NameConflict, Query, RecordedRead, Recording, VERSION};
@@ -40,8 +40,8 @@ impl Recording {
                 error: answer.clone().err(),
             })
         });
-        let conflicts = decision.steps.iter().filter_map(|step| match &step.action {
-            Action::Fail(_, error) if error.reason == "NotOurs" => {
+        let conflicts = decision.steps.iter().filter_map(|step| match &step.operation {
+            Operation::Fail(_, error) if error.reason == "NotOurs" => {
                 let (of, key) = (step.id.kind.clone(), step.id.key.to_string());
                 Some(NameConflict { of, key, why: error.message.clone() })
             }

@@ -3,7 +3,7 @@
 
 use kubegraft_core::model::{Context, json as values};
 use kubegraft_core::pass::Decision;
-use kubegraft_core::planner::{Action, CheckedEntry};
+use kubegraft_core::planner::{Operation, CheckedEntry};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -45,7 +45,7 @@ impl Summary {
         // The host's upkeep of a finalizer that is there already is no part of the module's plan.
         let has_finalizer = decision.inputs.parent.has_finalizer(&context.finalizer());
         let steps = decision.steps.iter().filter(|step| {
-            !(has_finalizer && matches!(step.action, Action::Finalizer { present: true }))
+            !(has_finalizer && matches!(step.operation, Operation::Finalizer { present: true }))
         });
         Self {
             outcome: decision.result.to_string(),

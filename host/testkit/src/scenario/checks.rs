@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, bail};
 use kubegraft_core::fake::store::ClusterState;
 use kubegraft_core::model::ObjectId;
 use kubegraft_core::pass::{Memory, Next, PassResult, Read, Report};
-use kubegraft_core::planner::{Action, Removal, Step};
+use kubegraft_core::planner::{Operation, Removal, Step};
 
 use super::pattern::display_name;
 use super::trace::Trace;
@@ -115,7 +115,7 @@ pub(super) fn deterministic(world: &World, trace: &Trace) -> Result<()> {
 }
 
 fn pruned(steps: &[Step]) -> impl Iterator<Item = &Step> {
-    steps.iter().filter(|step| matches!(step.action, Action::Delete { why: Removal::Pruned, .. }))
+    steps.iter().filter(|step| matches!(step.operation, Operation::Delete { why: Removal::Pruned, .. }))
 }
 
 /// No child is pruned unless the scenario says so, nor because a read had no answer.

@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow, bail};
 use kubegraft_core::model::json::{items, same, text};
 use kubegraft_core::model::{Failure, ObjectId, Outcome, text as words};
 use kubegraft_core::pass::PassResult;
-use kubegraft_core::planner::Action;
+use kubegraft_core::planner::Operation;
 use serde_json::Value;
 
 use super::difference::diff;
@@ -175,7 +175,7 @@ fn events(trace: &Trace, expected: &Document) -> Result<()> {
 fn writes(world: &World, trace: &Trace, expected: &[String]) -> Result<()> {
     let steps = trace.reports.iter().flat_map(|report| &report.written);
     let steps = steps
-        .filter(|step| !matches!(step.action, Action::Checkpoint(_) | Action::Finalizer { .. }));
+        .filter(|step| !matches!(step.operation, Operation::Checkpoint(_) | Operation::Finalizer { .. }));
     let mut patterns = vec![];
     for line in expected {
         let (verb, name) =

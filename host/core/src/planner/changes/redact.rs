@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Change;
 use crate::model::{Field, Redactor};
-use crate::planner::{Action, Step};
+use crate::planner::{Operation, Step};
 
 /// Stands for text of the live object that no plan accounts for.
 const OLD: &str = "(hidden, old)";
@@ -35,7 +35,7 @@ impl Change {
     /// The texts that this change removes, and that may hold a value that its Secret no longer has.
     pub fn old_texts(&self, step: &Step, redactor: &Redactor) -> Vec<(Field, String)> {
         // What a repair removes is someone else's edit, and no work of the module's.
-        let repairs = matches!(step.action, Action::Apply { drift: Some(_), .. });
+        let repairs = matches!(step.operation, Operation::Apply { drift: Some(_), .. });
         let Some(before) = &self.before else { return vec![] };
         if step.id.kind.is_secret() || (repairs && !redactor.has_values()) {
             return vec![];
@@ -100,8 +100,8 @@ mod tests {
         }
         live["metadata"] = json!({ "name": "c" });
         let live = Object::from_value(&Kind::namespaced("v1", "Pod", "pods"), &live).unwrap();
-        let (id, action) = (live.id.clone(), Action::Patch(patch));
-        let step = Step { id, live: Some(live), action, independent: false, confirm: false };
+        let (id, operation) = (live.id.clone(), Operation::Patch(patch));
+        let step = Step { id, live: Some(live), operation, independent: false, confirm: false };
         let mut changes = changes(&context, &step);
         changes.iter_mut().for_each(|change| change.redact(&step, &redactor));
         json!(changes)
