@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Key, Kind, Manifest, Object, tracking};
+use super::{CallGrants, Key, Kind, Manifest, Object, tracking};
 
 /// The namespace of the host, its Leases and stored modules.
 pub const SYSTEM_NAMESPACE: &str = "kubegraft-system";
@@ -21,6 +21,7 @@ pub struct Context {
     pub settings: Arc<str>,
     /// The granted namespaces. Empty grants all but the host's own.
     pub namespaces: Vec<String>,
+    pub call_grants: Arc<CallGrants>,
     pub adopt: Adopt,
     pub limits: Limits,
     /// False while a rollout is under way.
@@ -96,10 +97,11 @@ pub enum NamespaceError {
 }
 
 impl Context {
-    /// A module with no settings, every namespace and the default limits.
+    /// A module with no settings, every namespace, the calls that it asks for and the default limits.
     pub fn new(manifest: Arc<Manifest>) -> Self {
         Self {
             module: manifest.name.clone(),
+            call_grants: CallGrants::needed(&manifest.calls).into(),
             manifest,
             settings: "{}".into(),
             namespaces: vec![],
@@ -138,7 +140,8 @@ impl Context {
 
     /// Whether finalizing a parent removes this finalizer: ours, or the replaced operator's.
     pub fn releases(&self, name: &str) -> bool {
-        self.is_our_finalizer(name) || self.manifest.replaces.finalizers.iter().any(|replaced| replaced == name)
+        self.is_our_finalizer(name)
+            || self.manifest.replaces.finalizers.iter().any(|replaced| replaced == name)
     }
 
     /// Whether the parent is within the manifest's filter and the granted namespaces.
@@ -152,7 +155,8 @@ impl Context {
     /// Whoever can write in the host's namespaces can become the host, so no module gets them.
     pub fn grants(&self, namespace: &str) -> bool {
         ![SYSTEM_NAMESPACE, MODULES_NAMESPACE].contains(&namespace)
-            && (self.namespaces.is_empty() || self.namespaces.iter().any(|granted| granted == namespace))
+            && (self.namespaces.is_empty()
+                || self.namespaces.iter().any(|granted| granted == namespace))
     }
 
     /// Places an object that a guest named. `declared` is the manifest's `namespaces` for the kind.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::{ActionResult, CallAnswer, CallRequest};
 use super::{Failure, Limits, Manifest, Object, Outcome, Plan, ReadError, Target, Verdict};
 
 /// The largest `.wasm` file: three times a typical Python component.
@@ -33,13 +34,14 @@ pub enum Hook {
 #[error("{0}")]
 pub struct Trap(pub String);
 
-/// What a pass depends on, apart from its settings and reads.
+/// What a pass depends on, apart from its settings, reads and queries.
 #[derive(Clone)]
 pub struct Inputs {
     pub parent: Arc<Object>,
     pub now_unix_ms: u64,
     pub seed: [u8; 32],
     pub failures: Vec<Failure>,
+    pub action_results: Vec<ActionResult>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,6 +69,8 @@ pub trait World: Send + Sync {
         namespace: Option<&str>,
         selector: &str,
     ) -> Result<Vec<Arc<Object>>, ReadError>;
+
+    fn query(&self, request: CallRequest) -> CallAnswer;
 
     fn log(&self, level: Level, message: &str);
 }

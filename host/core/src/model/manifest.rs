@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Kind, Selector, settings, text};
+use super::{Calls, Kind, Selector, settings, text};
 
 const VERSION: u64 = 1;
 const MAX_KINDS: usize = 100;
@@ -30,6 +30,8 @@ pub struct Manifest {
     pub owns: Vec<OwnedKind>,
     #[serde(default)]
     pub reads: Vec<ReadKind>,
+    #[serde(default, skip_serializing_if = "Calls::is_empty")]
+    pub calls: Calls,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub settings: Option<Value>,
     #[serde(default)]
@@ -167,6 +169,7 @@ impl Manifest {
     /// These texts are shown beside others, where a line break could pass for a line of the host's.
     fn keep_prose_on_one_line(&mut self) {
         let helps = self.metrics.iter_mut().map(|metric| &mut metric.help);
+        let helps = helps.chain(self.calls.descriptions_mut());
         for prose in [&mut self.version, &mut self.description].into_iter().chain(helps) {
             *prose = text::sentence(prose, usize::MAX);
         }
@@ -216,6 +219,7 @@ impl Manifest {
             settings::check_schema(schema)?;
         }
         self.crds.iter().try_for_each(check_crd)?;
+        self.calls.check(self.owned("v1", "Pod").is_some() || self.read("v1", "Pod").is_some())?;
         self.check_metrics()
     }
 

@@ -1,5 +1,6 @@
 //! The values that every other module shares. Nothing here does I/O.
 
+mod calls;
 mod context;
 mod guest;
 mod id;
@@ -16,6 +17,16 @@ mod store;
 pub mod text;
 pub mod tracking;
 
+pub use calls::call::{
+    ActionResult, Answers, Call, CallAnswer, CallError, CallKind, CallRequest, CallTarget,
+    TargetRef,
+};
+pub use calls::caller::{CallEnd, CallScope, Caller, NoCaller, Secrets};
+pub use calls::declaration::{Calls, DeclaredAction, DeclaredQuery, Port, is_host_pattern};
+pub use calls::driver::{
+    Connection, Driver, Endpoint, ExecOutput, HttpRequest, HttpResponse, Network, Tls,
+};
+pub use calls::grant::{CallGrant, CallGrants};
 pub use context::{
     Adopt, Context, Handover, Limits, MODULES_NAMESPACE, NamespaceError, SYSTEM_NAMESPACE,
 };
@@ -28,4 +39,4 @@ pub use plan::{
 };
 pub use redact::{Field, Redactor};
 pub use selector::{Selector, SelectorError};
-pub use store::{ApiError, CacheNotReady, Cause, ListQuery, ReadError, Reader, Write, Writer};
+pub use store::{ApiError, CacheNotReady, Cause, ReadError, Reader, Write, Writer};

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::ObjectId;
+use super::{CallRequest, ObjectId};
 
 /// How a guest ended a pass. `wit/policy.wit` says what each case writes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,6 +43,7 @@ pub enum Entry {
     Delete(Target, Deletion),
     Patch { target: Target, patch: Value, independent: bool },
     Checkpoint(Value),
+    Act { request: CallRequest, independent: bool },
 }
 
 /// An object as a guest names it.
@@ -159,6 +160,7 @@ impl fmt::Display for Failure {
         let verb = match self.verb.as_str() {
             "status" => "write the status of",
             "finalizer" => "change the finalizers of",
+            "act" => "act on",
             verb => verb,
         };
         write!(f, "cannot {verb} {} {key}: {}", self.kind, self.message)

@@ -55,36 +55,12 @@ pub trait Writer {
     /// The objects of a kind in one namespace as they are now. No cache holds or learns them.
     fn list(&self, kind: &Arc<Kind>, namespace: &str) -> Result<Vec<Arc<Object>>, ApiError>;
 
-    /// The objects that match the query as they are now. The caches learn each of them, except
-    /// that a cache of whole objects learns nothing from a query for metadata only.
-    fn refresh(&self, kind: &Arc<Kind>, query: &ListQuery) -> Result<Vec<Arc<Object>>, ApiError>;
-
     /// Fails if a new Service could not have the cluster IP or the node ports that `service` names.
     /// `existing` is a Service in the same namespace. Nothing is stored, and nothing stays allocated.
     fn try_allocate(&self, existing: &ObjectId, service: &Value) -> Result<(), ApiError>;
 
     /// Sends one write. The result is the object afterwards, or `None` once it is gone.
     fn write(&self, id: &ObjectId, write: &Write) -> Result<Option<Arc<Object>>, ApiError>;
-}
-
-/// Which objects of a kind to list.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct ListQuery {
-    /// `None` is the whole cluster.
-    pub namespace: Option<Arc<str>>,
-    /// A field selector on `metadata.name`. The name has no character that would need escaping.
-    pub name: Option<Arc<str>>,
-    pub labels: Selector,
-    pub metadata_only: bool,
-}
-
-impl ListQuery {
-    pub fn matches(&self, object: &Object) -> bool {
-        let key = &object.id.key;
-        self.namespace.as_ref().is_none_or(|namespace| *namespace == key.namespace)
-            && self.name.as_ref().is_none_or(|name| *name == key.name)
-            && self.labels.matches(&object.meta.labels)
-    }
 }
 
 /// One request. Each carries the UID or the resource version of the object that it means.

@@ -119,7 +119,9 @@ impl Tracking {
             adopted_from: get(ADOPTED),
             canary_revision: get(TRIAL),
             unplanned: annotations.contains_key(UNPLANNED),
-            proven: labels.get(MODULE).is_some_and(|module| managed_fields.has_manager(&manager(module))),
+            proven: labels
+                .get(MODULE)
+                .is_some_and(|module| managed_fields.has_manager(&manager(module))),
             copied: false,
         }
     }
@@ -127,7 +129,9 @@ impl Tracking {
 
 /// Whether a parent has the [`ORPHANING`] annotation.
 pub fn has_orphaning_annotation(parent: &Object) -> bool {
-    parent.field("metadata").is_ok_and(|metadata| metadata["annotations"][ORPHANING] == *parent.meta.uid)
+    parent
+        .field("metadata")
+        .is_ok_and(|metadata| metadata["annotations"][ORPHANING] == *parent.meta.uid)
 }
 
 /// Whether an object's labels or annotations point to this parent, truthfully or not.

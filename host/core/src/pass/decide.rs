@@ -1,149 +1,27 @@
-//! The part of a pass that writes nothing: hooks, checks and planning.
+//! The part of a pass that writes nothing: hooks, queries, checks and planning.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Instant;
 
-use super::view::{Answer, Read, View};
-use super::{Memory, Pass};
+use super::view::{Read, View};
+use super::{Decision, Memory, Pass, PassResult};
 use crate::model::tracking::{self, Lifetime};
-use crate::model::{Context, Redactor, Trap, UnreadableObject, World, text};
-use crate::model::{Event, Hook, Inputs, Instance, Level, Object, ObjectId, Outcome, Plan};
+use crate::model::{Answers, Context, Trap, World, text};
+use crate::model::{Event, Hook, Inputs, Instance, Object, ObjectId, Outcome, Plan};
 use crate::planner::finalizer::{is_finalized, was_orphaned};
-use crate::planner::{self, Operation, CheckedEntry, CheckedPlan, Snapshot, Step};
+use crate::planner::{self, CheckedEntry, CheckedPlan, Snapshot, Step};
 
+/// How often the pending queries are run in one pass.
+const QUERY_ROUNDS: usize = 5;
 /// The reason of a create that a namespace refused because it is being deleted.
 pub(super) const NAMESPACE_TERMINATING: &str = "NamespaceTerminating";
-
-/// How a pass ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum PassResult {
-    /// The guest returned this, and its plan was accepted.
-    Returned(Outcome),
-    /// The guest panicked, or exceeded a limit.
-    Trapped(String),
-    /// The guest's plan oversteps its manifest or the contract.
-    Refused(String),
-    /// The parent is gone or outside the filter, and nothing is left to do for it.
-    Skipped,
-    /// The caches cannot serve a pass yet.
-    Blocked(String),
-}
-
-impl PassResult {
-    /// One lower-case word, for metrics and reports.
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::Returned(Outcome::Done) => "done",
-            Self::Returned(Outcome::Waiting(_)) => "waiting",
-            Self::Returned(Outcome::Retry(_)) => "retry",
-            Self::Returned(Outcome::Invalid(_)) => "invalid",
-            Self::Returned(Outcome::Ignore) => "ignore",
-            Self::Trapped(_) => "trap",
-            Self::Refused(_) => "refused",
-            Self::Skipped => "skipped",
-            Self::Blocked(_) => "blocked",
-        }
-    }
-
-    /// The warning that users get, if this is a failure.
-    pub fn problem(&self) -> Option<Event> {
-        let (reason, message) = match self {
-            Self::Returned(Outcome::Retry(why)) => ("Retrying", why),
-            Self::Returned(Outcome::Invalid(why)) => ("Invalid", why),
-            Self::Trapped(why) => ("Trapped", why),
-            Self::Refused(why) => ("PlanRefused", why),
-            _ => return None,
-        };
-        Some(Event::warning(reason, message))
-    }
-}
-
-/// The name, and the message if there is one.
-impl std::fmt::Display for PassResult {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Returned(Outcome::Waiting(why) | Outcome::Retry(why) | Outcome::Invalid(why))
-            | Self::Trapped(why)
-            | Self::Refused(why)
-            | Self::Blocked(why) => write!(f, "{}: {why}", self.name()),
-            Self::Returned(Outcome::Done | Outcome::Ignore) | Self::Skipped => {
-                f.write_str(self.name())
-            }
-        }
-    }
-}
-
-/// What a pass would do.
-pub struct Decision {
-    pub inputs: Inputs,
-    pub hook: Hook,
-    pub result: PassResult,
-    /// The writes that are needed, in order. The status comes after them.
-    pub steps: Vec<Step>,
-    /// Every entry of the plan, whether or not it needs a write.
-    pub checked: CheckedPlan,
-    /// The children that the plan leaves out, and that a later pass could prune.
-    pub unplanned: Vec<ObjectId>,
-    /// The plan's statuses, events, samples and delay. Its entries are in `checked`.
-    pub plan: Plan,
-    pub reads: BTreeMap<Read, Answer>,
-    pub logs: Vec<(Level, String)>,
-    pub guest_time: Duration,
-    /// Made when the first message needs it.
-    pub(super) redactor: OnceLock<Redactor>,
-}
-
-impl From<Trap> for PassResult {
-    fn from(trap: Trap) -> Self {
-        Self::Trapped(trap.0)
-    }
-}
-
-impl Decision {
-    pub(super) fn new(inputs: Inputs, result: PassResult) -> Self {
-        Self {
-            inputs,
-            hook: Hook::Reconcile,
-            result,
-            steps: vec![],
-            checked: CheckedPlan::default(),
-            unplanned: vec![],
-            plan: Plan::default(),
-            reads: BTreeMap::new(),
-            logs: vec![],
-            guest_time: Duration::ZERO,
-            redactor: OnceLock::new(),
-        }
-    }
-
-    /// Whether the plan applies, keeps, patches or deletes this object.
-    pub fn names(&self, id: &ObjectId) -> bool {
-        self.checked.named().contains(id)
-    }
-
-    /// Every status that the plan gives, in the order in which they are stored.
-    pub(super) fn statuses(&self) -> impl Iterator<Item = &serde_json::Value> {
-        let checkpoints = self.steps.iter().filter_map(|step| match &step.operation {
-            Operation::Checkpoint(status) => Some(status),
-            _ => None,
-        });
-        checkpoints.chain(&self.plan.statuses)
-    }
-
-    /// The parent's whole status after this pass, if the pass changes it.
-    pub fn status(&self) -> Result<Option<serde_json::Value>, UnreadableObject> {
-        let parts: Vec<_> = self.statuses().cloned().collect();
-        let (stored, now) = (self.inputs.parent.field("status")?, self.inputs.now_unix_ms);
-        Ok(planner::status::merge(&stored, &parts, &self.plan.removed_conditions, now))
-    }
-}
 
 impl Pass {
     /// The hook that this parent needs, if any.
     pub(super) fn hook_for(&self, parent: &Object) -> Option<Hook> {
         let context = &self.context;
-        let granted = parent.id.key.namespace().is_none_or(|it| context.grants(it));
+        let granted = parent.id.key.namespace().is_none_or(|namespace| context.grants(namespace));
         let holds = |name: &String| match parent.meta.deleting && context.selects(parent) {
             true => context.releases(name),
             false => context.is_our_finalizer(name),
@@ -156,7 +34,7 @@ impl Pass {
     }
 
     /// Calls the hooks and plans the writes. The result depends only on the inputs, on what the
-    /// reader answers, and on which objects `memory` knows to be someone else's.
+    /// reader and the caller answer, and on which objects `memory` knows to be someone else's.
     pub fn decide(&self, inputs: Inputs, memory: &Memory) -> Decision {
         let mut decision = self.decide_unredacted(inputs, memory);
         decision.redact();
@@ -168,9 +46,19 @@ impl Pass {
         let Some(hook) = self.hook_for(&inputs.parent) else {
             return Decision::new(inputs, PassResult::Skipped);
         };
-        let view = View::new(self, &inputs);
+        let kept = memory.calls.answers_at(inputs.now_unix_ms);
+        let decision = self.decide_from(inputs, hook, memory, kept);
+        if decision.queries.reused_an_answer() && decision.steps.iter().any(Step::is_destructive) {
+            return self.decide_from(decision.inputs, hook, memory, Answers::new());
+        }
+        decision
+    }
+
+    /// `kept` are the answers of earlier passes that this one may use.
+    fn decide_from(&self, inputs: Inputs, hook: Hook, memory: &Memory, kept: Answers) -> Decision {
+        let view = View::new(self, &inputs, kept);
         let mut decision = Decision { hook, ..Decision::new(inputs, PassResult::Skipped) };
-        decision.result = match self.consult(&view, memory, &mut decision) {
+        decision.result = match self.plan(&view, memory, &mut decision) {
             Ok(outcome) => PassResult::Returned(outcome),
             Err(result) => {
                 decision.plan = Plan::default();
@@ -179,10 +67,38 @@ impl Pass {
         };
         let record = std::mem::take(&mut *view.record.lock());
         (decision.reads, decision.logs) = (record.reads, record.logs);
+        decision.queries = record.queries;
         decision
     }
 
-    fn consult(
+    /// Calls the hook until none of its queries is pending. No instance lives while they run.
+    fn call_hook(
+        &self,
+        view: &Arc<View>,
+        decision: &mut Decision,
+    ) -> Result<(Box<dyn Instance>, Outcome), Trap> {
+        for round in 0..=QUERY_ROUNDS {
+            let started = Instant::now();
+            let mut instance = self.guest.start(view.clone(), self.context.limits)?;
+            let called = instance.call(decision.hook);
+            decision.guest_time += started.elapsed();
+            if !view.has_pending_queries() {
+                let outcome;
+                (outcome, decision.plan) = called?;
+                return Ok((instance, outcome));
+            }
+            drop(instance);
+            if round < QUERY_ROUNDS {
+                view.run_pending_queries();
+            }
+        }
+        Err(Trap(format!(
+            "the module still has new queries after {QUERY_ROUNDS} rounds of them; ask for all that \
+             you can in one round"
+        )))
+    }
+
+    fn plan(
         &self,
         view: &Arc<View>,
         memory: &Memory,
@@ -192,21 +108,20 @@ impl Pass {
         let (mut children, mut unknown) = (BTreeMap::new(), vec![]);
         for owned in &context.manifest.owns {
             match view.children(&owned.kind.api_version, &owned.kind.kind) {
-                Ok(found) => children.extend(found.into_iter().map(|it| (it.id.clone(), it))),
+                Ok(found) => {
+                    children.extend(found.into_iter().map(|child| (child.id.clone(), child)))
+                }
                 Err(why) if owned.optional => unknown.push((owned.kind.clone(), why)),
                 Err(why) => return Err(PassResult::Blocked(format!("{}: {why}", owned.kind))),
             }
         }
 
-        let started = Instant::now();
         let mut instance = None;
         let mut outcome = Outcome::Done;
         let finalizes = || context.manifest.parent.finalize && !is_finalized(context, parent);
         if hook == Hook::Reconcile || finalizes() {
-            let called =
-                instance.insert(self.guest.start(view.clone(), context.limits)?).call(hook);
-            decision.guest_time = started.elapsed();
-            (outcome, decision.plan) = called?;
+            let (called, returned) = self.call_hook(view, decision)?;
+            (instance, outcome) = (Some(called), returned);
         }
         if outcome == Outcome::Ignore {
             decision.plan = Plan::default();
@@ -236,6 +151,11 @@ impl Pass {
             let started = Instant::now();
             ask_verdicts(&snapshot, &mut *instance, &mut checked)?;
             decision.guest_time += started.elapsed();
+            if view.has_pending_queries() {
+                return Err(
+                    Trap("diff: it may ask only the queries that reconcile has".into()).into()
+                );
+            }
         }
         if hook == Hook::Finalize && give_up_on_dead_namespace(view.inputs(), &mut checked) {
             let why = "clean-up needs objects that a terminating namespace refuses; skipping them";
@@ -243,9 +163,7 @@ impl Pass {
             outcome = Outcome::Done;
         }
         // The deletions will be skipped, so waiting for them would keep the parent for ever.
-        if orphaning
-            && checked.entries.iter().any(|it| matches!(it, CheckedEntry::Delete(_, Some(_), _)))
-        {
+        if orphaning && checked.entries.iter().any(CheckedEntry::is_destructive) {
             outcome = Outcome::Done;
         }
         let (steps, holds) = planner::plan(&snapshot, &outcome, &checked).map_err(refuse)?;
@@ -280,8 +198,9 @@ fn ask_verdicts(
                 .manifest
                 .owns
                 .iter()
-                .any(|it| it.custom_diff && it.kind == desired.id.kind)
-            && let Some(live) = snapshot.children.get(&desired.id).filter(|it| !it.meta.deleting)
+                .any(|owned| owned.custom_diff && owned.kind == desired.id.kind)
+            && let Some(live) =
+                snapshot.children.get(&desired.id).filter(|live| !live.meta.deleting)
         {
             *verdict = guest.diff(live.json(), &desired.object.to_string())?;
         }
@@ -316,10 +235,12 @@ fn give_up_on_dead_namespace(inputs: &Inputs, checked: &mut CheckedPlan) -> bool
             && inputs
                 .failures
                 .iter()
-                .any(|it| it.reason == NAMESPACE_TERMINATING && it.concerns(id))
+                .any(|failure| failure.reason == NAMESPACE_TERMINATING && failure.concerns(id))
     };
-    let stuck =
-        checked.entries.iter().any(|it| matches!(it, CheckedEntry::Child(c, _) if refused(&c.id)));
+    let stuck = checked
+        .entries
+        .iter()
+        .any(|entry| matches!(entry, CheckedEntry::Child(child, _) if refused(&child.id)));
     checked.entries.retain(|wanted| !(stuck && matches!(wanted, CheckedEntry::Child(..))));
     stuck
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::Decision;
 use crate::model::{Event, text};
-use crate::planner::{Operation, Drift, Step};
+use crate::planner::{Drift, Operation, Step};
 
 /// Repairs of one field, each soon after the last, that make a fight.
 const FIGHT: u32 = 5;
@@ -17,6 +17,16 @@ const RESTLESS: u32 = 100;
 const LONGEST_DELAY: Duration = Duration::from_secs(60);
 const FORGET_AFTER_MS: u64 = 30_000;
 
+/// How often a status is written that only follows what the application reports.
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
+
+/// How long a parent is held back.
+pub(super) struct Cooldown {
+    pub(super) delay: Duration,
+    /// `None` if nothing is wrong.
+    pub(super) warning: Option<Event>,
+}
+
 #[derive(Default)]
 pub(super) struct HotLoopDetector {
     /// The parent as the last pass left it. A user's edit starts every count again.
@@ -26,6 +36,8 @@ pub(super) struct HotLoopDetector {
     situation: u64,
     same: u32,
     busy: u32,
+    /// A hash of the last pass's answers, if it wrote only the status.
+    reported_answers: Option<u64>,
 }
 
 fn delay(excess: u32) -> Duration {
@@ -33,19 +45,40 @@ fn delay(excess: u32) -> Duration {
 }
 
 impl HotLoopDetector {
-    /// Takes note of a pass that wrote `written`. Returns how long to hold back, and the reason.
+    /// Takes note of a pass that wrote `written`. Returns how long to hold the parent back.
     pub(super) fn observe(
         &mut self,
         decision: &Decision,
         written: &[Step],
         spec_hash_after: u64,
-    ) -> Option<(Duration, Event)> {
+    ) -> Option<Cooldown> {
         if self.spec_hash != decision.inputs.parent.meta.spec_hash {
             *self = Self::default();
         }
         self.spec_hash = spec_hash_after;
         let fight = self.fight(written, decision.inputs.now_unix_ms);
-        fight.or(self.instability(decision, written))
+        // An action is progress, and what is written beside it follows from that.
+        if written.iter().any(|step| step.action().is_some()) {
+            (self.same, self.busy) = (0, 0);
+        }
+        if self.reports_progress(decision, written) {
+            return Some(Cooldown { delay: PROGRESS_INTERVAL, warning: None });
+        }
+        let (delay, warning) = fight.or(self.instability(decision, written))?;
+        Some(Cooldown { delay, warning: Some(warning) })
+    }
+
+    /// Whether this pass and the last both wrote only the status, and had different answers. A count
+    /// of migrated records changes all the time, and the module is not at fault for reporting it.
+    fn reports_progress(&mut self, decision: &Decision, written: &[Step]) -> bool {
+        let is_status = |step: &Step| matches!(step.operation, Operation::Checkpoint(_));
+        let answers = (!written.is_empty() && written.iter().all(is_status)).then(|| {
+            let mut hasher = DefaultHasher::new();
+            decision.queries.answers.hash(&mut hasher);
+            hasher.finish()
+        });
+        let last = std::mem::replace(&mut self.reported_answers, answers);
+        last.zip(answers).is_some_and(|(last, answers)| last != answers)
     }
 
     fn fight(&mut self, written: &[Step], now_ms: u64) -> Option<(Duration, Event)> {
@@ -58,14 +91,15 @@ impl HotLoopDetector {
             *count += 1;
             let delay = count.checked_sub(FIGHT).map(delay);
             *lapses = now_ms + FORGET_AFTER_MS + delay.map_or(0, |delay| delay.as_secs() * 1000);
-            let who = manager.map_or("another writer".into(), |name| format!("field manager {name:?}"));
+            let who =
+                manager.map_or("another writer".into(), |name| format!("field manager {name:?}"));
             let message = format!(
                 "{who} keeps changing {field} of {}, so repairs are slowed; stop that writer, or \
                  stop the module from setting the field",
                 step.id
             );
-            worst =
-                worst.or(delay.map(|delay| (delay, Event::warning("Fight", text::line(&message, 900)))));
+            worst = worst
+                .or(delay.map(|delay| (delay, Event::warning("Fight", text::line(&message, 900)))));
         }
         worst
     }
@@ -103,7 +137,9 @@ impl HotLoopDetector {
 fn repair(step: &Step) -> Option<Drift> {
     match &step.operation {
         Operation::Apply { drift, .. } => drift.clone(),
-        Operation::Update { drift, .. } => Some(drift.clone()).filter(|drift| drift.manager.is_some()),
+        Operation::Update { drift, .. } => {
+            Some(drift.clone()).filter(|drift| drift.manager.is_some())
+        }
         Operation::Create { .. } => Some(Drift { field: "the existence".into(), manager: None }),
         _ => None,
     }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::call_memory::CallMemory;
 use super::hot_loop::HotLoopDetector;
 use crate::model::{Failure, Object, ObjectId};
 
@@ -9,6 +10,7 @@ use crate::model::{Failure, Object, ObjectId};
 pub struct Memory {
     /// The last pass's failed writes.
     pub failures: Vec<Failure>,
+    pub calls: CallMemory,
     /// The parent's spec hash when the module last called it invalid.
     pub(super) invalid: Option<u64>,
     /// The parent was seen with the `orphan` finalizer.
@@ -69,6 +71,8 @@ impl Memory {
     /// Forgets what held only for the code that ran so far.
     pub fn change_revision(&mut self) {
         self.failures.clear();
+        self.calls.action_results.clear();
+        self.calls.forget_answers();
         self.hot_loop = HotLoopDetector::default();
     }
 }

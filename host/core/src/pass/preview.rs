@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::run::PrepareError;
+use super::prepare::PrepareError;
 use super::{Clock, Decision, Memory, Pass, PassResult, StaleReason};
 use crate::model::{
-    CacheNotReady, Inputs, Key, Object, OwnedKind, ReadError, ReadKind, Reader, Selector, Writer,
+    CacheNotReady, Key, Object, OwnedKind, ReadError, ReadKind, Reader, Selector, Writer,
 };
 use crate::planner::Operation;
 
@@ -16,7 +16,8 @@ use crate::planner::Operation;
 const ROUNDS: usize = 4;
 
 impl Pass {
-    /// What [`Pass::run`] would decide. Of `writer` it uses only `fetch`.
+    /// What [`Pass::run`] would decide. It runs queries and no action, and of `writer` it uses only
+    /// `fetch`.
     pub fn preview(
         &self,
         key: &Key,
@@ -24,9 +25,8 @@ impl Pass {
         clock: &dyn Clock,
         mut memory: Memory,
     ) -> Option<Decision> {
-        let parent = self.reader.parent(key)?;
-        let (now_unix_ms, seed) = (clock.now_unix_ms(), clock.seed());
-        let inputs = Inputs { parent: parent.clone(), now_unix_ms, seed, failures: vec![] };
+        let inputs = self.inputs(key, clock, &mut memory)?;
+        let parent = inputs.parent.clone();
         if let Err(why) = self.reader.ready(key) {
             return Some(Decision::new(inputs, PassResult::Blocked(why.0)));
         }
@@ -44,13 +44,17 @@ impl Pass {
                 }
             };
             memory.stale_keys.clear();
-            adopted.extend(adoptions.iter().filter_map(|(object, patch)| self.as_adopted(object, patch)));
+            adopted.extend(
+                adoptions.iter().filter_map(|(object, patch)| self.as_adopted(object, patch)),
+            );
             if decision.is_some() && adopted.len() + memory.name_conflicts.len() == known {
                 break;
             }
             pass.reader = Arc::new(Overlay { base: self.reader.clone(), adopted: adopted.clone() });
             for step in &decision.insert(pass.decide(inputs.clone(), &memory)).steps {
-                if matches!(step.operation, Operation::Create { .. }) && asked.insert(step.id.clone()) {
+                if matches!(step.operation, Operation::Create { .. })
+                    && asked.insert(step.id.clone())
+                {
                     memory.mark_stale(step.id.clone(), StaleReason::NameTaken);
                 }
             }

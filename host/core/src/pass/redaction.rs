@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Decision, PassResult, Read};
 use crate::model::{ApiError, Context, Failure, Object, ObjectId, Outcome, Redactor, Verdict};
-use crate::planner::{Operation, CheckedEntry, Step};
+use crate::planner::{CheckedEntry, Operation, Step};
 
 impl Decision {
     /// Redacts the objects of this pass, for a diff or a recording.
@@ -29,10 +29,9 @@ impl Decision {
             return Redactor::default();
         }
         let mut redactor = self.collect_values();
-        let rewritten = self
-            .steps
-            .iter()
-            .filter(|step| matches!(step.operation, Operation::Apply { .. } | Operation::Update { .. }));
+        let rewritten = self.steps.iter().filter(|step| {
+            matches!(step.operation, Operation::Apply { .. } | Operation::Update { .. })
+        });
         for live in rewritten.filter_map(|step| step.live.as_ref()) {
             redactor.add_old_values(&live.to_value().unwrap_or_default());
         }
@@ -143,7 +142,16 @@ mod tests {
             json!({ "metadata": { "name": "db" }, "data": { "password": "aHVudGVyMjI=" } });
         let parent = Object::from_value(&Kind::namespaced("v1", "Secret", "secrets"), &secret);
         let parent = parent.unwrap();
-        Decision::new(Inputs { parent, now_unix_ms: 0, seed: [0; 32], failures: vec![] }, result)
+        Decision::new(
+            Inputs {
+                parent,
+                now_unix_ms: 0,
+                seed: [0; 32],
+                failures: vec![],
+                action_results: vec![],
+            },
+            result,
+        )
     }
 
     #[test]

@@ -3,14 +3,18 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use parking_lot::Mutex;
 
 use super::Pass;
-use crate::model::{Inputs, Kind, Level, Object, ObjectId, ReadError, ReadKind, ReadMode};
+use super::queries::Queries;
+use crate::model::{Answers, CallAnswer, CallError, CallKind, CallRequest, CallScope, Secrets};
+use crate::model::{Inputs, Key, Kind, Level, Object, ObjectId, ReadError, ReadKind, ReadMode};
 use crate::model::{Selector, SelectorError, Target, World, text, tracking};
 
 /// Each of these is a request to the API server.
 const MAX_ON_DEMAND_READS: usize = 500;
+const MAX_DRIVER_LINES: usize = 100;
 
 /// A question that a pass asked.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,7 +31,24 @@ pub type Answer = Result<Vec<Arc<Object>>, ReadError>;
 pub(super) struct Record {
     pub(super) reads: BTreeMap<Read, Answer>,
     pub(super) logs: Vec<(Level, String)>,
+    pub(super) queries: Queries,
+    /// How many of the first `logs` are from drivers.
+    driver_lines: usize,
     on_demand: usize,
+}
+
+impl Record {
+    /// A Pod that some read has given.
+    fn pod(&self, id: &ObjectId) -> Option<Arc<Object>> {
+        let found = self.reads.iter().filter(|(read, _)| match read {
+            Read::Children(kind) | Read::List { kind, .. } => *kind == id.kind,
+            Read::Get(other) => other == id,
+        });
+        found.filter_map(|(_, answer)| answer.as_ref().ok()).find_map(|pods| {
+            let index = pods.binary_search_by(|pod| pod.id.key.cmp(&id.key)).ok()?;
+            Some(pods[index].clone())
+        })
+    }
 }
 
 pub(super) struct View {
@@ -37,8 +58,38 @@ pub(super) struct View {
 }
 
 impl View {
-    pub(super) fn new(pass: &Pass, inputs: &Inputs) -> Arc<Self> {
-        Arc::new(Self { pass: pass.clone(), inputs: inputs.clone(), record: Mutex::default() })
+    pub(super) fn new(pass: &Pass, inputs: &Inputs, kept: Answers) -> Arc<Self> {
+        let record = Record { queries: Queries::new(kept), ..Record::default() };
+        Arc::new(Self { pass: pass.clone(), inputs: inputs.clone(), record: record.into() })
+    }
+
+    /// What the drivers of this pass's calls get. They read Secrets through a view of their own, so
+    /// that no decision or recording holds those reads.
+    pub(super) fn call_scope(pass: &Pass, inputs: &Inputs, kind: CallKind) -> CallScope {
+        let secrets = Self::new(pass, inputs, Answers::new());
+        CallScope { context: pass.context.clone(), kind, secrets }
+    }
+
+    pub(super) fn has_pending_queries(&self) -> bool {
+        self.record.lock().queries.has_pending()
+    }
+
+    /// The hook is about to run again and say the same things, so only the drivers' lines are kept.
+    pub(super) fn run_pending_queries(&self) {
+        let calls = self.record.lock().queries.take_pending();
+        let scope = Self::call_scope(&self.pass, &self.inputs, CallKind::Query);
+        let ended = self.pass.caller.run(&calls, &scope);
+        let record = &mut *self.record.lock();
+        record.logs.truncate(record.driver_lines);
+        for (call, ended) in calls.into_iter().zip(ended) {
+            record.logs.extend(ended.logs);
+            if let Some(why) = ended.answer.as_ref().err().filter(|_| ended.trapped) {
+                record.queries.note_trap(&call, &why.to_string());
+            }
+            record.queries.answers.insert(call, ended.answer);
+        }
+        record.logs.truncate(MAX_DRIVER_LINES);
+        record.driver_lines = record.logs.len();
     }
 
     fn answer(&self, read: Read, ask: impl FnOnce() -> Answer) -> Answer {
@@ -137,7 +188,58 @@ impl World for View {
         })
     }
 
+    fn query(&self, request: CallRequest) -> CallAnswer {
+        let record = &mut *self.record.lock();
+        let (context, parent) = (&self.pass.context, &self.inputs.parent.id.key);
+        let call = request.resolve(&context.manifest, CallKind::Query, parent, |id| record.pod(id));
+        match call {
+            Ok(call) => record.queries.ask(call),
+            Err(why) => Err(record.queries.refuse(why.to_string())),
+        }
+    }
+
     fn log(&self, level: Level, message: &str) {
         self.record.lock().logs.push((level, message.into()));
+    }
+}
+
+impl Secrets for View {
+    fn value(
+        &self,
+        namespace: Option<&str>,
+        name: &str,
+        key: &str,
+    ) -> Result<Option<Vec<u8>>, CallError> {
+        let secret = self.secret(namespace, name).map_err(|why| match why {
+            ReadError::OutOfScope(why) => CallError::Refused(why),
+            why => CallError::Failed(why.to_string()),
+        })?;
+        let data = secret.and_then(|secret| secret.field("data").ok()).unwrap_or_default();
+        Ok(data[key].as_str().and_then(|value| BASE64_STANDARD.decode(value).ok()))
+    }
+}
+
+impl View {
+    /// A Secret that is a child, or that the manifest lets the module read.
+    fn secret(
+        &self,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Option<Arc<Object>>, ReadError> {
+        let manifest = &self.pass.context.manifest;
+        if manifest.owned("v1", "Secret").is_some() {
+            let key = Key::new(namespace.unwrap_or(&self.inputs.parent.id.key.namespace), name);
+            let child =
+                self.children("v1", "Secret")?.into_iter().find(|child| child.id.key == key);
+            if child.is_some() || manifest.read("v1", "Secret").is_none() {
+                return Ok(child);
+            }
+        }
+        self.get(&Target {
+            api_version: "v1".into(),
+            kind: "Secret".into(),
+            namespace: namespace.map(String::from),
+            name: name.into(),
+        })
     }
 }

@@ -59,11 +59,14 @@ pub fn adoption_patch(
     let remembers = annotated == Some(&parent.id.key);
     let is_ours = |owner: &OwnerRef| names_parent(owner) || is_sibling(&owner.uid);
     // After a restore, a reference to a sibling has a stale UID too.
-    let restored = remembers && meta.labels.get(tracking::PARENT_UID).is_some_and(|labelled| labelled != uid);
+    let restored =
+        remembers && meta.labels.get(tracking::PARENT_UID).is_some_and(|labelled| labelled != uid);
     let may_be_sibling =
         |owner: &OwnerRef| context.manifest.owned(&owner.api_version, &owner.kind).is_some();
     let controller = meta.owners.iter().find(|owner| owner.controller == Some(true));
-    if let Some(other) = controller.filter(|owner| !(is_ours(owner) || restored && may_be_sibling(owner))) {
+    if let Some(other) =
+        controller.filter(|owner| !(is_ours(owner) || restored && may_be_sibling(owner)))
+    {
         bail!("it is controlled by {} {}", other.kind, other.name);
     }
     let allowed = meta.owners.iter().any(is_ours)
@@ -133,8 +136,8 @@ fn with_proof(context: &Context, object: &Object) -> Vec<Value> {
 fn manager_of(object: &Object, owner_uid: &str, ours: &str) -> Option<String> {
     let reference = json!({ "uid": owner_uid });
     let wrote = |entry: &&Value| {
-        let owners =
-            FieldSet::of(entry).and_then(|fields| fields.field("metadata")?.field("ownerReferences"));
+        let owners = FieldSet::of(entry)
+            .and_then(|fields| fields.field("metadata")?.field("ownerReferences"));
         owners.is_some_and(|owners| owners.items().iter().any(|(key, _)| key.matches(&reference)))
     };
     let entries = object.managed_fields();

@@ -35,7 +35,9 @@ pub fn changes(context: &Context, step: &Step) -> Vec<Change> {
             json_patch::merge(&mut patched, patch);
             patched
         }
-        (Operation::Create { object, .. } | Operation::Recreate { object, .. }, _) => (**object).clone(),
+        (Operation::Create { object, .. } | Operation::Recreate { object, .. }, _) => {
+            (**object).clone()
+        }
         (Operation::Update { object, .. }, _) => object.clone(),
         _ => return vec![],
     };
@@ -56,7 +58,9 @@ pub fn restarts_pods(step: &Step, changes: &[Change]) -> bool {
     let spec = || step.live.as_ref().and_then(|live| live.field("spec").ok()).unwrap_or_default();
     match &step.operation {
         Operation::Delete { .. } => kind.is("v1", "Pod"),
-        Operation::Recreate { deletion, .. } if !deletion.orphan => workload || kind.is("v1", "Pod"),
+        Operation::Recreate { deletion, .. } if !deletion.orphan => {
+            workload || kind.is("v1", "Pod")
+        }
         Operation::Create { .. } => false,
         _ => {
             workload
@@ -94,12 +98,14 @@ fn merge(live: &Value, wanted: &Value, ours: Option<FieldSet>, others: &[FieldSe
             let keys = || ours.iter().chain(&others).map(|(key, _)| key);
             let twins = |a: &Value, b: &Value| keys().any(|key| key.matches(a) && key.matches(b));
             let item = |live: Option<&Value>, wanted| {
-                let of = |(key, _): &&(ItemKey, FieldSet)| live.is_some_and(|live| key.matches(live));
+                let of =
+                    |(key, _): &&(ItemKey, FieldSet)| live.is_some_and(|live| key.matches(live));
                 let others: Vec<_> = others.iter().filter(of).map(|owned| owned.1).collect();
                 part(live, wanted, ours.iter().find(of).map(|owned| owned.1), &others)
             };
-            let wanted =
-                given.iter().map(|wanted| item(items.iter().find(|live| twins(live, wanted)), Some(wanted)));
+            let wanted = given
+                .iter()
+                .map(|wanted| item(items.iter().find(|live| twins(live, wanted)), Some(wanted)));
             let foreign = items.iter().filter(|live| keys().any(|key| key.matches(live)));
             let foreign = foreign.filter(|live| !given.iter().any(|wanted| twins(live, wanted)));
             wanted.chain(foreign.map(|live| item(Some(live), None))).flatten().collect()

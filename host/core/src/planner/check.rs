@@ -7,8 +7,8 @@ use anyhow::{Result, anyhow, bail};
 use serde_json::Value;
 
 use super::{Desired, Snapshot, desired};
+use crate::model::{Call, CallKind, text, tracking};
 use crate::model::{Deletion, Entry, MetricType, Object, ObjectId, Plan, Sample, Target, Verdict};
-use crate::model::{text, tracking};
 
 /// A plan that is within its module's rights.
 #[derive(Debug, Default)]
@@ -24,7 +24,7 @@ impl CheckedPlan {
             CheckedEntry::Keep(id)
             | CheckedEntry::Delete(id, ..)
             | CheckedEntry::Patch { id, .. } => Some(id),
-            CheckedEntry::Checkpoint(_) => None,
+            CheckedEntry::Checkpoint(_) | CheckedEntry::Act(_) => None,
         });
         ids.collect()
     }
@@ -44,6 +44,26 @@ pub enum CheckedEntry {
         independent: bool,
     },
     Checkpoint(Value),
+    Act(CheckedAction),
+}
+
+impl CheckedEntry {
+    /// Whether this deletes an object that exists, or is a destructive action.
+    pub fn is_destructive(&self) -> bool {
+        match self {
+            Self::Delete(_, live, _) => live.is_some(),
+            Self::Act(action) => action.destructive,
+            _ => false,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct CheckedAction {
+    pub call: Call,
+    /// It is not both declared and granted as safe.
+    pub destructive: bool,
+    pub independent: bool,
 }
 
 /// Checks what a guest returned. If `entries` is false they will not be written, and are ignored.
@@ -77,6 +97,14 @@ pub fn check(snapshot: &Snapshot, plan: &mut Plan, entries: bool) -> Result<Chec
                 let (id, live) = existing(snapshot, &target, Right::Patch)?;
                 check_patch(&patch).map_err(|why| anyhow!("the patch of {id} {why}"))?;
                 CheckedEntry::Patch { id, live, patch, independent }
+            }
+            Entry::Act { request, independent } => {
+                let (context, parent) = (snapshot.context, &snapshot.parent.id.key);
+                let pod =
+                    |id: &ObjectId| snapshot.children.get(id).or(snapshot.read.get(id)).cloned();
+                let call = request.resolve(&context.manifest, CallKind::Action, parent, pod)?;
+                let destructive = !context.call_grants.is_safe(&call.name);
+                CheckedEntry::Act(CheckedAction { call, destructive, independent })
             }
             Entry::Checkpoint(status) => {
                 check_status(&status).map(|()| CheckedEntry::Checkpoint(status))?
@@ -243,7 +271,8 @@ fn check_status(status: &Value) -> Result<()> {
 
 fn check_sample(snapshot: &Snapshot, sample: &Sample) -> Result<()> {
     let name = text::line(&sample.name, 200);
-    let Some(metric) = snapshot.context.manifest.metrics.iter().find(|metric| metric.name == name) else {
+    let Some(metric) = snapshot.context.manifest.metrics.iter().find(|metric| metric.name == name)
+    else {
         bail!("metric {name} is not in the manifest");
     };
     let has = |label: &String| sample.labels.iter().any(|(key, _)| key == label);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, bail};
 use serde_json::{Value, json};
 
-use super::{Operation, Desired, Drift, Snapshot, Step, desired, drift};
+use super::{Desired, Drift, Operation, Snapshot, Step, desired, drift};
 use crate::model::tracking::Lifetime;
 use crate::model::{ApiError, Event, Object, ObjectId, ReadError, Verdict};
 use crate::model::{json as values, tracking};
@@ -28,7 +28,8 @@ pub(super) struct Children<'a> {
 
 impl<'a> Children<'a> {
     pub(super) fn new(snapshot: &'a Snapshot) -> Self {
-        let family = snapshot.children.values().chain([snapshot.parent]).map(|member| &*member.meta.uid);
+        let family =
+            snapshot.children.values().chain([snapshot.parent]).map(|member| &*member.meta.uid);
         let family = family.collect();
         let (steps, holds, awaited) = (vec![], vec![], vec![]);
         Self { snapshot, creating: HashSet::new(), family, steps, holds, awaited }
@@ -37,23 +38,28 @@ impl<'a> Children<'a> {
     pub(super) fn plan(&mut self, desired: &'a Desired, verdict: &Verdict) -> Result<()> {
         let snapshot = self.snapshot;
         let live = snapshot.children.get(&desired.id);
-        let operations = match (snapshot.unknown.iter().find(|unknown| unknown.0 == desired.id.kind), live) {
-            (Some((_, ReadError::NotInstalled)), _) => vec![],
-            (Some((_, why)), _) => {
-                vec![Operation::Fail("create", ApiError::new(0, "Unavailable", why.to_string()))]
-            }
-            (None, None) => {
-                let create = self.create(desired);
-                self.awaited.extend((create.is_none() && !desired.independent).then_some(desired));
-                create.into_iter().collect()
-            }
-            // It comes back once it is gone, which the watch will tell.
-            (None, Some(live)) if live.meta.deleting => {
-                self.awaited.extend((!desired.independent).then_some(desired));
-                vec![]
-            }
-            (None, Some(live)) => self.converge(desired, verdict, live)?,
-        };
+        let operations =
+            match (snapshot.unknown.iter().find(|unknown| unknown.0 == desired.id.kind), live) {
+                (Some((_, ReadError::NotInstalled)), _) => vec![],
+                (Some((_, why)), _) => {
+                    vec![Operation::Fail(
+                        "create",
+                        ApiError::new(0, "Unavailable", why.to_string()),
+                    )]
+                }
+                (None, None) => {
+                    let create = self.create(desired);
+                    self.awaited
+                        .extend((create.is_none() && !desired.independent).then_some(desired));
+                    create.into_iter().collect()
+                }
+                // It comes back once it is gone, which the watch will tell.
+                (None, Some(live)) if live.meta.deleting => {
+                    self.awaited.extend((!desired.independent).then_some(desired));
+                    vec![]
+                }
+                (None, Some(live)) => self.converge(desired, verdict, live)?,
+            };
         // If the parent was just deleted with its dependents orphaned, a stale pass would make it
         // the child's owner again, and the garbage collector would then delete the child.
         let changes_owner = live.is_some_and(|live| {
@@ -65,7 +71,13 @@ impl<'a> Children<'a> {
                 self.creating.insert(desired.id.clone());
             }
             let (id, live, independent) = (desired.id.clone(), live.cloned(), desired.independent);
-            self.steps.push(Step { id, live, operation, independent, confirm: changes_owner || recreates });
+            self.steps.push(Step {
+                id,
+                live,
+                operation,
+                independent,
+                confirm: changes_owner || recreates,
+            });
         }
         Ok(())
     }
@@ -102,8 +114,8 @@ impl<'a> Children<'a> {
     /// The canary revision that a child should name. One that was there before the rollout names none.
     fn canary_revision(&self, live: Option<&Object>) -> Option<String> {
         let context = self.snapshot.context;
-        let revision =
-            live.map_or(Some(&*context.revision), |live| live.meta.tracking.canary_revision.as_deref());
+        let revision = live
+            .map_or(Some(&*context.revision), |live| live.meta.tracking.canary_revision.as_deref());
         revision.filter(|_| context.canary).map(String::from)
     }
 
@@ -148,7 +160,12 @@ impl<'a> Children<'a> {
 
     /// Removes what would delete the child against the plan, whatever becomes of its content. An
     /// apply may be refused, and cannot remove a reference that another manager wrote.
-    fn drop_unwanted_owners(&self, desired: &Desired, live: &Object, owner: &str) -> Result<Vec<Operation>> {
+    fn drop_unwanted_owners(
+        &self,
+        desired: &Desired,
+        live: &Object,
+        owner: &str,
+    ) -> Result<Vec<Operation>> {
         let unwanted = |uid: &str| uid != owner && self.family.contains(uid);
         let newly_retained = desired.lifetime == Lifetime::Retain
             && live.meta.tracking.lifetime != Lifetime::Retain
@@ -166,7 +183,8 @@ impl<'a> Children<'a> {
         let mut operations = self.drop_unwanted_owners(desired, live, owner)?;
         if live.meta.tracking.canary_revision.is_some() && !self.snapshot.context.canary {
             let annotations = json!({ tracking::TRIAL: null });
-            operations.push(Operation::Track(json!({ "metadata": { "annotations": annotations } })));
+            operations
+                .push(Operation::Track(json!({ "metadata": { "annotations": annotations } })));
         }
         let (tracking, body) = (&live.meta.tracking, || self.body(desired, Some(live), owner));
         if tracking.hash.as_deref() != Some(desired.hash()) || tracking.adopted_from.is_some() {
@@ -190,7 +208,9 @@ impl<'a> Children<'a> {
     fn owners(&self, desired: &Desired, metadata: &Value, owner: &str) -> Value {
         let uid = |reference: &Value| values::text(&reference["uid"]).to_owned();
         let mut owners = values::items(&metadata["ownerReferences"]).to_vec();
-        owners.retain(|reference| uid(reference) == owner || !self.family.contains(uid(reference).as_str()));
+        owners.retain(|reference| {
+            uid(reference) == owner || !self.family.contains(uid(reference).as_str())
+        });
         if !owners.iter().any(|reference| uid(reference) == owner)
             && let Some(wanted) = desired.owner_reference(self.snapshot, owner)
         {
@@ -205,7 +225,8 @@ impl<'a> Children<'a> {
     }
 
     fn ownership(&self, desired: &Desired, metadata: &Value, owner: &str) -> Value {
-        let mut ownership = desired::ownership_metadata(self.snapshot, &desired.id, desired.lifetime);
+        let mut ownership =
+            desired::ownership_metadata(self.snapshot, &desired.id, desired.lifetime);
         ownership["ownerReferences"] = self.owners(desired, metadata, owner);
         let revision = &metadata["annotations"][tracking::TRIAL];
         ownership["annotations"][tracking::TRIAL] =
@@ -219,7 +240,11 @@ impl<'a> Children<'a> {
         let ownership = self.ownership(desired, &metadata, owner);
         let mut updated = metadata.clone();
         json_patch::merge(&mut updated, &ownership);
-        Ok(if updated == metadata { vec![] } else { vec![Operation::Track(json!({ "metadata": ownership }))] })
+        Ok(if updated == metadata {
+            vec![]
+        } else {
+            vec![Operation::Track(json!({ "metadata": ownership }))]
+        })
     }
 
     fn update(

@@ -168,7 +168,11 @@ impl Desired {
 }
 
 /// A merge patch of metadata that marks an object as a planned child.
-pub(super) fn ownership_metadata(snapshot: &Snapshot, child: &ObjectId, lifetime: Lifetime) -> Value {
+pub(super) fn ownership_metadata(
+    snapshot: &Snapshot,
+    child: &ObjectId,
+    lifetime: Lifetime,
+) -> Value {
     json!({
         "labels": {
             tracking::MODULE: snapshot.context.module,

@@ -33,7 +33,11 @@ pub(super) fn find(
 /// The field manager that last wrote the object itself, other than ours.
 pub(super) fn last_writer(live: &Object, manager: &str) -> Option<String> {
     let entries = live.managed_fields();
-    newest(entries.iter().filter(|entry| entry["manager"] != manager && entry["subresource"] != "status"))
+    newest(
+        entries
+            .iter()
+            .filter(|entry| entry["manager"] != manager && entry["subresource"] != "status"),
+    )
 }
 
 fn newest<'a>(entries: impl Iterator<Item = &'a Value>) -> Option<String> {
@@ -72,7 +76,10 @@ struct Place<'a> {
 
 impl Place<'_> {
     fn drift(&self, path: Path) -> Option<Drift> {
-        Some(Drift { field: path.spell(), manager: newest(self.others.iter().map(|other| other.0)) })
+        Some(Drift {
+            field: path.spell(),
+            manager: newest(self.others.iter().map(|other| other.0)),
+        })
     }
 
     fn compare(&self, wanted: &Value, ours: FieldSet) -> Option<Drift> {

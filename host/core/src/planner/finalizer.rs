@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::prune::is_disposable;
-use super::{Operation, CheckedEntry, CheckedPlan, Removal, Snapshot, Step, name_some};
+use super::{CheckedEntry, CheckedPlan, Operation, Removal, Snapshot, Step, name_some};
 use crate::model::tracking::{self, Lifetime};
 use crate::model::{Context, Deletion, Event, Object, ObjectId};
 

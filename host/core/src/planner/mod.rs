@@ -25,7 +25,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 pub use changes::{Change, changes, restarts_pods};
-pub use check::{CheckedEntry, CheckedPlan, check};
+pub use check::{CheckedAction, CheckedEntry, CheckedPlan, check};
 pub use desired::Desired;
 pub use fields::FieldSet;
 pub use finalizer::finalizer_patch;
@@ -116,6 +116,8 @@ pub enum Operation {
     Finalizer {
         present: bool,
     },
+    /// An action. The step's object is its first Pod, or else the parent.
+    Act(CheckedAction),
     /// A write that cannot be sent, and its verb.
     Fail(&'static str, ApiError),
 }
@@ -169,6 +171,7 @@ impl Step {
             Operation::Recreate { .. } => "recreate",
             Operation::Patch(_) | Operation::Track(_) => "patch",
             Operation::Delete { .. } => "delete",
+            Operation::Act(_) => "act",
             Operation::Checkpoint(_) => "status",
             Operation::Finalizer { .. } => "finalizer",
         }
@@ -177,6 +180,18 @@ impl Step {
     /// Whether the live object does not survive this step.
     pub fn destroys(&self) -> bool {
         matches!(self.operation, Operation::Delete { .. } | Operation::Recreate { .. })
+    }
+
+    pub fn action(&self) -> Option<&CheckedAction> {
+        match &self.operation {
+            Operation::Act(action) => Some(action),
+            _ => None,
+        }
+    }
+
+    /// Whether data may not survive this step: it destroys its object, or is a destructive action.
+    pub fn is_destructive(&self) -> bool {
+        self.destroys() || self.action().is_some_and(|action| action.destructive)
     }
 
     /// Why this step is needed, for people.
@@ -196,6 +211,7 @@ impl Step {
             Operation::Checkpoint(_) => "the module stores a checkpoint".into(),
             Operation::Finalizer { present: true } => "the parent needs cleaning up after".into(),
             Operation::Finalizer { present: false } => "clean-up is complete".into(),
+            Operation::Act(action) => format!("the module runs {}", action.call),
             Operation::Fail(_, error) => error.message.clone(),
         }
     }

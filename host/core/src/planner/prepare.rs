@@ -38,7 +38,9 @@ pub(super) fn fold(context: &Context, live: &Object, body: &Value) -> Option<Vec
     let former: Vec<&str> = former.filter(|_| !live.id.kind.is_protected()).collect();
     let folds = |entry: &Value| {
         let of = |manager: &str, operation| fields::is_entry(entry, manager, operation);
-        let theirs = former.iter().any(|manager| *manager != ours && (of(manager, "Update") || of(manager, "Apply")));
+        let theirs = former
+            .iter()
+            .any(|manager| *manager != ours && (of(manager, "Update") || of(manager, "Apply")));
         entry["apiVersion"] == *api_version && (of(&ours, "Update") || theirs)
     };
     let (folded, mut entries): (Vec<_>, Vec<_>) =
@@ -47,7 +49,8 @@ pub(super) fn fold(context: &Context, live: &Object, body: &Value) -> Option<Vec
     // no one, so that the apply gets ours back and removes none of the rest.
     let before = entries.len();
     entries.retain(|entry| {
-        let labels = FieldSet::of(entry).and_then(|fields| fields.field("metadata")?.field("labels"));
+        let labels =
+            FieldSet::of(entry).and_then(|fields| fields.field("metadata")?.field("labels"));
         entry["manager"] == ours
             || entry["operation"] != "Update"
             || labels.is_none_or(|labels| labels.field(tracking::MODULE).is_none())
@@ -82,7 +85,8 @@ fn restore_names(path: &str, wanted: &Value, live: &Value, operations: &mut Vec<
             continue;
         }
         let (wanted, live) = (values::items(wanted), values::items(&live[key]));
-        let lacks = |list: &[Value], item: &Value| list.iter().all(|other| other["name"] != item["name"]);
+        let lacks =
+            |list: &[Value], item: &Value| list.iter().all(|other| other["name"] != item["name"]);
         let mut strangers: Vec<_> =
             (0..live.len()).filter(|at| lacks(wanted, &live[*at])).collect();
         for missing in wanted.iter().filter(|container| lacks(live, container)) {
@@ -165,7 +169,8 @@ fn descend<'a>(
         path = values::pointer_to(&path, segment);
         if let Value::Array(items) = live {
             live = items.get(segment.parse::<usize>().ok()?)?;
-            wanted = values::items(wanted).iter().find(|item| item.get("name") == live.get("name"))?;
+            wanted =
+                values::items(wanted).iter().find(|item| item.get("name") == live.get("name"))?;
         } else {
             (wanted, live) = (wanted.get(segment)?, live.get(segment)?);
         }
@@ -207,9 +212,9 @@ pub fn without_emptied_maps(live: &Object, body: &Value) -> Option<Value> {
 pub fn stored_null(stored: &Object, body: &Value) -> bool {
     fn any(wanted: &Value, stored: &Value) -> bool {
         wanted.as_object().into_iter().flatten().any(|(key, wanted)| {
-            stored
-                .get(key)
-                .is_some_and(|stored| (stored.is_null() && wanted.is_object()) || any(wanted, stored))
+            stored.get(key).is_some_and(|stored| {
+                (stored.is_null() && wanted.is_object()) || any(wanted, stored)
+            })
         })
     }
     stored.json().contains("null") && stored.to_value().is_ok_and(|stored| any(body, &stored))

@@ -57,7 +57,7 @@ pub fn not_ready<'a>(parts: impl Iterator<Item = &'a Value>, failure: &Failure) 
     let claim = last("Ready").or(last("Available")).filter(|claim| claim["status"] == "True")?;
     let mut condition = (*claim).clone();
     condition["status"] = "False".into();
-    condition["reason"] = "WriteFailed".into();
+    condition["reason"] = if failure.verb == "act" { "ActionFailed" } else { "WriteFailed" }.into();
     condition["message"] = text::line(&failure.to_string(), 900).into();
     Some(serde_json::json!({ "conditions": [condition] }))
 }

@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use super::child::Children;
 use super::{
-    Operation, CheckedEntry, CheckedPlan, Desired, Removal, Snapshot, Step, finalizer, prune,
+    CheckedAction, CheckedEntry, CheckedPlan, Desired, Operation, Removal, Snapshot, Step,
+    finalizer, prune,
 };
 use crate::model::json as values;
 use crate::model::{ApiError, Event, Hook, Object, ObjectId, Outcome};
@@ -23,7 +24,7 @@ pub fn plan(
     if snapshot.hook == Hook::Reconcile {
         children.steps.extend(finalizer::add(snapshot, checked));
     }
-    let mut deletion_held = false;
+    let (mut deletion_held, mut action_held) = (false, false);
     for wanted in &checked.entries {
         match wanted {
             CheckedEntry::Child(desired, verdict) => children.plan(desired, verdict)?,
@@ -52,15 +53,27 @@ pub fn plan(
                     children.steps.push(Step { independent: *independent, ..step });
                 }
             }
+            CheckedEntry::Act(action) => {
+                let awaited = children.awaited.first().filter(|_| !snapshot.orphaning);
+                if let Some(awaited) = awaited.filter(|_| action.destructive || deletion_held) {
+                    let why = format!("{} waits until {} exists again", action.call, awaited.id);
+                    children.holds.push(Event::warning("Held", why));
+                    action_held = true;
+                    break;
+                }
+                children.steps.push(act(snapshot, action));
+            }
             // It would record a deletion that has not happened.
             CheckedEntry::Checkpoint(_) if deletion_held => {}
             CheckedEntry::Checkpoint(status) => {
-                children.steps.push(Step::on(snapshot.parent, Operation::Checkpoint(status.clone())));
+                children
+                    .steps
+                    .push(Step::on(snapshot.parent, Operation::Checkpoint(status.clone())));
             }
         }
     }
     let Children { mut steps, holds: mut events, awaited, .. } = children;
-    let (named, done) = (checked.named(), *outcome == Outcome::Done);
+    let (named, done) = (checked.named(), *outcome == Outcome::Done && !action_held);
     match snapshot.hook {
         Hook::Reconcile => {
             let patches = prune::annotate_unplanned(snapshot, &named, &steps);
@@ -76,9 +89,19 @@ pub fn plan(
         Hook::Finalize => {}
     }
     if snapshot.orphaning {
-        steps.retain(|step| !step.destroys());
+        steps.retain(|step| !step.is_destructive());
     }
     Ok((steps, events))
+}
+
+fn act(snapshot: &Snapshot, action: &CheckedAction) -> Step {
+    Step {
+        id: action.call.first_pod().unwrap_or_else(|| snapshot.parent.id.clone()),
+        live: None,
+        operation: Operation::Act(action.clone()),
+        independent: action.independent,
+        confirm: action.destructive,
+    }
 }
 
 /// Whether the deletion of `target` must wait until a child that the plan applied earlier exists.

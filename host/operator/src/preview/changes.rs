@@ -47,8 +47,10 @@ pub fn between(
         let mut changes = planner::changes(context, step);
         let due = due_anyway.get(&(&step.id, step.verb()));
         changes.retain(|change| due.is_none_or(|due| !due.contains(change)));
-        let is_update =
-            matches!(step.operation, Operation::Apply { .. } | Operation::Update { .. } | Operation::Patch(_));
+        let is_update = matches!(
+            step.operation,
+            Operation::Apply { .. } | Operation::Update { .. } | Operation::Patch(_)
+        );
         match step.operation {
             Operation::Track(_) => {}
             _ if changes.is_empty() && (is_update || due.is_some()) => {}

@@ -34,7 +34,9 @@ impl Impact {
     /// Only the deletions and the failure, which are quick to find.
     pub fn risks(decision: &Decision) -> Self {
         let conflict = decision.steps.iter().find_map(|step| match &step.operation {
-            Operation::Fail(_, error) => Some(Failure::new(&step.id, step.verb(), error).to_string()),
+            Operation::Fail(_, error) => {
+                Some(Failure::new(&step.id, step.verb(), error).to_string())
+            }
             _ => None,
         });
         let destroyed = decision.steps.iter().filter(|step| step.destroys());

@@ -3,7 +3,7 @@
 
 use kubegraft_core::model::{Context, json as values};
 use kubegraft_core::pass::Decision;
-use kubegraft_core::planner::{Operation, CheckedEntry};
+use kubegraft_core::planner::{CheckedEntry, Operation};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

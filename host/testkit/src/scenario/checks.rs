@@ -115,7 +115,9 @@ pub(super) fn deterministic(world: &World, trace: &Trace) -> Result<()> {
 }
 
 fn pruned(steps: &[Step]) -> impl Iterator<Item = &Step> {
-    steps.iter().filter(|step| matches!(step.operation, Operation::Delete { why: Removal::Pruned, .. }))
+    steps
+        .iter()
+        .filter(|step| matches!(step.operation, Operation::Delete { why: Removal::Pruned, .. }))
 }
 
 /// No child is pruned unless the scenario says so, nor because a read had no answer.

@@ -174,8 +174,9 @@ fn events(trace: &Trace, expected: &Document) -> Result<()> {
 
 fn writes(world: &World, trace: &Trace, expected: &[String]) -> Result<()> {
     let steps = trace.reports.iter().flat_map(|report| &report.written);
-    let steps = steps
-        .filter(|step| !matches!(step.operation, Operation::Checkpoint(_) | Operation::Finalizer { .. }));
+    let steps = steps.filter(|step| {
+        !matches!(step.operation, Operation::Checkpoint(_) | Operation::Finalizer { .. })
+    });
     let mut patterns = vec![];
     for line in expected {
         let (verb, name) =

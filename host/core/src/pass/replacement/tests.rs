@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{Replacements, usage};
-use crate::model::{ApiError, Kind, ListQuery, Object, ObjectId, Write, Writer};
+use crate::model::{ApiError, Kind, Object, ObjectId, Write, Writer};
 
 /// A namespace with one old object, whose API server gives one answer to every dry run.
 struct Namespace {
@@ -16,10 +16,6 @@ struct Namespace {
 }
 
 impl Writer for Namespace {
-    fn refresh(&self, _: &Arc<Kind>, _: &ListQuery) -> Result<Vec<Arc<Object>>, ApiError> {
-        unreachable!("the check of a replacement leaves the caches alone")
-    }
-
     fn fetch(&self, _: &ObjectId) -> Result<Option<Arc<Object>>, ApiError> {
         Ok(Some(self.old.clone()))
     }
