@@ -1,11 +1,11 @@
 //! What a module is allowed to do: what `load` shows, asks consent for and stores.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
 use k8s_openapi::api::rbac::v1::PolicyRule;
-use kubegraft_core::model::Manifest;
+use kubegraft_core::model::{CallGrant, CallGrants, Calls, Manifest};
 
+use crate::calls::CallsSpec;
 use crate::rbac::{self, Permission};
 
 /// One thing that a module may do, and that needs the consent of whoever loads the module.
@@ -13,12 +13,22 @@ use crate::rbac::{self, Permission};
 pub enum Grant {
     /// A request to the API server. It is stored as a rule of a Role or ClusterRole.
     Rbac(Permission),
+    /// A call, or something that calls may reach. It is stored in the spec, and the host enforces it.
+    Call(CallGrant),
 }
 
 impl Grant {
     fn permission(&self) -> Option<&Permission> {
         match self {
             Self::Rbac(permission) => Some(permission),
+            Self::Call(_) => None,
+        }
+    }
+
+    fn call(&self) -> Option<&CallGrant> {
+        match self {
+            Self::Rbac(_) => None,
+            Self::Call(grant) => Some(grant),
         }
     }
 
@@ -27,6 +37,7 @@ impl Grant {
         held.0.contains(self)
             || match self {
                 Self::Rbac(permission) => held.0.contains(&Self::Rbac(permission.cluster_wide())),
+                Self::Call(_) => false,
             }
     }
 }
@@ -38,7 +49,30 @@ pub struct Grants(BTreeSet<Grant>);
 impl Grants {
     /// What a module needs to work in these namespaces. An empty list stands for all namespaces.
     pub fn needed(manifest: &Manifest, namespaces: &[String]) -> Self {
-        Self(rbac::needed(manifest, namespaces).into_iter().map(Grant::Rbac).collect())
+        let permissions = rbac::needed(manifest, namespaces).into_iter().map(Grant::Rbac);
+        let calls = CallGrants::needed(&manifest.calls).0.into_iter().map(Grant::Call);
+        Self(permissions.chain(calls).collect())
+    }
+
+    /// What a spec grants of the things that a manifest can ask for.
+    pub fn stored_in(spec: &CallsSpec) -> Self {
+        let grants = spec.grants().0.into_iter();
+        let asked = grants.filter(|grant| !matches!(grant, CallGrant::AllowedHost(_)));
+        Self(asked.map(Grant::Call).collect())
+    }
+
+    /// Makes a spec grant exactly these calls.
+    pub fn store_in(&self, spec: &mut CallsSpec) {
+        spec.set(self.calls());
+    }
+
+    /// The grants that the host enforces.
+    pub fn calls(&self) -> impl Iterator<Item = &CallGrant> {
+        self.iter().filter_map(Grant::call)
+    }
+
+    pub fn only_calls(&self) -> Self {
+        Self(self.calls().cloned().map(Grant::Call).collect())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -113,11 +147,9 @@ impl Grants {
         }
         verbs
     }
-}
 
-/// One indented line for each resource and namespace.
-impl fmt::Display for Grants {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    /// One indented line for each resource and namespace, and for each grant of `declared` calls.
+    pub fn describe(&self, declared: &Calls) -> String {
         let mut rows = vec![];
         for ((namespace, group, resource), verbs) in self.verbs_by_resource() {
             let (plural, subresource) =
@@ -127,10 +159,19 @@ impl fmt::Display for Grants {
             rows.push((format!("{plural}{dot}{group}{subresource}"), verbs.join(", "), scope));
         }
         let width = rows.iter().map(|(resource, ..)| resource.len()).max().unwrap_or(0);
+        let mut lines = vec![];
         for (resource, verbs, scope) in rows {
-            writeln!(f, "  {resource:width$}  {verbs} ({scope})")?;
+            let is_stream = ["pods/portforward", "pods/exec"].contains(&&*resource);
+            let extent = if is_stream { ", which RBAC cannot limit to some pods" } else { "" };
+            lines.push(format!("  {resource:width$}  {verbs} ({scope}){extent}\n"));
         }
-        Ok(())
+        for grant in self.calls() {
+            let about = grant.call().and_then(|name| declared.description(name));
+            let about = about.filter(|about| !about.is_empty());
+            let about = about.map(|about| format!(": {}", about.replace('\n', " ")));
+            lines.push(format!("  {grant}{}\n", about.unwrap_or_default()));
+        }
+        lines.concat()
     }
 }
 
@@ -154,7 +195,7 @@ mod tests {
     fn grants_are_stored_as_the_rules_that_they_were_read_from() {
         let grants = granted(Some("shop"), pod_rule());
         assert_eq!(json!(grants.rules()[&Some("shop")]), json!([pod_rule()]));
-        assert_eq!(grants.to_string(), "  pods  get, list (in shop)\n");
+        assert_eq!(grants.describe(&Calls::default()), "  pods  get, list (in shop)\n");
     }
 
     #[test]

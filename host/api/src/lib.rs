@@ -2,6 +2,7 @@
 //!
 //! The doc comments on the fields of the spec and the status are what `kubectl explain` shows.
 
+mod calls;
 mod crd;
 mod grant;
 mod policy_module;
@@ -14,6 +15,7 @@ mod step;
 
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 
+pub use calls::CallsSpec;
 pub use grant::{Grant, Grants};
 pub use policy_module::{
     DEFAULT_CLASS, RELEASE_FINALIZER, RETRY_ANNOTATION, ROLLBACK_ANNOTATION, id, kind,

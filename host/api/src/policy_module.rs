@@ -98,6 +98,7 @@ impl PolicyModule {
             module: self.name().into(),
             settings: settings::resolve(manifest, settings)?.to_string().into(),
             namespaces: spec.namespaces.clone(),
+            call_grants: spec.calls.grants().in_force_for(&manifest.calls).into(),
             adopt: Adopt { unowned: spec.adopt.unowned, managers: spec.adopt.managers.clone() },
             limits: Limits {
                 time: time.unwrap_or(default.time),

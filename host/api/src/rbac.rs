@@ -95,6 +95,15 @@ pub(crate) fn needed(manifest: &Manifest, granted: &[String]) -> BTreeSet<Permis
         add(&read.kind, &read.namespaces, "/eviction", &[("create", read.evict)]);
     }
 
+    // A WebSocket is a GET, and since Kubernetes 1.35 it needs the right to create as well.
+    let owned = manifest.owns.iter().map(|owned| (&owned.kind, &owned.namespaces));
+    let seen = owned.chain(manifest.reads.iter().map(|read| (&read.kind, &read.namespaces)));
+    for (pods, declared) in seen.filter(|(kind, _)| kind.is_pod()) {
+        let (forwards, execs) = (!manifest.calls.ports.is_empty(), !manifest.calls.exec.is_empty());
+        add(pods, declared, "/portforward", &[("get", forwards), ("create", forwards)]);
+        add(pods, declared, "/exec", &[("get", execs), ("create", execs)]);
+    }
+
     // Whether a replacement will fit depends on the namespace's quotas and default limits.
     let owned = manifest.owns.iter().filter(|owned| owned.replace || owned.custom_diff);
     let read = manifest.reads.iter().filter(|read| read.replace);

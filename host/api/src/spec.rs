@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::calls::CallsSpec;
 use crate::schema::{DNS_LABEL, any_object, is_default};
 use crate::source::Source;
 use crate::status::PolicyModuleStatus;
@@ -45,6 +46,9 @@ pub struct PolicyModuleSpec {
     /// Which existing objects the module may take over, beyond those that name the parent as owner.
     #[serde(default, skip_serializing_if = "is_default")]
     pub adopt: AdoptSpec,
+    /// The calls that the module may make, and what they may reach. `kubegraft load` fills this in.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub calls: CallsSpec,
     /// What the module may use.
     #[serde(default, skip_serializing_if = "is_default")]
     pub limits: LimitsSpec,

@@ -186,7 +186,7 @@ pub enum Phase {
 pub struct Preview {
     /// Parents examined.
     pub parents: u32,
-    /// Parents with at least one write to a child.
+    /// Parents with at least one write to a child, or an action.
     pub changed: u32,
     /// Objects that would be created.
     pub creates: u32,
@@ -198,6 +198,12 @@ pub struct Preview {
     pub restarts: u32,
     /// Parents whose pass would fail.
     pub failures: u32,
+    /// Actions that would be sent to the application.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub actions: u32,
+    /// Parents with a query that had no answer, so that the rest may not show all that would happen.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub not_previewed: u32,
 }
 
 impl fmt::Display for Preview {
@@ -213,7 +219,14 @@ impl fmt::Display for Preview {
             count(self.deletes, "delete"),
             count(self.restarts, "workload"),
             count(self.failures, "failure")
-        )
+        )?;
+        if self.actions > 0 {
+            write!(f, ", {}", count(self.actions, "action"))?;
+        }
+        if self.not_previewed > 0 {
+            write!(f, "; {} not previewed", count(self.not_previewed, "parent"))?;
+        }
+        Ok(())
     }
 }
 

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{Method, Request, Response, header};
+use http::{Method, Request, Response, StatusCode, header, request};
+use hyper::upgrade::Upgraded;
+use hyper_util::rt::TokioIo;
 use k8s_openapi::api::authorization::v1::{ResourceAttributes, SelfSubjectAccessReview};
 use kube::client::Body;
 use kubegraft_core::model::json::{encode, items, yaml_safe};
@@ -13,6 +15,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::handshake::client::generate_key;
+use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 
 use crate::fence::Fence;
 use crate::request::{Query, as_manager, collection, group_version, path};
@@ -22,6 +27,8 @@ const DEADLINE: Duration = Duration::from_secs(30);
 /// How often a request is sent while the API server answers 429.
 const THROTTLED_TRIES: u32 = 4;
 const PAGE_SIZE: &str = "250";
+
+pub(super) type WebSocket = WebSocketStream<TokioIo<Upgraded>>;
 
 #[derive(Clone)]
 pub struct Client {
@@ -82,8 +89,43 @@ impl Client {
         Self { kube: self.unimpersonated.clone(), user: Some(user.into()), ..self.clone() }
     }
 
+    pub fn fence(&self) -> Option<&Arc<Fence>> {
+        self.fence.as_ref()
+    }
+
     pub fn default_namespace(&self) -> &str {
         self.kube.default_namespace()
+    }
+
+    /// The start of every request, which says who makes it.
+    fn request(&self, method: &Method, url: &str) -> request::Builder {
+        let request = Request::builder()
+            .method(method)
+            .uri(url)
+            .header(header::USER_AGENT, concat!("kubegraft/", env!("CARGO_PKG_VERSION")));
+        self.user.iter().fold(request, |request, user| request.header("Impersonate-User", &**user))
+    }
+
+    /// Opens a WebSocket with one of these subprotocols. It is a GET, so the fence does not cover it.
+    pub(super) async fn upgrade(&self, url: &str, protocols: &str) -> Result<WebSocket, ApiError> {
+        let request = self
+            .request(&Method::GET, url)
+            .header(header::CONNECTION, "Upgrade")
+            .header(header::UPGRADE, "websocket")
+            .header(header::SEC_WEBSOCKET_VERSION, "13")
+            .header(header::SEC_WEBSOCKET_KEY, generate_key())
+            .header(header::SEC_WEBSOCKET_PROTOCOL, protocols);
+        let request = request.body(Body::empty()).map_err(|why| no_answer(&why))?;
+        let response = self.within_deadline(self.kube.send(request)).await?;
+        if response.status() != StatusCode::SWITCHING_PROTOCOLS {
+            let code = response.status().as_u16();
+            let body = self.within_deadline(response.into_body().collect_bytes()).await?;
+            return Err(status_error(code, &body));
+        }
+        let stream = hyper::upgrade::on(response).await.map_err(|why| no_answer(&why))?;
+        let config = WebSocketConfig::default().read_buffer_size(16 << 10);
+        let config = config.max_message_size(Some(1 << 20)).max_frame_size(Some(1 << 20));
+        Ok(WebSocketStream::from_raw_socket(TokioIo::new(stream), Role::Client, Some(config)).await)
     }
 
     /// Sends a request and waits for the headers of a successful response. The body streams.
@@ -96,14 +138,7 @@ impl Client {
     ) -> Result<Response<Body>, ApiError> {
         let mut tries = 0;
         loop {
-            let mut request = Request::builder()
-                .method(&method)
-                .uri(url)
-                .header(header::USER_AGENT, concat!("kubegraft/", env!("CARGO_PKG_VERSION")))
-                .header(&media.0, media.1);
-            if let Some(user) = &self.user {
-                request = request.header("Impersonate-User", &**user);
-            }
+            let request = self.request(&method, url).header(&media.0, media.1);
             let request = request.body(Body::from(body.clone())).map_err(|why| no_answer(&why))?;
             let response = match self.fence.as_ref().filter(|_| method != Method::GET) {
                 Some(fence) => self.send_fenced(fence, request).await?,

@@ -1,13 +1,13 @@
 //! Writes Events, leaving out those that the previous pass has already written.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Instant;
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{self as corev1, EventSource, ObjectReference};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
-use kubegraft_core::model::json::sha256;
-use kubegraft_core::model::{ApiError, Event, Kind, Object, ObjectId, text};
+use kubegraft_core::model::json::{encode, sha256};
+use kubegraft_core::model::{ApiError, Event, Kind, LastPass, Object, ObjectId, text};
 use serde_json::json;
 
 use crate::client::{Client, Patch};
@@ -15,6 +15,7 @@ use crate::client::{Client, Patch};
 /// Each object has a token bucket of this size, as in client-go's spam filter.
 const BURST: f64 = 25.0;
 const SECONDS_PER_EVENT: f64 = 5.0;
+const MAX_ANNOTATION_BYTES: usize = 32 << 10;
 
 /// The events of one object.
 #[derive(Default)]
@@ -27,13 +28,14 @@ pub struct EventLog {
 
 impl EventLog {
     /// Writes the events that the last batch did not have. A failure is logged, and the next batch
-    /// tries again.
+    /// tries again. New warnings carry `last_pass`, if there is one.
     pub async fn publish(
         &mut self,
         client: &Client,
         source: &str,
         about: &Object,
         events: &[Event],
+        last_pass: Option<&LastPass>,
     ) {
         let (last, mut written) = (self.last.take(), HashSet::new());
         for event in events {
@@ -41,7 +43,9 @@ impl EventLog {
             if written.contains(&name) || last.as_ref().is_some_and(|last| last.contains(&name)) {
                 written.insert(name);
             } else if self.take_token() {
-                match write(client, source, about, event, &name, last.is_some()).await {
+                let mut new = new_event(source, about, event, &name, Time(Timestamp::now()));
+                new.metadata.annotations = last_pass.filter(|_| event.warning).and_then(annotations);
+                match write(client, about, &name, &new, last.is_some()).await {
                     Ok(()) => _ = written.insert(name),
                     Err(why) => tracing::debug!("cannot write an event for {}: {why}", about.id),
                 }
@@ -71,23 +75,28 @@ fn name(about: &Object, source: &str, event: &Event) -> String {
     )
 }
 
+fn annotations(last_pass: &LastPass) -> Option<BTreeMap<String, String>> {
+    let json = Some(encode(last_pass)).filter(|json| json.len() <= MAX_ANNOTATION_BYTES)?;
+    Some([(LastPass::ANNOTATION.into(), json)].into())
+}
+
 /// Creates the Event. If it exists already, this counts it again only when it has `recurred`.
 async fn write(
     client: &Client,
-    source: &str,
     about: &Object,
-    event: &Event,
     name: &str,
+    new: &corev1::Event,
     recurred: bool,
 ) -> Result<(), ApiError> {
     let namespace = about.id.key.namespace().unwrap_or("default");
     let id = ObjectId::new(&Kind::namespaced("v1", "Event", "events"), namespace, name);
-    let now = Time(Timestamp::now());
     match client.get_as::<corev1::Event>(&id).await? {
-        None => client.create(&id, &new_event(source, about, event, name, now)).await.map(drop),
+        None => client.create(&id, new).await.map(drop),
         Some(earlier) if recurred => {
             let count = earlier.count.unwrap_or(1).saturating_add(1);
-            let patch = json!({ "count": count, "lastTimestamp": now });
+            let metadata = json!({ "annotations": new.metadata.annotations });
+            let patch =
+                json!({ "metadata": metadata, "count": count, "lastTimestamp": new.last_timestamp });
             client.patch(&id, "", Patch::Merge, "kubegraft", &patch).await.map(drop)
         }
         Some(_) => Ok(()),

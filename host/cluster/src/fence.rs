@@ -70,6 +70,18 @@ impl Fence {
         _ = self.window.subscribe().wait_for(Option::is_none).await;
     }
 
+    /// Waits until the fence is not open, whether or not a renewal then opens it again.
+    pub async fn until_lapsed(&self) {
+        let mut changes = self.window.subscribe();
+        loop {
+            let window = *changes.borrow_and_update();
+            let Some(left) = window.and_then(|window| window.start_by.checked_sub(uptime())) else {
+                return;
+            };
+            _ = tokio::time::timeout(left, changes.changed()).await;
+        }
+    }
+
     /// Waits until the fence is shut and every write that it let through has ended.
     pub async fn until_drained(&self) {
         self.in_flight.wait().await;

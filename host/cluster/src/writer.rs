@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use http::Method;
-use kubegraft_core::model::{ApiError, Kind, ListQuery, Object, ObjectId, Write, Writer, tracking};
+use kubegraft_core::model::{ApiError, Kind, Object, ObjectId, Write, Writer, tracking};
 use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
@@ -229,25 +229,6 @@ impl Writer for ClusterWriter {
     fn list(&self, kind: &Arc<Kind>, namespace: &str) -> Result<Vec<Arc<Object>>, ApiError> {
         let query = Query { namespace: Some(namespace.into()), ..Query::default() };
         self.runtime.block_on(self.cache.client.list(kind, &query))
-    }
-
-    fn refresh(&self, kind: &Arc<Kind>, query: &ListQuery) -> Result<Vec<Arc<Object>>, ApiError> {
-        let query = Query {
-            namespace: query.namespace.as_deref().map(String::from),
-            name: query.name.as_deref().map(String::from),
-            labels: query.labels.clone(),
-            metadata_only: query.metadata_only,
-        };
-        let objects = self.runtime.block_on(self.cache.client.list(kind, &query))?;
-        for object in &objects {
-            for watch in self.cache.watches_of(&object.id) {
-                // A watch of whole objects must not take one that has only its metadata.
-                if !query.metadata_only || watch.spec().query.metadata_only {
-                    watch.record_response(&object.id.key, Some(object));
-                }
-            }
-        }
-        Ok(objects)
     }
 
     /// A dry run notices neither a cluster IP that is taken nor a node port outside the range, and

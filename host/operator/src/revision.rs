@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kubegraft_api::Revision;
 use kubegraft_cluster::{Cache, Informers};
 use kubegraft_core::model::{
-    Context, Guest, Hook, Instance, Limits, Manifest, Outcome, Plan, Trap, Verdict, World,
+    Caller, Context, Guest, Hook, Instance, Limits, Manifest, Outcome, Plan, Trap, Verdict, World,
 };
 use kubegraft_core::pass::Pass;
 use kubegraft_sandbox::Module;
@@ -28,6 +28,7 @@ impl Loaded {
         code: Arc<Module>,
         context: Context,
         cache: &Arc<Cache>,
+        caller: Arc<dyn Caller>,
     ) -> Self {
         let context =
             Arc::new(Context { revision: revision.id.clone(), approved: true, ..context });
@@ -36,7 +37,8 @@ impl Loaded {
         let permits = Arc::new(Semaphore::new(cores.clamp(3, 8)));
         let guest =
             Arc::new(LimitedGuest { code: code.clone(), permits, runtime: Handle::current() });
-        Self { revision, code, pass: Pass { context, guest, reader: informers.clone() }, informers }
+        let pass = Pass { context, guest, reader: informers.clone(), caller };
+        Self { revision, code, pass, informers }
     }
 
     pub fn id(&self) -> &str {

@@ -1,5 +1,7 @@
-//! What one pass may use. `docs/limits.md` states these figures for users.
+//! What one pass or call may use. `docs/limits.md` states these figures for users.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use kubegraft_core::model::Limits;
@@ -15,6 +17,11 @@ pub(super) const MAX_INSTANCES: u32 = 200;
 pub(super) const MAX_TABLES: u32 = 32;
 pub(super) const MAX_MEMORIES: u32 = 8;
 pub(super) const MAX_TABLE_ELEMENTS: usize = 1 << 16;
+/// How far each driver's memory may grow whatever the others do, so that a target which floods one
+/// driver fails no other.
+const OWN_GROWTH_BYTES: usize = 2 << 20;
+/// How much further all of a module's running drivers may grow together.
+const SHARED_GROWTH_BYTES: usize = 512 << 20;
 
 #[derive(Clone, Copy)]
 pub(super) enum Quota {
@@ -47,6 +54,38 @@ pub(super) struct Budget {
     started: Duration,
     memory: usize,
     used: [usize; 7],
+    share: Option<Share>,
+}
+
+/// One driver's part of the memory that a module's drivers have in common.
+struct Share {
+    taken_by_all: Arc<AtomicUsize>,
+    grown: usize,
+}
+
+impl Share {
+    fn taken(&self) -> usize {
+        self.grown.saturating_sub(OWN_GROWTH_BYTES)
+    }
+
+    fn grow(&mut self, bytes: usize) -> Result<()> {
+        let before = self.taken();
+        self.grown += bytes;
+        let more = self.taken() - before;
+        let total = self.taken_by_all.fetch_add(more, Ordering::Relaxed) + more;
+        ensure!(
+            more == 0 || total <= SHARED_GROWTH_BYTES,
+            "the module's drivers together exceeded their memory limit of {} MiB",
+            SHARED_GROWTH_BYTES >> 20
+        );
+        Ok(())
+    }
+}
+
+impl Drop for Share {
+    fn drop(&mut self) {
+        self.taken_by_all.fetch_sub(self.taken(), Ordering::Relaxed);
+    }
 }
 
 /// Time is measured on the processor, so a busy machine does not make a sound module fail.
@@ -56,7 +95,17 @@ fn thread_time() -> Duration {
 
 impl Budget {
     pub(super) fn new(limits: Limits) -> Self {
-        Self { limits, started: thread_time(), memory: 0, used: [0; 7] }
+        Self { limits, started: thread_time(), memory: 0, used: [0; 7], share: None }
+    }
+
+    /// The budget of a driver. `taken_by_all` counts the memory of its module's drivers.
+    pub(super) fn shared(limits: Limits, taken_by_all: Arc<AtomicUsize>) -> Self {
+        Self { share: Some(Share { taken_by_all, grown: 0 }), ..Self::new(limits) }
+    }
+
+    /// The bytes of all memories and tables.
+    pub(super) fn memory(&self) -> usize {
+        self.memory
     }
 
     pub(super) fn check_time(&self) -> Result<()> {
@@ -113,7 +162,12 @@ impl Budget {
 
 impl ResourceLimiter for Budget {
     fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> Result<bool> {
-        self.grow(desired - current)
+        self.grow(desired - current)?;
+        // A memory's first size is the same for every instance, and limits how many run at once.
+        if let Some(share) = self.share.as_mut().filter(|_| current > 0) {
+            share.grow(desired - current)?;
+        }
+        Ok(true)
     }
 
     fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> Result<bool> {
@@ -134,5 +188,25 @@ impl ResourceLimiter for Budget {
 
     fn memories(&self) -> usize {
         MAX_MEMORIES as usize
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn drivers_that_use_up_the_shared_memory_leave_each_other_driver_its_own() {
+        let (taken, page) = (Arc::new(AtomicUsize::new(0)), 1 << 16);
+        let grow = |bytes: usize| {
+            let mut budget = Budget::shared(Limits::default(), taken.clone());
+            budget.memory_growing(page, page + bytes, None).map(|_| budget)
+        };
+        let flooded = [grow(200 << 20).unwrap(), grow(200 << 20).unwrap()];
+        assert!(grow(200 << 20).err().unwrap().to_string().contains("together"));
+        let rest = grow(118 << 20).unwrap();
+        assert!(grow(OWN_GROWTH_BYTES).is_ok() && grow(OWN_GROWTH_BYTES + page).is_err());
+        drop((flooded, rest));
+        assert_eq!(taken.load(Ordering::Relaxed), 0);
     }
 }

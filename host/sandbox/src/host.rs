@@ -1,25 +1,23 @@
-//! The host's side of `wit/policy.wit`.
+//! The host's side of the `host` interface, which a pass uses.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use kubegraft_core::model::{ActionResult, CallRequest};
 use kubegraft_core::model::{self, Deletion, Entry, Level, Object, ReadError, Verdict, World};
 use wasmtime::component::Resource;
 use wasmtime::{Result, bail, format_err};
 
+use crate::bindings::{types, wit};
 use crate::budget::Quota;
 use crate::store_data::{MAX_LINE_BYTES, StoreData, truncate};
-
-wasmtime::component::bindgen!({ world: "full-policy", path: "wit", imports: { default: trappable } });
-
-pub(super) use kubegraft::policy::{host as wit, types};
 
 /// The handle of the deletion within a `recreate` verdict. Others are indices of plan entries.
 const RECREATION: u32 = u32::MAX;
 
 impl StoreData {
     fn world(&self) -> Result<&dyn World> {
-        self.world.as_deref().ok_or_else(|| format_err!("`describe` has no pass to read"))
+        self.world.as_deref().ok_or_else(|| format_err!("only a hook that is given a pass can read one"))
     }
 
     fn read(
@@ -40,6 +38,22 @@ impl StoreData {
             Err(ReadError::Unavailable(why)) => Err(types::ReadError::Unavailable(why)),
             Err(ReadError::Other(why)) => Err(types::ReadError::Other(why)),
         })
+    }
+
+    fn call_request(
+        &mut self,
+        name: String,
+        targets: Vec<types::Target>,
+        arguments: &str,
+    ) -> Result<CallRequest> {
+        let arguments = self.budget.parse("a call's arguments", arguments)?;
+        let size = |target: &types::Target| match target {
+            types::Target::Pod(_) => 1024,
+            types::Target::Url(url) => url.len() + 64,
+        };
+        self.budget.spend(Quota::PlanBytes, targets.iter().map(size).sum())?;
+        let targets = targets.into_iter().map(Into::into).collect();
+        Ok(CallRequest { name: truncate(name, 400), targets, arguments })
     }
 
     fn push<T: 'static>(&mut self, entry: Entry) -> Result<Resource<T>> {
@@ -64,18 +78,6 @@ impl StoreData {
             (Some(Entry::Delete(_, deletion)), _) => Ok(deletion),
             (_, Verdict::Recreate(deletion)) if handle.rep() == RECREATION => Ok(deletion),
             _ => bail!("a deletion's options were set after its hook returned"),
-        }
-    }
-}
-
-/// No valid part is longer than 253 bytes, so truncating changes no meaning.
-impl From<types::ObjectRef> for model::Target {
-    fn from(from: types::ObjectRef) -> Self {
-        Self {
-            api_version: truncate(from.api_version, 400),
-            kind: truncate(from.kind, 400),
-            namespace: from.namespace.map(|namespace| truncate(namespace, 400)),
-            name: truncate(from.name, 400),
         }
     }
 }
@@ -157,6 +159,30 @@ impl wit::HostPass for StoreData {
         self.read(|world| world.list(&api_version, &kind, namespace.as_deref(), &selector))
     }
 
+    fn query(
+        &mut self,
+        _: Pass,
+        name: String,
+        targets: Vec<types::Target>,
+        arguments: String,
+    ) -> Result<Result<String, types::CallError>> {
+        self.budget.spend(Quota::Reads, 1)?;
+        let request = self.call_request(name, targets, &arguments)?;
+        let answer = self.world()?.query(request);
+        self.budget.spend(Quota::BytesRead, answer.as_ref().map_or(0, String::len))?;
+        Ok(answer.map_err(Into::into))
+    }
+
+    fn action_results(&mut self, _: Pass) -> Result<Vec<types::ActionResult>> {
+        let convert = |ActionResult { call, answer }: &ActionResult| types::ActionResult {
+            name: call.name.clone(),
+            targets: call.targets.iter().map(Into::into).collect(),
+            arguments: call.arguments.clone(),
+            answer: answer.clone().map_err(Into::into),
+        };
+        Ok(self.world()?.inputs().action_results.iter().map(convert).collect())
+    }
+
     nothing_to_drop!(wit::Pass);
 }
 
@@ -184,6 +210,17 @@ impl wit::HostPlan for StoreData {
     ) -> Result<Resource<wit::Change>> {
         let patch = self.budget.parse("a patch", &patch)?;
         self.push(Entry::Patch { target: target.into(), patch, independent: false })
+    }
+
+    fn act(
+        &mut self,
+        _: Plan,
+        name: String,
+        targets: Vec<types::Target>,
+        arguments: String,
+    ) -> Result<Resource<wit::Action>> {
+        let request = self.call_request(name, targets, &arguments)?;
+        self.push(Entry::Act { request, independent: false })
     }
 
     fn checkpoint(&mut self, _: Plan, status: String) -> Result<()> {
@@ -309,6 +346,18 @@ impl wit::HostChange for StoreData {
     }
 
     nothing_to_drop!(wit::Change);
+}
+
+impl wit::HostAction for StoreData {
+    fn independent(&mut self, action: Resource<wit::Action>) -> Result<()> {
+        let Some(Entry::Act { independent, .. }) = self.entry(&action) else {
+            bail!("an action's options were set after its hook returned")
+        };
+        *independent = true;
+        Ok(())
+    }
+
+    nothing_to_drop!(wit::Action);
 }
 
 type Comparison = Resource<wit::Comparison>;

@@ -1,51 +1,40 @@
-//! A compiled module, and the fresh instance that each pass gets.
+//! The fresh instance that each pass and each call gets.
 
 use std::sync::Arc;
 
-use anyhow::{anyhow, bail};
-use kubegraft_core::model::{
-    Guest, Hook, Instance, Level, Limits, Manifest, Outcome, Plan, Trap, Verdict, World, text,
-};
+use anyhow::anyhow;
+use kubegraft_core::model::{CallAnswer, Hook, Instance, Level, Outcome, Plan, Trap, Verdict, text};
 use wasmtime::component::{self, Component, ComponentExportIndex, InstancePre, Linker, Resource};
 use wasmtime::component::{ComponentNamedList, Lift, Lower};
 use wasmtime::{PoolConcurrencyLimitError, Store, UpdateDeadline};
 
 use crate::binary::CONTRACT_VERSION;
+use crate::bindings::{network, types, wit};
 use crate::budget::{Budget, MAX_CALL_BYTES};
-use crate::host::{types, wit};
 use crate::pool::{NotifyOnDrop, PoolWaiters};
 use crate::store_data::{StoreData, truncate};
 
-const MAX_MANIFEST_BYTES: usize = 8 << 20;
-
-/// A module that has been compiled and has described itself.
-pub struct Module {
-    /// The SHA-256 of the `.wasm` file, in hex.
-    pub digest: String,
-    manifest: Arc<Manifest>,
-    code: Code,
-}
-
 /// What it takes to start an instance.
-struct Code {
+pub(super) struct Code {
     pre: InstancePre<StoreData>,
-    hooks: Hooks,
+    pub(super) hooks: Hooks,
     pool_waiters: Arc<PoolWaiters>,
 }
 
 /// Looked up by name, so that a later contract can add hooks that older modules lack.
 #[derive(Clone, Copy)]
-struct Hooks {
-    reconcile: Option<ComponentExportIndex>,
-    finalize: Option<ComponentExportIndex>,
-    diff: Option<ComponentExportIndex>,
+pub(super) struct Hooks {
+    describe: Option<ComponentExportIndex>,
+    pub(super) reconcile: Option<ComponentExportIndex>,
+    pub(super) finalize: Option<ComponentExportIndex>,
+    pub(super) diff: Option<ComponentExportIndex>,
+    pub(super) driver: Option<ComponentExportIndex>,
 }
 
-impl Module {
-    pub(super) fn new(
+impl Code {
+    pub(super) fn link(
         linker: &Linker<StoreData>,
         component: &Component,
-        digest: String,
         pool_waiters: Arc<PoolWaiters>,
     ) -> anyhow::Result<Self> {
         let pre = linker.instantiate_pre(component).map_err(|why| {
@@ -58,44 +47,17 @@ impl Module {
                 .get_export_index(Some(&component.get_export_index(None, interface)?), function)
         };
         let hooks = Hooks {
+            describe: find("controller", "describe"),
             reconcile: find("controller", "reconcile"),
             finalize: find("finalizer", "finalize"),
             diff: find("differ", "diff"),
+            driver: find("driver", "run"),
         };
-        let code = Code { pre, hooks, pool_waiters };
-        let described = Running::start(&code, None, Limits::default())
-            .and_then(|mut running| running.invoke("describe", find("controller", "describe"), ()));
-        let (json,): (String,) =
-            described.map_err(|why| anyhow!("the module cannot describe itself: {why}"))?;
-        if json.len() > MAX_MANIFEST_BYTES {
-            bail!("bad manifest: larger than {} MiB", MAX_MANIFEST_BYTES >> 20);
-        }
-        let manifest = Manifest::parse(&json)
-            .map_err(|why| anyhow!("bad manifest: {}", text::line(&format!("{why:#}"), 600)))?;
-        for (needed, hook, name) in [
-            (true, hooks.reconcile, "reconcile"),
-            (manifest.parent.finalize, hooks.finalize, "finalize"),
-            (manifest.owns.iter().any(|owned| owned.custom_diff), hooks.diff, "diff"),
-        ] {
-            if needed && hook.is_none() {
-                bail!("bad manifest: it needs a `{name}` hook, which is not exported");
-            }
-        }
-        Ok(Self { digest, manifest: Arc::new(manifest), code })
+        Ok(Self { pre, hooks, pool_waiters })
     }
 }
 
-impl Guest for Module {
-    fn manifest(&self) -> &Arc<Manifest> {
-        &self.manifest
-    }
-
-    fn start(&self, world: Arc<dyn World>, limits: Limits) -> Result<Box<dyn Instance>, Trap> {
-        Ok(Box::new(Running::start(&self.code, Some(world), limits)?))
-    }
-}
-
-struct Running {
+pub(super) struct Running {
     store: Store<StoreData>,
     instance: component::Instance,
     hooks: Hooks,
@@ -107,14 +69,17 @@ struct Running {
 }
 
 impl Running {
-    fn start(code: &Code, world: Option<Arc<dyn World>>, limits: Limits) -> Result<Self, Trap> {
+    pub(super) fn start(code: &Code, data: impl Fn() -> StoreData) -> Result<Self, Trap> {
         loop {
-            let mut store = Store::new(code.pre.engine(), StoreData::new(world.clone(), limits));
+            let mut store = Store::new(code.pre.engine(), data());
             store.limiter(|data| &mut data.budget);
             store.set_hostcall_fuel(MAX_CALL_BYTES);
             store.set_epoch_deadline(1);
             store.epoch_deadline_callback(|store| {
-                store.data().budget.check_time().map(|()| UpdateDeadline::Continue(1))
+                let StoreData { budget, network, .. } = store.data();
+                budget.check_time()?;
+                network.iter().try_for_each(|network| network.check_deadline())?;
+                Ok(UpdateDeadline::Continue(1))
             });
             match code.pre.instantiate(&mut store) {
                 Ok(instance) => {
@@ -136,6 +101,22 @@ impl Running {
                 Err(error) => return Err(explain("start-up", &error, store.data_mut())),
             }
         }
+    }
+
+    pub(super) fn memory(&self) -> usize {
+        self.store.data().budget.memory()
+    }
+
+    pub(super) fn describe(&mut self) -> Result<String, Trap> {
+        let (manifest,) = self.invoke("describe", self.hooks.describe, ())?;
+        Ok(manifest)
+    }
+
+    pub(super) fn drive(&mut self) -> Result<CallAnswer, Trap> {
+        let call = (Resource::<network::Call>::new_borrow(0),);
+        let (answer,): (Result<String, types::CallError>,) =
+            self.invoke("driver", self.hooks.driver, call)?;
+        Ok(answer.map_err(Into::into))
     }
 
     fn invoke<P, R>(

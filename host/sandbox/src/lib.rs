@@ -1,6 +1,7 @@
 //! Runs modules. This is the only part of the host that knows about Wasmtime.
 
 mod binary;
+mod bindings;
 mod budget;
 mod cache;
 mod compile;
@@ -8,6 +9,8 @@ mod engine;
 mod error;
 mod host;
 mod instance;
+mod module;
+mod network;
 mod pool;
 mod sandbox;
 mod store_data;
@@ -16,5 +19,5 @@ mod wasi;
 pub use binary::check_binary;
 pub use compile::{COMPILE_COMMAND, compile_in_this_process};
 pub use error::LoadError;
-pub use instance::Module;
+pub use module::Module;
 pub use sandbox::Sandbox;

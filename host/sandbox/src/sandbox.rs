@@ -2,25 +2,25 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
+use kubegraft_core::model::Guest;
+use parking_lot::Mutex;
 use wasmtime::Engine;
 use wasmtime::component::{HasSelf, Linker};
 
 use crate::binary::check_binary;
 use crate::cache::Cache;
-use crate::engine::engine;
 use crate::error::LoadError;
-use crate::instance::Module;
+use crate::instance::Code;
+use crate::module::Module;
 use crate::store_data::StoreData;
-use crate::{host, pool, wasi};
+use crate::{bindings, engine, pool, wasi};
 
-/// How often a running guest's processor time is checked.
-const EPOCH_INTERVAL: Duration = Duration::from_millis(50);
-
-/// The Wasm engine, and the folder of compiled modules.
+/// The Wasm engines, and the folder of compiled modules.
 pub struct Sandbox {
     linker: Linker<StoreData>,
+    /// Made for the first module that has calls.
+    drivers_linker: Mutex<Option<Arc<Linker<StoreData>>>>,
     cache: Cache,
     pool_waiters: Arc<pool::PoolWaiters>,
 }
@@ -31,15 +31,10 @@ impl Sandbox {
         // On Linux this name still works after the binary has been replaced on disk.
         let linux = Some(PathBuf::from("/proc/self/exe")).filter(|path| path.exists());
         let binary = linux.map_or_else(std::env::current_exe, Ok)?;
-        let linker = link().map_err(|why| anyhow::anyhow!("cannot start Wasmtime: {why:#}"))?;
-        let engine = linker.engine().weak();
-        std::thread::Builder::new().name("epoch".into()).spawn(move || {
-            while engine.upgrade().inspect(Engine::increment_epoch).is_some() {
-                std::thread::sleep(EPOCH_INTERVAL);
-            }
-        })?;
+        let linker = start(engine::for_passes)?;
         let cache = Cache::open(cache_dir, binary, linker.engine())?;
-        Ok(Arc::new(Self { linker, cache, pool_waiters: Arc::default() }))
+        let (drivers_linker, pool_waiters) = Default::default();
+        Ok(Arc::new(Self { linker, drivers_linker, cache, pool_waiters }))
     }
 
     /// Checks and compiles a module, and reads its manifest. This blocks, for seconds on a first
@@ -48,15 +43,37 @@ impl Sandbox {
         let module_fault = |error: anyhow::Error| LoadError::Module(error.to_string());
         check_binary(wasm).map_err(module_fault)?;
         let digest = kubegraft_core::model::json::sha256(wasm);
-        let component = self.cache.component(self.linker.engine(), &digest, wasm)?;
-        let module = Module::new(&self.linker, &component, digest, self.pool_waiters.clone());
-        module.map(Arc::new).map_err(module_fault)
+        let link = |linker: &Linker<StoreData>, pool_waiters| {
+            let component = self.cache.component(linker.engine(), &digest, wasm)?;
+            Code::link(linker, &component, pool_waiters).map_err(module_fault)
+        };
+        let code = link(&self.linker, self.pool_waiters.clone())?;
+        let mut module = Module::describe(code, digest.clone()).map_err(module_fault)?;
+        if !module.manifest().calls.is_empty() {
+            module.driver_code = Some(link(&*self.drivers_linker()?, Arc::default())?);
+        }
+        Ok(Arc::new(module))
+    }
+
+    fn drivers_linker(&self) -> Result<Arc<Linker<StoreData>>, LoadError> {
+        let mut linker = self.drivers_linker.lock();
+        if let Some(linker) = &*linker {
+            return Ok(linker.clone());
+        }
+        let started = start(engine::for_drivers);
+        let started = started.map_err(|why| LoadError::Machine(why.to_string()))?;
+        Ok(linker.insert(Arc::new(started)).clone())
     }
 }
 
-fn link() -> wasmtime::Result<Linker<StoreData>> {
-    let mut linker = Linker::new(&engine()?);
-    host::FullPolicy::add_to_linker::<_, HasSelf<_>>(&mut linker, |data| data)?;
-    wasi::add_to_linker(&mut linker, StoreData::wasi)?;
-    Ok(linker)
+/// Starts an engine, and gives it the contract's imports.
+fn start(engine: fn() -> wasmtime::Result<Engine>) -> anyhow::Result<Linker<StoreData>> {
+    let link = || -> wasmtime::Result<_> {
+        let mut linker = Linker::new(&engine()?);
+        bindings::FullPolicy::add_to_linker::<_, HasSelf<_>>(&mut linker, |data| data)?;
+        wasi::add_to_linker(&mut linker, StoreData::wasi)?;
+        engine::start_epochs(linker.engine())?;
+        Ok(linker)
+    };
+    link().map_err(|why| anyhow::anyhow!("cannot start Wasmtime: {why:#}"))
 }

@@ -9,7 +9,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
-use kubegraft_core::model::Inputs;
 use parking_lot::Mutex;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
@@ -30,9 +29,7 @@ pub(super) struct Wasi {
 }
 
 impl Wasi {
-    pub(super) fn new(inputs: Option<&Inputs>) -> Self {
-        let (now, seed) =
-            inputs.map(|inputs| (inputs.now_unix_ms, inputs.seed)).unwrap_or_default();
+    pub(super) fn new(now_unix_ms: u64, seed: [u8; 32]) -> Self {
         // Separate streams, so that a visible hash order reveals nothing of the secure one.
         let random = |purpose: &[u8]| {
             let mut key = [0; 32];
@@ -45,7 +42,7 @@ impl Wasi {
         let context = WasiCtx::builder()
             .stdout(output.clone())
             .stderr(output.clone())
-            .wall_clock(FrozenClock(Duration::from_millis(now)))
+            .wall_clock(FrozenClock(Duration::from_millis(now_unix_ms)))
             .monotonic_clock(slept.clone())
             .secure_random(random(b"wasi secure"))
             .insecure_random(random(b"wasi insecure"))

@@ -27,6 +27,7 @@ pub use calls::driver::{
     Connection, Driver, Endpoint, ExecOutput, HttpRequest, HttpResponse, Network, Tls,
 };
 pub use calls::grant::{CallGrant, CallGrants};
+pub use calls::stored::{LastPass, StoredCall};
 pub use context::{
     Adopt, Context, Handover, Limits, MODULES_NAMESPACE, NamespaceError, SYSTEM_NAMESPACE,
 };

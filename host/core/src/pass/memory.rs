@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::call_memory::CallMemory;
 use super::hot_loop::HotLoopDetector;
-use crate::model::{Failure, Object, ObjectId};
+use crate::model::{Failure, LastPass, Object, ObjectId};
 
 #[derive(Default)]
 pub struct Memory {
@@ -66,6 +66,12 @@ impl Memory {
     /// Whether this revision's handover of the parent is complete.
     pub fn has_planned(&self, revision: &str) -> bool {
         self.planned_by.as_deref() == Some(revision)
+    }
+
+    /// Takes over what another process knew of the last pass.
+    pub fn restore(&mut self, last_pass: &LastPass) {
+        self.failures.clone_from(&last_pass.failures);
+        self.calls.action_results = last_pass.action_results();
     }
 
     /// Forgets what held only for the code that ran so far.

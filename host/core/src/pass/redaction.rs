@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Decision, PassResult, Read};
+use super::{Decision, Memory, PassResult, Read};
+use crate::model::{CallTarget, LastPass};
 use crate::model::{ApiError, Context, Failure, Object, ObjectId, Outcome, Redactor, Verdict};
 use crate::planner::{CheckedEntry, Operation, Step};
 
@@ -46,6 +47,24 @@ impl Decision {
             failure.name = redactor.text(&failure.name);
         }
         failure
+    }
+
+    /// What this pass has left in `memory` for the next one, without the values of Secrets.
+    pub fn last_pass(&self, memory: &Memory) -> LastPass {
+        let mut last = LastPass::new(&memory.failures, &memory.calls.action_results);
+        for result in &mut last.action_results {
+            self.redactor().hide_copies(&mut result.arguments);
+            self.redactor().hide_copies(&mut result.answer);
+            if let Some(message) = result.error.as_mut().and_then(|error| error.message_mut()) {
+                *message = self.redactor().text(message);
+            }
+            for target in &mut result.targets {
+                if let CallTarget::Url(_) = target {
+                    *target = CallTarget::Url(target.to_string());
+                }
+            }
+        }
+        last
     }
 
     /// Redacts the ending, the events and the logs, and the conditions that may repeat them.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use kubegraft_core::fake::store::{ClusterState, Store, USER};
 use kubegraft_core::fake::{FakeApiServer, controllers};
 use kubegraft_core::model::json::text;
-use kubegraft_core::model::{ApiError, Kind, ListQuery, Manifest, Object, ObjectId, Write, Writer};
+use kubegraft_core::model::{ApiError, Kind, Manifest, Object, ObjectId, Write, Writer};
 use kubegraft_core::pass::Clock;
 use serde_json::{Value, json};
 
@@ -158,10 +158,6 @@ impl Writer for Cluster {
         let mut objects = self.store.list(kind);
         objects.retain(|object| *object.id.key.namespace == *namespace);
         Ok(objects)
-    }
-
-    fn refresh(&self, _: &Arc<Kind>, _: &ListQuery) -> Result<Vec<Arc<Object>>, ApiError> {
-        unreachable!("nothing is cached")
     }
 
     fn try_allocate(&self, _: &ObjectId, _: &Value) -> Result<(), ApiError> {

@@ -27,6 +27,7 @@ pub fn pass(report: &Report) {
     for step in &report.written {
         match step.verb() {
             "status" | "finalizer" => tracing::debug!(target: TARGET, "wrote the {}", step.verb()),
+            "act" => tracing::info!(target: TARGET, "{}", line(step.reason())),
             verb => {
                 tracing::info!(target: TARGET, "{}", line(format!("{verb} {}: {}", step.id, step.reason())))
             }

@@ -6,13 +6,15 @@ use std::time::Duration;
 use kubegraft_cluster::Backoff;
 use kubegraft_core::model::Key;
 use kubegraft_core::pass::Next;
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
 /// How many workers may be on parents whose last pass trapped. Such a pass can take the whole time
 /// limit, and a module has more instances than this, so its sound parents are never kept waiting.
 const SLOW_LANE_WORKERS: usize = 2;
+/// How many passes may wait for calls without holding a worker. Each still has a thread.
+const MAX_WAITING: usize = 512;
 const BACKOFF: Backoff =
     Backoff::new(Duration::from_millis(250), Duration::from_secs(120)).with_jitter(0.25);
 
@@ -59,6 +61,10 @@ struct Inner {
     slow_lane_running: HashSet<Key>,
     timers: BTreeSet<(Instant, Key)>,
     running: usize,
+    /// The passes that have given up their worker to wait for calls.
+    waiting: usize,
+    /// Those of them whose calls have ended. They get a worker before any new pass does.
+    returning: usize,
     /// How many may run at once. Nothing runs until this is set.
     workers: usize,
 }
@@ -68,6 +74,7 @@ pub struct Queue {
     inner: Mutex<Inner>,
     changed: Notify,
     finished: Notify,
+    worker_freed: Condvar,
 }
 
 impl Inner {
@@ -95,15 +102,19 @@ impl Inner {
             let key = key.clone();
             self.set(&key, SlotState::Due);
         }
-        let (key, since) = if self.running < self.workers { self.pop()? } else { return None };
+        let (key, since) = if self.has_free_worker() { self.pop()? } else { return None };
         self.running += 1;
         self.set(&key, SlotState::Running(None));
         Some((key, since.elapsed()))
     }
 
+    fn has_free_worker(&self) -> bool {
+        self.running + self.returning < self.workers
+    }
+
     /// Whether a parent is due, and a worker is free.
     fn has_work(&self) -> bool {
-        self.running < self.workers && !(self.due.is_empty() && self.slow_lane.is_empty())
+        self.has_free_worker() && !(self.due.is_empty() && self.slow_lane.is_empty())
     }
 
     fn pop(&mut self) -> Option<(Key, Instant)> {
@@ -133,6 +144,7 @@ impl Inner {
 impl Queue {
     pub fn set_workers(&self, workers: usize) {
         self.inner.lock().workers = workers;
+        self.worker_freed.notify_all();
         self.changed.notify_one();
     }
 
@@ -147,7 +159,7 @@ impl Queue {
     /// The parents that are due, and those being worked on.
     pub fn load(&self) -> (usize, usize) {
         let inner = self.inner.lock();
-        (inner.due.len() + inner.slow_lane.len(), inner.running)
+        (inner.due.len() + inner.slow_lane.len(), inner.running + inner.waiting)
     }
 
     /// Waits for a parent that is due and a free worker.
@@ -190,12 +202,44 @@ impl Queue {
             inner.wake(key, cause);
         }
         inner.running -= 1;
+        self.worker_freed.notify_one();
         let item = inner.take();
         if delayed || inner.has_work() {
             self.changed.notify_one();
         }
         self.finished.notify_one();
         item
+    }
+
+    /// Lets another parent have this pass's worker while `wait` blocks.
+    pub fn without_worker<T>(&self, wait: impl FnOnce() -> T) -> T {
+        /// Takes a worker again, even after a panic, since `finish` gives one back.
+        struct Waiting<'a>(&'a Queue);
+
+        impl Drop for Waiting<'_> {
+            fn drop(&mut self) {
+                let mut inner = self.0.inner.lock();
+                inner.returning += 1;
+                // A queue that is being drained has no workers, and its passes must still end.
+                while inner.running >= inner.workers && inner.workers > 0 {
+                    self.0.worker_freed.wait(&mut inner);
+                }
+                (inner.returning, inner.waiting) = (inner.returning - 1, inner.waiting - 1);
+                inner.running += 1;
+            }
+        }
+
+        let mut inner = self.inner.lock();
+        let _waiting = (inner.waiting < MAX_WAITING).then(|| {
+            (inner.running, inner.waiting) = (inner.running - 1, inner.waiting + 1);
+            self.worker_freed.notify_one();
+            if inner.has_work() || inner.running + 1 >= inner.workers {
+                self.changed.notify_one();
+            }
+            Waiting(self)
+        });
+        drop(inner);
+        wait()
     }
 
     /// Hands out nothing more, and waits for the passes that are under way.
@@ -231,6 +275,22 @@ mod tests {
         assert_eq!(queue.finish(&key, Next::OnChange, false).unwrap().0, key);
         assert_eq!(queue.finish(&key, Next::OnChange, false), None);
         assert_eq!(queue.load(), (0, 0));
+    }
+
+    #[test]
+    fn a_parent_that_waits_for_a_call_holds_no_worker_and_is_not_handed_out_again() {
+        let (waiting, other) = (Key::new("", "a"), Key::new("", "b"));
+        let queue = running(&waiting);
+        queue.set_workers(1);
+        let start = || queue.next().now_or_never().map(|(key, _)| key);
+        [&waiting, &other].into_iter().for_each(|key| queue.wake(key, Cause::Edit));
+        assert_eq!(start(), None);
+        queue.without_worker(|| {
+            assert_eq!((start(), start()), (Some(other.clone()), None));
+            assert_eq!(queue.finish(&other, Next::OnChange, false), None);
+            assert!(queue.drain().now_or_never().is_none());
+        });
+        assert_eq!(queue.load(), (0, 1));
     }
 
     #[test]

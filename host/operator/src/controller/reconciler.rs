@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use kubegraft_cluster::{Client, ClusterWriter, EventLog};
+use kubegraft_core::model::{Call, CallEnd, CallScope, Caller};
 use kubegraft_core::model::{Context, Event, Handover, Key, Object, Outcome};
 use kubegraft_core::pass::{Memory, Next, Pass, PassResult, Report, SystemClock};
 use parking_lot::Mutex;
@@ -56,6 +57,18 @@ pub struct ParentState {
     events: EventLog,
 }
 
+/// Frees a pass's worker during its calls, so that a target which hangs delays no other parent.
+struct WithoutWorker {
+    caller: Arc<dyn Caller>,
+    handler: Arc<EventHandler>,
+}
+
+impl Caller for WithoutWorker {
+    fn run(&self, calls: &[Call], scope: &CallScope) -> Vec<CallEnd> {
+        self.handler.queue.without_worker(|| self.caller.run(calls, scope))
+    }
+}
+
 impl Reconciler {
     /// A fault in the host that one odd parent provokes must not stop the others.
     pub fn reconcile(&self, key: &Key) -> Next {
@@ -84,7 +97,9 @@ impl Reconciler {
             dependencies: self.handler.dependencies.clone(),
             parent: key.clone(),
         });
-        let preview = Pass { reader, ..loaded.pass.clone() };
+        let (caller, handler) = (loaded.pass.caller.clone(), self.handler.clone());
+        let caller = Arc::new(WithoutWorker { caller, handler });
+        let preview = Pass { reader, caller, ..loaded.pass.clone() };
         let next = if self.config.observing {
             self.observe(&preview, &parent, &routing)
         } else {
@@ -164,7 +179,10 @@ impl Reconciler {
             let excess = self.record_samples(key, pass, &report);
             let events: Vec<_> = report.events.iter().chain(&excess).cloned().collect();
             let (source, about) = (pass.context.manager(), &decision.inputs.parent);
-            Handle::current().block_on(state.events.publish(&self.client, &source, about, &events));
+            let last_pass = (!report.failures.is_empty()).then(|| decision.last_pass(&state.memory));
+            let published =
+                state.events.publish(&self.client, &source, about, &events, last_pass.as_ref());
+            Handle::current().block_on(published);
             self.metrics.passed(&self.config.module, decision, *next, started.elapsed());
             self.shared.record(key, revision, problem.clone().or(excess), None);
             // After writes, it is the pass that follows that shows their effect in the status.

@@ -1,4 +1,4 @@
-//! Keeps a revision out of service until its ServiceAccount has the rights that are new in it.
+//! Keeps a revision out of service until the module has the grants that are new in it.
 
 use kubegraft_api::{Grants, Permission, PolicyModule};
 use kubegraft_cluster::Client;
@@ -14,14 +14,21 @@ pub async fn check(
     stable: &Loaded,
     candidate: &Loaded,
 ) -> Result<(), ModuleState> {
+    let needed =
+        |loaded: &Loaded| Grants::needed(&loaded.pass.context.manifest, &module.spec.namespaces);
+    let new = needed(candidate).beyond(&needed(stable));
+    if let Some(grant) = new.beyond(&Grants::stored_in(&module.spec.calls)).calls().next() {
+        return Err(Reason::RightsMissing.because(format!(
+            "revision {} may not {grant}; grant that with `kubegraft load`, or in spec.calls",
+            candidate.id()
+        )));
+    }
     // An account of the administrator's own may be given less on purpose.
     if module.account() != module.name() {
         return Ok(());
     }
-    let needed =
-        |loaded: &Loaded| Grants::needed(&loaded.pass.context.manifest, &module.spec.namespaces);
     let client = client.acting_as(module.account());
-    for permission in needed(candidate).beyond(&needed(stable)).permissions() {
+    for permission in new.permissions() {
         let Permission { resource, verb, .. } = permission;
         let message = match client.may(&permission.resource_attributes()).await {
             Ok(true) => continue,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kubegraft_api::Source;
+use kubegraft_calls::PodNetwork;
 use kubegraft_cluster::Client;
 use kubegraft_registry::Fetcher;
 use kubegraft_sandbox::{Module, Sandbox};
@@ -21,6 +22,7 @@ pub struct Options {
     pub identity: Option<String>,
     pub lease_duration: Duration,
     pub watch_timeout: Duration,
+    pub pod_network: PodNetwork,
     pub fetcher: Fetcher,
     /// How long stored code that nothing names is kept.
     pub keep_unused: Duration,

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use kubegraft_api::{Pin, PolicyModule, Revision, Source};
+use kubegraft_calls::{DriverCaller, Pods};
 use kubegraft_cluster::Cache;
 use kubegraft_core::model::{Guest, Kind, ReadError, Reader, text};
 use kubegraft_registry::Mirror;
@@ -60,7 +61,7 @@ impl Revisions {
             let Some(code) = self.fetched(&revision.source) else { continue };
             let kept = earlier.get(&key(revision)).filter(|_| !spec_changed).cloned();
             self.loaded.entry(key(revision)).or_insert_with(|| {
-                kept.unwrap_or_else(|| configure(module, revision, code, cache))
+                kept.unwrap_or_else(|| configure(&self.host, module, revision, code, cache))
             });
         }
     }
@@ -133,6 +134,7 @@ impl Revisions {
 
 /// Starts the revision's informers.
 fn configure(
+    host: &Host,
     module: &PolicyModule,
     revision: &Revision,
     code: Arc<Module>,
@@ -140,7 +142,9 @@ fn configure(
 ) -> Result<Arc<Loaded>, ModuleState> {
     let context = module.context(code.manifest(), &revision.settings);
     let context = context.map_err(|why| Reason::BadSettings.because(why))?;
-    Ok(Arc::new(Loaded::new(revision.clone(), code, context, cache)))
+    let pods = Pods::in_cluster(host.client.acting_as(module.account()), host.options.pod_network);
+    let caller = DriverCaller::new(code.clone(), pods, host.metrics.call_observer(module.name()));
+    Ok(Arc::new(Loaded::new(revision.clone(), code, context, cache, Arc::new(caller))))
 }
 
 async fn sync(loaded: &Loaded, controller: &Controller) -> Preparation {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use kubegraft_core::model::{Context, json};
 use kubegraft_core::pass::Decision;
-use kubegraft_core::planner::{self, Operation};
+use kubegraft_core::planner::{self, CheckedAction, Operation, Step};
 use serde_json::Value;
 
 /// A change without its values or its object's name, so that several parents can have it in common.
@@ -43,6 +43,13 @@ pub fn between(
         .map(|step| ((&step.id, step.verb()), planner::changes(context, step)))
         .collect();
     for step in &candidate.steps {
+        if let Some(CheckedAction { call, .. }) = step.action() {
+            let mut due = stable.iter().flat_map(|stable| &stable.steps).filter_map(Step::action);
+            if due.all(|due| due.call != *call) {
+                add(format!("act {}", call.name), vec![]);
+            }
+            continue;
+        }
         let action = format!("{} {}", step.verb(), step.id.kind.qualified());
         let mut changes = planner::changes(context, step);
         let due = due_anyway.get(&(&step.id, step.verb()));

@@ -15,6 +15,7 @@ use crate::canary_set::CanarySet;
 use crate::revision::Loaded;
 
 const CONCURRENT_PREVIEWS: usize = 8;
+const COMPARISONS_WITH_CALLS: usize = 3;
 
 /// Previews revisions against one cache. The host's gate and `kubegraft diff` both use it.
 pub struct Previewer<'a> {
@@ -65,7 +66,8 @@ impl Previewer<'_> {
         compared.buffered(CONCURRENT_PREVIEWS).filter_map(std::future::ready).boxed()
     }
 
-    /// With nothing in service, a failure harms no one, so only deletions count.
+    /// The application changes between the two revisions' queries, most of all while the one in
+    /// service moves data. So with calls, an objection counts only if it comes up each time.
     async fn compare(
         &self,
         stable: Option<&Loaded>,
@@ -73,17 +75,40 @@ impl Previewer<'_> {
         parent: Arc<Object>,
         staged: bool,
     ) -> Option<(ParentPreview, BTreeSet<ChangeKind>)> {
+        let mut comparisons = 1;
+        loop {
+            let (preview, kinds) = self.compare_once(stable, candidate, &parent, staged).await?;
+            let may_be_chance = stable.is_some()
+                && !preview.objections.is_empty()
+                && !preview.decision.queries.answers.is_empty();
+            if !may_be_chance || comparisons == COMPARISONS_WITH_CALLS {
+                return Some((preview, kinds));
+            }
+            comparisons += 1;
+        }
+    }
+
+    /// With nothing in service, a failure harms no one, so only what destroys something counts.
+    async fn compare_once(
+        &self,
+        stable: Option<&Loaded>,
+        candidate: &Loaded,
+        parent: &Object,
+        staged: bool,
+    ) -> Option<(ParentPreview, BTreeSet<ChangeKind>)> {
         let may_delete = |decision: &Decision| {
-            !decision.unplanned.is_empty() || decision.steps.iter().any(Step::destroys)
+            !decision.unplanned.is_empty() || decision.steps.iter().any(Step::is_destructive)
         };
-        let mut decision = self.one(candidate, &parent).await?;
-        let is_risky = may_delete(&decision) || Impact::risks(&decision).problem.is_some();
+        let mut decision = self.one(candidate, parent).await?;
+        let is_risky = may_delete(&decision)
+            || Impact::risks(&decision).problem.is_some()
+            || !decision.queries.all_answered();
         let mut baseline = None;
         if let Some(stable) = stable.filter(|_| staged || is_risky) {
-            baseline = self.one(stable, &parent).await;
+            baseline = self.one(stable, parent).await;
             // The revision in service is at work, and may just have made that very deletion.
             if may_delete(&decision) {
-                decision = self.one(candidate, &parent).await?;
+                decision = self.one(candidate, parent).await?;
             }
         }
         if let Some(baseline) = &baseline {
@@ -94,13 +119,22 @@ impl Previewer<'_> {
         let today = baseline.as_ref().map(Impact::risks).unwrap_or_default();
         let destroyed = risks.destroyed.iter().filter(|id| !today.destroyed.contains(id));
         let mut objections: Vec<_> = destroyed.map(|id| format!("it would delete {id}")).collect();
+        let actions = risks.destructive_actions.iter();
+        let actions = actions.filter(|call| !today.destructive_actions.contains(call));
+        objections.extend(actions.map(|call| format!("it would run the destructive action {call}")));
+        let was_answered = baseline.is_some() && today.not_previewed.is_none();
+        if let Some(why) = risks.not_previewed.as_ref().filter(|_| was_answered) {
+            let why = text::sentence(why, 300);
+            objections.push(format!("it cannot be previewed on {} ({why})", parent.id));
+        }
         let is_new =
             |new: &Event| today.problem.as_ref().is_none_or(|old| old.reason != new.reason);
         if let Some(problem) = risks.problem.filter(|new| stable.is_some() && is_new(new)) {
             let why = text::sentence(&problem.message, 300);
             objections.push(format!("it would fail on {} ({}: {why})", parent.id, problem.reason));
         }
-        let kinds = match staged {
+        // What a plan without its answers changes says nothing of what a canary would try.
+        let kinds = match staged && risks.not_previewed.is_none() {
             true => changes::between(&candidate.pass.context, baseline.as_ref(), &decision),
             false => BTreeSet::new(),
         };

@@ -60,6 +60,7 @@ pub fn render(host: &Exporter) -> String {
     for (module, metrics) in host.metrics.by_module() {
         scrape.scope = vec![("controller".into(), module.clone())];
         scrape.passes(&module, &metrics);
+        scrape.calls(&metrics);
         if let Some((ready, status)) = &metrics.state {
             scrape.status(*ready, status);
         }
@@ -151,6 +152,16 @@ impl Scrape {
         self.histogram("workqueue_queue_duration_seconds", "Wait when due", &queue, queue_time);
     }
 
+    fn calls(&mut self, metrics: &ModuleMetrics) {
+        for ((call, result), count) in &metrics.calls {
+            let (labels, count) = ([("call", &**call), ("result", *result)], *count as f64);
+            self.counter("kubegraft_calls_total", "Queries and actions", &labels, count);
+        }
+        for (call, times) in &metrics.call_times {
+            self.histogram("kubegraft_call_time_seconds", "Time per call", &[("call", call)], times);
+        }
+    }
+
     fn status(&mut self, ready: bool, status: &PolicyModuleStatus) {
         let (ready, failing) = (u8::from(ready).into(), status.failing.unwrap_or(0).into());
         self.gauge("kubegraft_module_ready", "1 if the module is as its spec asks", &[], ready);
@@ -178,6 +189,7 @@ impl Scrape {
             ("update", preview.updates),
             ("delete", preview.deletes),
             ("restart", preview.restarts),
+            ("action", preview.actions),
             ("failure", preview.failures),
         ] {
             let help = "What an observing module or a blocked revision would do";

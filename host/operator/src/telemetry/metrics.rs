@@ -5,8 +5,9 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use kubegraft_api::PolicyModuleStatus;
+use kubegraft_calls::CallObserver;
 use kubegraft_cluster::{Cache, WriteObserver};
-use kubegraft_core::model::Manifest;
+use kubegraft_core::model::{CallError, Manifest};
 use kubegraft_core::pass::{Decision, Next};
 use parking_lot::Mutex;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
@@ -35,6 +36,9 @@ pub struct ModuleMetrics {
     pub results: BTreeMap<&'static str, u64>,
     pub outcomes: BTreeMap<&'static str, u64>,
     pub writes: BTreeMap<(&'static str, u16), u64>,
+    /// By the call's name and its result.
+    pub calls: BTreeMap<(String, &'static str), u64>,
+    pub call_times: BTreeMap<String, Histogram>,
     pub pass_time: Histogram,
     pub guest_time: Histogram,
     pub queue_time: Histogram,
@@ -43,14 +47,19 @@ pub struct ModuleMetrics {
     pub state: Option<(bool, Arc<PolicyModuleStatus>)>,
 }
 
+fn times() -> Histogram {
+    Histogram::new(exponential_buckets(1e-4, 4.0, 10))
+}
+
 impl Default for ModuleMetrics {
     fn default() -> Self {
-        let times = || Histogram::new(exponential_buckets(1e-4, 4.0, 10));
         Self {
             // A series that began at 1 would hide its first increase from rate().
             results: ["success", "error", "requeue_after"].map(|result| (result, 0)).into(),
             outcomes: BTreeMap::new(),
             writes: BTreeMap::new(),
+            calls: BTreeMap::new(),
+            call_times: BTreeMap::new(),
             pass_time: times(),
             guest_time: times(),
             queue_time: times(),
@@ -88,6 +97,18 @@ impl Metrics {
         let (this, module) = (self.clone(), module.to_owned());
         Box::new(move |verb, code| {
             this.update(&module, |metrics| *metrics.writes.entry((verb, code)).or_default() += 1);
+        })
+    }
+
+    pub fn call_observer(&self, module: &str) -> CallObserver {
+        let (this, module) = (self.clone(), module.to_owned());
+        Arc::new(move |call, answer, time| {
+            let result = answer.as_ref().err().map_or("Success", CallError::reason);
+            this.update(&module, |metrics| {
+                *metrics.calls.entry((call.name.clone(), result)).or_default() += 1;
+                let histogram = metrics.call_times.entry(call.name.clone()).or_insert_with(times);
+                histogram.observe(time.as_secs_f64());
+            });
         })
     }
 

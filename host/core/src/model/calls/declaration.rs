@@ -85,6 +85,17 @@ impl Calls {
         self.actions.iter().find(|action| action.name == name)
     }
 
+    /// Whether the call with this name is a query or an action.
+    pub fn kind_of(&self, name: &str) -> Option<CallKind> {
+        let query = self.query(name).map(|_| CallKind::Query);
+        query.or(self.action(name).map(|_| CallKind::Action))
+    }
+
+    pub fn description(&self, name: &str) -> Option<&str> {
+        let query = self.query(name).map(|query| &*query.description);
+        query.or(self.action(name).map(|action| &*action.description))
+    }
+
     /// How long a call may take, or `None` if there is no such call.
     pub fn timeout(&self, kind: CallKind, name: &str) -> Option<Duration> {
         let seconds = match kind {

@@ -8,6 +8,9 @@ use crate::model::{Call, CallAnswer, CallError, Level, Limits, Trap};
 pub trait Driver: Send + Sync {
     /// Runs one call in a fresh instance, and blocks until it has ended.
     fn drive(&self, network: Arc<dyn Network>, limits: Limits) -> Result<CallAnswer, Trap>;
+
+    /// How many calls may run at once.
+    fn max_instances(&self) -> usize;
 }
 
 /// All that a driver can see and do during one call.
@@ -15,6 +18,9 @@ pub trait Network: Send + Sync {
     fn call(&self) -> &Call;
 
     fn settings(&self) -> &str;
+
+    /// Fails once the call's time is over, or its host may no longer act.
+    fn check_deadline(&self) -> Result<(), CallError>;
 
     fn secret(
         &self,

@@ -25,6 +25,16 @@ pub enum CallGrant {
     AllowedHost(String),
 }
 
+impl CallGrant {
+    /// The name of the query or action that this allows.
+    pub fn call(&self) -> Option<&str> {
+        match self {
+            Self::Query(name) | Self::Action(name) | Self::SafeAction(name) => Some(name),
+            _ => None,
+        }
+    }
+}
+
 impl fmt::Display for CallGrant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -85,6 +95,10 @@ impl CallGrants {
 
     pub fn allows_port(&self, port: Port) -> bool {
         self.0.contains(&CallGrant::Port(port))
+    }
+
+    pub fn has_named_port(&self) -> bool {
+        self.0.iter().any(|grant| matches!(grant, CallGrant::Port(Port::Name(_))))
     }
 
     pub fn allows_command(&self, command: &[String]) -> bool {

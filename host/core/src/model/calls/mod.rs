@@ -5,3 +5,4 @@ pub(super) mod caller;
 pub(super) mod declaration;
 pub(super) mod driver;
 pub(super) mod grant;
+pub(super) mod stored;

@@ -159,6 +159,26 @@ impl Redactor {
         }
     }
 
+    /// Hides each copy of a value in JSON that a module goes on to use. It hides nothing by its look
+    /// or its place, since the ids that databases give their members look like tokens.
+    pub fn hide_copies(&self, value: &mut Value) {
+        let hide = |text: &str| self.replace(Field::Other, text, |_| Self::HIDDEN.into());
+        match value {
+            Value::String(text) => *text = hide(text),
+            Value::Number(_) if self.is_secret_number(Field::Other, value) => {
+                *value = Self::HIDDEN.into();
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.hide_copies(item)),
+            Value::Object(fields) => {
+                for (key, mut value) in std::mem::take(fields) {
+                    self.hide_copies(&mut value);
+                    fields.insert(hide(&key), value);
+                }
+            }
+            _ => {}
+        }
+    }
+
     /// Whether a field's place alone says that its text is secret.
     pub fn is_secret_whole(&self, field: Field, text: &str) -> bool {
         let is_switch = || ["", "true", "false"].contains(&text);
