@@ -6,7 +6,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::cluster::connect;
 use crate::commands::{
-    build, completions, dev, diff, explain, inspect, install, load, new, push, record, render,
+    build, call, completions, dev, diff, explain, inspect, install, load, new, push, record, render,
     replay, rollback, run, status, test, unload,
 };
 use crate::output;
@@ -43,6 +43,7 @@ enum Command {
     Inspect(inspect::Args),
     Render(render::Args),
     Test(test::Args),
+    Call(call::Args),
     Push(push::Args),
     Completions(completions::Args),
     #[command(name = kubegraft_sandbox::COMPILE_COMMAND, hide = true)]
@@ -83,6 +84,7 @@ pub fn run() -> ExitCode {
         Command::Push(args) => block_on(push::run(args)),
         Command::Render(args) => render::run(args),
         Command::Test(args) => test::run(args),
+        Command::Call(args) => block_on(call::run(args)),
         Command::Completions(args) => completions::run(Cli::command(), args),
         Command::Compile => return kubegraft_sandbox::compile_in_this_process().into(),
     };

@@ -3,6 +3,9 @@
 use anyhow::Result;
 use tokio::runtime::Builder;
 
+/// A pass or a driver that waits for a call has a thread. One module may have 1,024 of them.
+const MAX_THREADS: usize = 8192;
+
 pub fn block_on<T>(command: impl Future<Output = Result<T>>) -> Result<T> {
     run_on(threaded(2), command)
 }
@@ -24,7 +27,8 @@ fn threaded(threads: usize) -> Builder {
 
 fn run_on<T>(mut builder: Builder, command: impl Future<Output = Result<T>>) -> Result<T> {
     // A guest runs on the stack of the thread that runs its pass, so that must be large.
-    let runtime = builder.thread_stack_size(8 << 20).enable_all().build()?;
+    builder.thread_stack_size(8 << 20).max_blocking_threads(MAX_THREADS);
+    let runtime = builder.enable_all().build()?;
     let result = runtime.block_on(command);
     runtime.shutdown_background();
     result

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use kubegraft_core::model::{Guest, Inputs, Level, Limits, Object, ReadError, Target, World};
+use kubegraft_core::model::{CallAnswer, CallRequest, Guest, Inputs, Level, Limits, Object, ReadError, Target, World};
 use kubegraft_sandbox::Sandbox;
 
 use crate::rig::*;
@@ -32,6 +32,10 @@ impl World for Unused {
     }
 
     fn children(&self, _: &str, _: &str) -> Result<Vec<Arc<Object>>, ReadError> {
+        unreachable!()
+    }
+
+    fn query(&self, _: CallRequest) -> CallAnswer {
         unreachable!()
     }
 

@@ -7,7 +7,7 @@ use k8s_openapi::Resource;
 use k8s_openapi::api::rbac::v1::{ClusterRole, PolicyRule, Role};
 use kubegraft_api::Grants;
 use kubegraft_cluster::{Client, Query};
-use kubegraft_core::model::{Kind, Manifest, Selector};
+use kubegraft_core::model::{Calls, Kind, Manifest, Selector};
 use serde_json::{Value, json};
 
 use crate::cluster::objects::{apply, id_of};
@@ -69,13 +69,14 @@ pub async fn create_namespace(client: &Client, module: &str, name: &str) -> Resu
 }
 
 /// Shows what a module asks for, and gets consent for whatever of it is new.
-pub fn ask(module: &str, needed: &Grants, held: &Grants, yes: bool) -> Result<()> {
+pub fn ask(module: &str, calls: &Calls, needed: &Grants, held: &Grants, yes: bool) -> Result<()> {
     let new = needed.beyond(held);
     if new.is_empty() {
         output::result(format!("{module} asks for no new rights."));
         return Ok(());
     }
     let more = if held.is_empty() { "" } else { " new" };
+    let new = new.describe(calls);
     format!("{module} asks for these{more} rights:\n{new}").lines().for_each(output::result);
     if yes {
         return Ok(());

@@ -23,7 +23,9 @@ impl PrintOptions {
         let (manifest, name) = (code.module.manifest(), module.name().to_owned());
         let mut objects = self.definitions(manifest)?;
         let rights = Grants::needed(manifest, &module.spec.namespaces);
-        format!("{name} asks for these rights:\n{rights}").lines().for_each(output::note);
+        let listed = rights.describe(&manifest.calls);
+        format!("{name} asks for these rights:\n{listed}").lines().for_each(output::note);
+        rights.store_in(&mut module.spec.calls);
         // Printing a Namespace would let `kubectl delete -f` take all that is in it.
         for namespace in &Grants::needed(manifest, &[]).namespaces() & &rights.namespaces() {
             output::note(format!("Create the namespace {namespace} first, if it does not exist."));

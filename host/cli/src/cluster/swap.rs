@@ -38,23 +38,21 @@ pub struct Swap<'a> {
 }
 
 impl Swap<'_> {
-    pub async fn run(self, module: PolicyModule) -> Result<()> {
-        let (client, name, manifest) = (self.client, module.name(), self.code.module.manifest());
+    pub async fn run(self, mut module: PolicyModule) -> Result<()> {
+        let (client, manifest) = (self.client, self.code.module.manifest());
+        let name = &module.name().to_owned();
         ensure!(
             module.metadata.deletion_timestamp.is_none(),
             "{name} is being unloaded; wait for that"
         );
         let needed = Grants::needed(manifest, &module.spec.namespaces);
         if module.account() != name {
-            let request =
-                format!("ServiceAccount {} needs these rights:\n{needed}", module.account());
-            request.lines().for_each(output::result);
-            let written = self.submit(&module).await?;
-            return wait::active(client, &written, self.flags.timeout).await.map(output::result);
+            return self.run_with_own_account(module, &needed).await;
         }
 
         let held = access::held(client, name).await?;
         let before = access::in_force(client, name, &held).await?;
+        let before = before.union(&Grants::stored_in(&module.spec.calls));
         let unwritten = needed.difference(&before);
         let missing = access::missing_namespaces(client, manifest, &unwritten).await?;
         for namespace in &missing {
@@ -62,9 +60,10 @@ impl Swap<'_> {
                 "{name} works in the namespace {namespace}, which will be created."
             ));
         }
-        access::ask(name, &needed, &before, self.flags.yes)?;
+        access::ask(name, &manifest.calls, &needed, &before, self.flags.yes)?;
         // The revision in service needs its own rights until the new one has taken over.
         let granted = before.union(&needed);
+        granted.store_in(&mut module.spec.calls);
         let submitted = async {
             for namespace in &missing {
                 access::create_namespace(client, name, namespace).await?;
@@ -104,6 +103,40 @@ impl Swap<'_> {
                 Err(error)
             }
         }
+    }
+
+    /// The administrator sees to the RBAC of such an account, so only the calls are granted here.
+    async fn run_with_own_account(self, mut module: PolicyModule, needed: &Grants) -> Result<()> {
+        let (declared, calls) = (&self.code.module.manifest().calls, needed.only_calls());
+        let rights = needed.difference(&calls).describe(declared);
+        let request = format!("ServiceAccount {} needs these rights:\n{rights}", module.account());
+        request.lines().for_each(output::result);
+        let before = Grants::stored_in(&module.spec.calls);
+        if !calls.is_empty() {
+            access::ask(module.name(), declared, &calls, &before, self.flags.yes)?;
+        }
+        before.union(&calls).store_in(&mut module.spec.calls);
+        let written = self.submit(&module).await?;
+        let report = wait::active(self.client, &written, self.flags.timeout).await?;
+        self.keep_calls(&written, &calls).await?;
+        output::result(report);
+        Ok(())
+    }
+
+    /// Takes from the spec the grants of calls that are not among `kept`.
+    async fn keep_calls(&self, written: &PolicyModule, kept: &Grants) -> Result<()> {
+        let mut calls = written.spec.calls.clone();
+        kept.store_in(&mut calls);
+        if calls == written.spec.calls {
+            return Ok(());
+        }
+        let operations = json!([
+            { "op": "test", "path": "/metadata/generation", "value": written.metadata.generation },
+            { "op": "add", "path": "/spec/calls", "value": calls },
+        ]);
+        let id = kubegraft_api::id(written.name());
+        let patched = self.client.patch(&id, "", Patch::Json, MANAGER, &operations).await;
+        patched.map(drop).context("cannot take back the calls that the module does not need")
     }
 
     /// Takes back the rights of a revision that did not reach the spec.
@@ -162,6 +195,7 @@ impl Swap<'_> {
             return Ok(());
         }
         access::set(client, name, granted, &kept).await?;
+        self.keep_calls(written, &kept).await?;
         if wanted.is_empty() && !granted.beyond(before).beyond(&kept).is_empty() {
             output::note("The new rights were taken back. Repeat the command to grant them again.");
         }

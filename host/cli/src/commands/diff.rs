@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use kubegraft_api::Preview;
 
 use crate::cluster::connect::ClusterFlags;
 use crate::cluster::modules;
@@ -14,8 +15,8 @@ use crate::preview::compare::compare;
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  kubegraft diff canary.wasm --set image=example.com/canary:2\n\n\
-    The exit code is 0 if no child would change, 1 if one would or a parent would newly fail, and 2 \
-    on an error."
+    The exit code is 0 if nothing would change, 2 on an error, and 1 if a child would change, an \
+    action would be sent, or a parent would newly fail or was not previewed."
 )]
 pub struct Args {
     #[command(flatten)]
@@ -36,10 +37,11 @@ pub async fn run(target: &ClusterFlags, args: Args) -> Result<bool> {
     let (client, _) = target.reach().await?;
     let current = modules::find(&client, args.candidate.name(&code)).await?;
     let module = args.candidate.configure(&code, source, current.as_ref())?;
-    let report = compare(&client, &module, &code).await?;
+    let report = compare(&client, current.as_ref(), &module, &code).await?;
     match args.output {
         Some(format) => output::document(format, &report)?,
         None => report.print(),
     }
-    Ok(report.summary.changed > 0 || !report.objections.is_empty())
+    let Preview { changed, not_previewed, .. } = report.summary;
+    Ok(changed + not_previewed > 0 || !report.objections.is_empty())
 }

@@ -1,9 +1,6 @@
 //! `kubegraft explain`.
 
 use anyhow::Result;
-use k8s_openapi::api::core::v1::Event;
-use kubegraft_cluster::Query;
-use kubegraft_core::model::Kind;
 use serde::Serialize;
 
 use crate::cluster::connect::ClusterFlags;
@@ -43,7 +40,6 @@ pub async fn run(target: &ClusterFlags, args: Args) -> Result<()> {
         pass: PassReport::of(&subject.loaded.pass.context, &subject.decision),
         // An earlier release may have written the event with a secret value in it.
         last_failure: last_failure(&subject)
-            .await
             .map(|said| subject.decision.redactor().text(&said)),
     };
     if let Some(format) = args.output {
@@ -60,25 +56,9 @@ pub async fn run(target: &ClusterFlags, args: Args) -> Result<()> {
     Ok(())
 }
 
-/// The module's latest warning on the parent. The cluster keeps events for about an hour.
-async fn last_failure(
-    PreviewedParent { client, module, loaded, decision, .. }: &PreviewedParent,
-) -> Option<String> {
-    let (parent, source) = (&decision.inputs.parent, loaded.pass.context.manager());
-    let namespace = Some(parent.id.key.namespace().unwrap_or("default").into());
-    let (kind, query) =
-        (Kind::namespaced("v1", "Event", "events"), Query { namespace, ..Query::default() });
-    let events = client.list(&kind, &query).await;
-    let events =
-        events.inspect_err(|why| output::note(format!("warning: cannot read events: {why}")));
-    let warnings = events.unwrap_or_default().into_iter().filter_map(|object| {
-        let event: Event = serde_json::from_value(object.to_value().ok()?).ok()?;
-        let is_ours = event.type_.as_deref() == Some("Warning")
-            && event.involved_object.uid.as_deref() == Some(&*parent.meta.uid)
-            && event.source.as_ref()?.component.as_deref() == Some(&*source);
-        is_ours.then(|| (object.version(), event))
-    });
-    let latest = warnings.max_by_key(|(version, _)| *version).map(|(_, event)| {
+fn last_failure(PreviewedParent { module, decision, warnings, .. }: &PreviewedParent) -> Option<String> {
+    let parent = &decision.inputs.parent;
+    let latest = warnings.first().cloned().map(|event| {
         let time = event.last_timestamp.map(|time| time.0.to_string());
         let [reason, message, time] =
             [event.reason, event.message, time].map(|field| field.unwrap_or("-".into()));

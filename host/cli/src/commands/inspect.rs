@@ -65,7 +65,7 @@ fn describe(code: &Code, manifest: &Manifest, reference: Option<String>) {
         }
     }
     output::result("Rights:");
-    Grants::needed(manifest, &[]).to_string().lines().for_each(output::result);
+    Grants::needed(manifest, &[]).describe(&manifest.calls).lines().for_each(output::result);
 }
 
 fn settings(schema: &Value) -> Vec<String> {

@@ -1,6 +1,7 @@
 //! One file for each command, with its flags and its `run`. What commands share is in the other folders.
 
 pub mod build;
+pub mod call;
 pub mod completions;
 pub mod dev;
 pub mod diff;

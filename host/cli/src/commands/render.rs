@@ -8,7 +8,7 @@ use anyhow::{Result, bail, ensure};
 use kubegraft_core::fake::FakeApiServer;
 use kubegraft_core::model::{Guest, Outcome, settings};
 use kubegraft_core::pass::{Clock, PassResult, SystemClock};
-use kubegraft_core::planner::Operation;
+use kubegraft_core::planner::{Operation, Step};
 use kubegraft_testkit::{World, files};
 
 use crate::module::code::Code;
@@ -75,6 +75,9 @@ pub fn run(args: Args) -> Result<()> {
             unseen.map(|step| format!("would {} {}: {}", step.verb(), step.id, step.reason())),
         );
     }
+    let sent = trace.reports.iter().flat_map(|report| &report.written).filter_map(Step::action);
+    notes.extend(sent.map(|action| format!("would run {}", action.call)));
+    notes.extend(trace.failed_queries().iter().map(|why| format!("warning: {why}")));
     for (parent, report) in trace.last() {
         let warnings = report.decision.plan.events.iter().filter(|event| event.warning);
         notes.extend(

@@ -40,7 +40,7 @@ pub fn run(args: Args) -> Result<()> {
     let report = PassReport::of(&context, &decision);
     match args.output {
         _ if args.scenario => {
-            output::document(Format::Yaml, &recording.to_scenario(&decision.result))?
+            output::document(Format::Yaml, &recording.to_scenario(&decision))?
         }
         Some(format) => output::document(format, &report)?,
         None => report.print(),

@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use kubegraft_api::DEFAULT_CLASS;
+use kubegraft_calls::PodNetwork;
 use kubegraft_operator::Options;
 use kubegraft_sandbox::Sandbox;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::cluster::connect::ClusterFlags;
 use crate::logs::{self, LogFormat};
@@ -46,12 +48,26 @@ pub struct Args {
     /// How long stored code that no PolicyModule names is kept
     #[arg(long, default_value_t = 3600, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
     keep_unused: u32,
+    /// How modules' calls reach the ports of pods
+    #[arg(long, value_enum, default_value = "port-forward", value_name = "HOW")]
+    pod_network: Transport,
     #[command(flatten)]
     rules: registry::PullPolicyFlags,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Transport {
+    /// Through the API server, as the module. It works from outside the cluster
+    PortForward,
+    /// To the pod's address, which is faster. The host must run inside the cluster
+    Direct,
+}
+
 pub async fn run(target: &ClusterFlags, args: Args) -> Result<()> {
     logs::start(args.log_format);
+    // Each call under way has a socket, and a shell's soft limit is often 1,024.
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
     let (fetcher, keep_unused) =
         (args.rules.fetcher()?, Duration::from_secs(args.keep_unused.into()));
     let client = target.client().await?.with_deadline(Duration::from_secs(args.request_timeout));
@@ -66,6 +82,10 @@ pub async fn run(target: &ClusterFlags, args: Args) -> Result<()> {
             identity: args.identity,
             lease_duration: Duration::from_secs(args.lease_duration),
             watch_timeout,
+            pod_network: match args.pod_network {
+                Transport::PortForward => PodNetwork::PortForward,
+                Transport::Direct => PodNetwork::Direct,
+            },
             fetcher,
             keep_unused,
         },

@@ -103,7 +103,7 @@ impl Session {
         // Nothing in this cluster is worth keeping, so a CRD may narrow.
         crds::install(client, &crds::objects(code.module.manifest())).await?;
         if current.is_some() {
-            match compare(client, &module, &code).await {
+            match compare(client, current.as_ref(), &module, &code).await {
                 Ok(report) => report.print_changes(),
                 Err(why) => output::note(format!("warning: there is no preview: {why:#}")),
             }

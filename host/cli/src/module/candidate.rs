@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
 use kubegraft_api::{PolicyModule, PolicyModuleSpec, Source};
-use kubegraft_core::model::{Guest, MODULES_NAMESPACE, SYSTEM_NAMESPACE, settings, text};
+use kubegraft_core::model::{Guest, MODULES_NAMESPACE, SYSTEM_NAMESPACE, is_host_pattern, settings, text};
 use kubegraft_registry::{Reference, signature, storage};
 
 use crate::module::code::Code;
@@ -29,6 +29,10 @@ pub struct Args {
     /// Also take over objects that have a child's name and no controller
     #[arg(long)]
     adopt: bool,
+    /// Let the module's calls reach this host: a name, *.DOMAIN or an address. Repeat it for more; 'none'
+    /// clears them [default: as before]
+    #[arg(long, value_name = "PATTERN", value_parser = host_pattern)]
+    allow_host: Vec<String>,
     /// The docker-registry Secret in kubegraft-system with which the host pulls [default: as before]
     #[arg(long, value_name = "NAME", value_parser = secret_name)]
     pull_secret: Option<String>,
@@ -50,6 +54,15 @@ fn namespaces(list: &str) -> Result<Namespaces> {
         ensure!(!reserved, "{name} belongs to the host, and no module may work there");
     }
     Ok(Namespaces(names))
+}
+
+fn host_pattern(text: &str) -> Result<String> {
+    let pattern = text.trim().to_ascii_lowercase();
+    ensure!(
+        is_host_pattern(&pattern),
+        "write a host with no scheme or port, such as db.example.com, *.example.com or 10.0.0.1"
+    );
+    Ok(pattern)
 }
 
 impl Args {
@@ -107,6 +120,10 @@ impl Args {
             spec.namespaces = names;
         }
         spec.adopt.unowned |= self.adopt;
+        if !self.allow_host.is_empty() {
+            spec.calls.allow_hosts.clone_from(&self.allow_host);
+            spec.calls.allow_hosts.retain(|pattern| pattern != "none");
+        }
         let inherited = current.is_some_and(|current| !current.spec.settings.is_empty());
         let hint = if inherited {
             "; settings from the last load stay unless you pass --set KEY-"

@@ -14,8 +14,9 @@ use crate::output;
 use crate::preview::live::ReadOnlyCluster;
 use crate::preview::report::{ParentDiff, Report};
 
-/// Previews the revision in `module`'s spec against the one in its status.
-pub async fn compare(client: &Client, module: &PolicyModule, code: &Code) -> Result<Report> {
+/// Previews the revision in `module`'s spec against the one in its status. `stored` is the
+/// PolicyModule as the cluster has it.
+pub async fn compare(client: &Client, stored: Option<&PolicyModule>, module: &PolicyModule, code: &Code) -> Result<Report> {
     let (name, manifest) = (module.name(), code.module.manifest());
     let needed = Grants::needed(manifest, &module.spec.namespaces);
     let held = async { access::in_force(client, name, &access::held(client, name).await?).await };
@@ -23,7 +24,11 @@ pub async fn compare(client: &Client, module: &PolicyModule, code: &Code) -> Res
         output::note(format!("warning: every right counts as new, as you {why:#}"));
         Grants::default()
     });
-    let new_rights = needed.beyond(&held).to_string();
+    let held = held.union(&Grants::stored_in(&module.spec.calls));
+    let new_rights = needed.beyond(&held).describe(&manifest.calls);
+    // It plans as it would once `load` had granted its calls.
+    let module = &mut module.clone();
+    held.union(&needed).store_in(&mut module.spec.calls);
     let mut report = Report {
         module: name.into(),
         revision: module.revision().id,
@@ -41,7 +46,7 @@ pub async fn compare(client: &Client, module: &PolicyModule, code: &Code) -> Res
         return Ok(report);
     }
 
-    let mut live = ReadOnlyCluster::new(client, name);
+    let mut live = ReadOnlyCluster::new(client, name, stored);
     let candidate = live.open(module, module.revision(), code).await?;
     let mut stable = None;
     if let Some(active) = module.status.as_ref().and_then(|status| status.revisions.first()) {

@@ -13,10 +13,13 @@ use kubegraft_operator::Loaded;
 use tokio::sync::Notify;
 
 use crate::module::code::Code;
+use crate::preview::queries;
 
 /// Caches of the cluster as one module sees it. No write can pass through it.
 pub struct ReadOnlyCluster {
     client: Client,
+    /// The PolicyModule as the cluster has it, which says what calls are granted.
+    stored: Option<PolicyModule>,
     cache: Arc<Cache>,
     health: Arc<HealthNotifier>,
     pub writer: Arc<ClusterWriter>,
@@ -35,11 +38,12 @@ impl ResourceEventHandler for HealthNotifier {
 }
 
 impl ReadOnlyCluster {
-    pub fn new(client: &Client, module: &str) -> Self {
+    pub fn new(client: &Client, module: &str, stored: Option<&PolicyModule>) -> Self {
         let (fence, health) = (Arc::new(Fence::never_open()), Arc::new(HealthNotifier::default()));
         let cache = Cache::new(client.fenced(fence), Duration::from_secs(300), health.clone());
         let writer = Arc::new(ClusterWriter::new(cache.clone(), module, Box::new(|_, _| {})));
-        Self { client: client.clone(), cache, health, writer, adoption_candidates: HashMap::new() }
+        let (client, stored) = (client.clone(), stored.cloned());
+        Self { client, stored, cache, health, writer, adoption_candidates: HashMap::new() }
     }
 
     /// Lists all that a revision needs.
@@ -51,7 +55,8 @@ impl ReadOnlyCluster {
     ) -> Result<Loaded> {
         let context = module.context(code.module.manifest(), &revision.settings);
         let context = context.map_err(|why| anyhow!("bad settings: {why}"))?;
-        let loaded = Loaded::new(revision, code.module.clone(), context, &self.cache);
+        let caller = queries::caller(&self.client, self.stored.as_ref(), &context, code).await;
+        let loaded = Loaded::new(revision, code.module.clone(), context, &self.cache, caller);
         while loaded.informers.is_syncing() {
             self.health.0.notified().await;
         }

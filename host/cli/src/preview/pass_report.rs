@@ -1,6 +1,6 @@
 //! What one pass read and decided, as `explain` and `replay` print it.
 
-use kubegraft_core::model::{Context, Field, text};
+use kubegraft_core::model::{Call, CallAnswer, Context, Field, Redactor, StoredCall, text};
 use kubegraft_core::pass::{Answer, Decision, Read};
 use serde::Serialize;
 use serde_json::Value;
@@ -15,6 +15,11 @@ use crate::preview::report::ParentDiff;
 pub struct PassReport {
     outcome: String,
     reads: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    queries: Vec<String>,
+    /// How the last pass's actions went.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    action_results: Vec<String>,
     logs: Vec<String>,
     events: Vec<String>,
     /// The status that the parent would get, if it would change.
@@ -30,9 +35,13 @@ impl PassReport {
         let reads = decision.reads.iter().map(|(read, answer)| describe(read, answer));
         let mut status = decision.status().ok().flatten();
         status.iter_mut().for_each(|status| redactor.value(Field::default(), status));
+        let queries = decision.queries.answers.iter();
+        let results = decision.inputs.action_results.iter();
         Self {
             outcome: decision.result.to_string(),
             reads: reads.map(|read| redactor.field(Field::Name, &read)).collect(),
+            queries: queries.map(|(call, answer)| describe_call(call, answer, &redactor)).collect(),
+            action_results: results.map(|sent| describe_call(&sent.call, &sent.answer, &redactor)).collect(),
             logs: decision.logs.iter().map(|(_, line)| line.clone()).collect(),
             events: events.collect(),
             status,
@@ -43,6 +52,8 @@ impl PassReport {
     pub fn print(&self) {
         section("Outcome:", std::slice::from_ref(&self.outcome));
         section("Reads:", &self.reads);
+        section("Queries:", &self.queries);
+        section("Last actions:", &self.action_results);
         section("Logs:", &self.logs);
         section("Events:", &self.events);
         let status = self.status.as_ref().map(kubegraft_testkit::files::to_yaml);
@@ -61,6 +72,15 @@ pub fn section(label: &str, entries: &[String]) {
             (if index == 0 { label } else { "" }, if within == 0 { "" } else { "| " });
         output::result(format!("{label:14}{indent}{line}"));
     }
+}
+
+fn describe_call(call: &Call, answer: &CallAnswer, redactor: &Redactor) -> String {
+    let StoredCall { mut answer, error, .. } = StoredCall::new(call, answer);
+    redactor.value(Field::default(), &mut answer);
+    let said = error.map_or(answer.to_string(), |error| {
+        format!("{}: {}", error.reason(), redactor.text(&error.to_string()))
+    });
+    format!("{}: {}", redactor.field(Field::Name, &call.to_string()), text::line(&said, 500))
 }
 
 fn describe(read: &Read, answer: &Answer) -> String {

@@ -53,6 +53,7 @@ pub fn parent(diff: &ParentDiff) {
     for (index, text) in diff.failure.iter().flat_map(|failure| failure.lines()).enumerate() {
         line(REMOVED, format!("  {} {text}", if index == 0 { "! fails:" } else { " " }));
     }
+    diff.not_previewed.iter().for_each(|why| line(CHANGED, format!("  ? not previewed: {why}")));
     for child in &diff.children {
         let (style, sign) = match child.action {
             "create" => (ADDED, '+'),
@@ -67,6 +68,9 @@ pub fn parent(diff: &ParentDiff) {
             format!("  {sign} {} {} {}{why}{restarts}", child.action, child.kind, child.name),
         );
         child.changes.iter().for_each(change);
+    }
+    for action in &diff.actions {
+        line(if action.destructive { REMOVED } else { CHANGED }, format!("  > {action}"));
     }
 }
 

@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use k8s_openapi::api::core::v1::Event;
 use kubegraft_api::{Mode, Phase, PolicyModule};
 use kubegraft_cluster::{Client, Query};
-use kubegraft_core::model::{Handover, Key, Reader};
+use kubegraft_core::model::{Handover, Key, Object, Reader};
 use kubegraft_core::pass::{Decision, PassResult};
 use kubegraft_operator::{CanarySet, Loaded, Previewer};
 
 use crate::cluster::connect::ClusterFlags;
 use crate::names::dns_label;
 use crate::preview::live::ReadOnlyCluster;
+use crate::preview::warnings;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -31,11 +33,12 @@ fn kind_and_name(text: &str) -> Result<(String, String)> {
 
 /// A parent, the module and revision that handle it, and what a pass would do now.
 pub struct PreviewedParent {
-    pub client: Client,
     pub module: PolicyModule,
     pub loaded: Loaded,
     pub canary: bool,
     pub decision: Decision,
+    /// The module's warnings on the parent, the latest first.
+    pub warnings: Vec<Event>,
 }
 
 /// Whether `given`, in lower case, is this `KIND.GROUP`: singular or plural, with or without group.
@@ -96,7 +99,7 @@ async fn preview_parent(
         (module.status.clone().unwrap_or_default(), client.default_namespace());
     let observed = (module.spec.mode == Mode::Observe).then(|| module.revision());
     let Some(revision) = observed.or(status.revisions.first().cloned()) else { return Ok(None) };
-    let mut live = ReadOnlyCluster::new(client, module.name());
+    let mut live = ReadOnlyCluster::new(client, module.name(), Some(&module));
     let mut loaded = live.open_stored(&module, &revision).await?;
     let cluster_scoped = loaded.pass.context.manifest.parent.kind.cluster_scoped;
     let key = Key::new(if cluster_scoped { "" } else { namespace }, name);
@@ -119,14 +122,20 @@ async fn preview_parent(
         context.approved = module.spec.rollout.approved.as_ref() == Some(&loaded.revision.id);
         context.handover = if canary_rollout.is_some() { Handover::All } else { awaited };
     }
-    let previewer =
-        Previewer { writer: &live.writer, stale_keys: &|parent| live.stale_keys(parent) };
+    let warnings = warnings::list(client, module.name(), &parent).await;
+    let last_pass = warnings::last_pass(&warnings, &module, &parent);
+    let memory = |parent: &Object| {
+        let mut memory = live.stale_keys(parent);
+        memory.restore(&last_pass);
+        memory
+    };
+    let previewer = Previewer { writer: &live.writer, stale_keys: &memory };
     let decision = previewer.one(&loaded, &parent).await;
     if let Some(PassResult::Blocked(why)) = decision.as_ref().map(|decision| &decision.result) {
         bail!("{why}");
     }
-    let (client, canary) = (client.clone(), canary_rollout.is_some());
-    Ok(decision.map(|decision| PreviewedParent { client, module, loaded, canary, decision }))
+    let canary = canary_rollout.is_some();
+    Ok(decision.map(|decision| PreviewedParent { module, loaded, canary, decision, warnings }))
 }
 
 #[cfg(test)]

@@ -12,6 +12,7 @@ use kubegraft_core::model::{
 use kubegraft_core::pass::{Memory, Next, Pass, Report};
 use serde_json::{Value, json};
 
+use crate::application::Application;
 use crate::cluster::Cluster;
 use crate::plans::{manifest, plan};
 
@@ -20,6 +21,7 @@ type Hooks = Arc<dyn Fn(&dyn World, Hook) -> (Outcome, Plan) + Send + Sync>;
 pub struct Harness {
     pub cluster: Cluster,
     pub context: Context,
+    pub application: Arc<Application>,
     /// What the module's `diff` says of every child.
     pub verdict: Verdict,
     /// The events of all passes so far.
@@ -41,6 +43,7 @@ impl Harness {
         Self {
             cluster: Cluster::new(&manifest),
             context: Context::new(manifest.into()),
+            application: Arc::default(),
             verdict: Verdict::Host,
             events: vec![],
             hooks: BTreeMap::new(),
@@ -87,7 +90,7 @@ impl Harness {
             verdict: self.verdict.clone(),
         });
         let reader = Arc::new(Watches { store, context: context.clone(), unavailable: None });
-        let pass = Pass { context, guest, reader };
+        let pass = Pass { context, guest, reader, caller: self.application.clone() };
         let memory = self.memory.entry(stored.meta.uid.clone()).or_default();
         let report = pass.run(&stored.id.key, &self.cluster, &self.cluster, memory, &|_| false)?;
         self.events.extend(report.events.iter().cloned());

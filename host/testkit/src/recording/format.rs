@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use kubegraft_core::model::{Kind, ReadError, ReadMode, Selector};
+use kubegraft_core::model::{Kind, LastPass, ReadError, ReadMode, Selector, StoredCall};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -34,6 +34,11 @@ pub struct Recording {
     pub(super) parent_kind: Arc<Kind>,
     pub(super) parent: Value,
     pub(super) reads: Vec<RecordedRead>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) queries: Vec<StoredCall>,
+    /// The failures and the results of actions that the pass was given.
+    #[serde(flatten)]
+    pub(super) last_pass: LastPass,
     /// Names that the module wanted and that someone else holds.
     #[serde(rename = "taken")]
     pub(super) name_conflicts: Vec<NameConflict>,

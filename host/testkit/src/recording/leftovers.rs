@@ -136,7 +136,7 @@ fn may_be_old_value(redactor: &Redactor, text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use kubegraft_core::model::{Entry, Hook, Outcome, Plan, World};
+    use kubegraft_core::model::{Entry, Hook, NoCaller, Outcome, Plan, World};
     use kubegraft_core::pass::Pass;
     use serde_json::json;
 
@@ -191,7 +191,8 @@ mod tests {
         .unwrap();
         let (context, decision) = live.replay(guest.clone()).unwrap();
         let reader = Playback::new(&decision.inputs.parent, &live.reads);
-        let pass = Pass { context, guest: guest.clone(), reader: Arc::new(reader.unwrap()) };
+        let (reader, caller) = (Arc::new(reader.unwrap()), Arc::new(NoCaller("")));
+        let pass = Pass { context, guest: guest.clone(), reader, caller };
 
         let recording = Recording::new(&pass, "", &decision).unwrap();
         let (context, replayed) = recording.replay(guest).unwrap();

@@ -1,7 +1,9 @@
-//! Answers reads from a recording, and never guesses at what it does not hold.
+//! Answers reads and queries from a recording, and never guesses at what it does not hold.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use kubegraft_core::model::{Call, CallAnswer, CallEnd, CallError, CallScope, Caller, StoredCall};
 use kubegraft_core::model::{
     CacheNotReady, Key, Kind, Object, OwnedKind, ReadError, ReadKind, Reader, Selector,
 };
@@ -83,5 +85,20 @@ impl Reader for Playback {
         let asked =
             Query::List { namespace: namespace.map(String::from), selector: selector.clone() };
         self.read(of, &asked, namespace, selector)
+    }
+}
+
+pub(super) struct RecordedQueries(HashMap<Call, CallAnswer>);
+
+impl RecordedQueries {
+    pub(super) fn new(queries: &[StoredCall]) -> Self {
+        Self(queries.iter().map(|query| (query.call(), query.answer())).collect())
+    }
+}
+
+impl Caller for RecordedQueries {
+    fn run(&self, calls: &[Call], _: &CallScope) -> Vec<CallEnd> {
+        let unasked = || Err(CallError::Unreachable("the recording has no such query".into()));
+        calls.iter().map(|call| self.0.get(call).cloned().unwrap_or_else(unasked).into()).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! Makes a recording of a pass.
 
 use anyhow::Result;
-use kubegraft_core::model::{Context, Field, Object, settings};
+use kubegraft_core::model::{Context, Field, LastPass, Object, StoredCall, settings};
 use kubegraft_core::pass::{Decision, Pass, Read};
 use kubegraft_core::planner::Operation;
 use serde_json::Value;
@@ -47,6 +47,7 @@ impl Recording {
             }
             _ => None,
         });
+        let queries = decision.queries.answers.iter();
         let mut recording = Self {
             recording_version: VERSION,
             module: context.module.clone(),
@@ -62,6 +63,8 @@ impl Recording {
             parent_kind: parent.id.kind.clone(),
             parent: with_managed_fields(parent)?,
             reads: reads.collect::<Result<_>>()?,
+            queries: queries.map(|(call, answer)| StoredCall::new(call, answer)).collect(),
+            last_pass: LastPass::new(&decision.inputs.failures, &decision.inputs.action_results),
             name_conflicts: conflicts.collect(),
             result: Summary::default(),
         };
@@ -91,6 +94,11 @@ impl Recording {
                     }
                 }
             }
+        }
+        let LastPass { failures, action_results } = &mut self.last_pass;
+        self.queries.iter_mut().chain(action_results).for_each(|call| stand_ins.call(call));
+        for failure in failures {
+            failure.message = stand_ins.copies(Field::Text, &failure.message);
         }
         for (name, mut setting) in self.settings.clone() {
             stand_ins.setting(&name, &mut setting);

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use kubegraft_core::model::json::text;
 use kubegraft_core::model::tracking::{self, HASH, LAST_APPLIED};
-use kubegraft_core::model::{Context, Field, Redactor};
+use kubegraft_core::model::{CallError, CallTarget, Context, Field, Redactor, StoredCall};
 use kubegraft_core::pass::Decision;
 use kubegraft_core::planner;
 use serde_json::Value;
@@ -59,6 +59,30 @@ impl<'a> StandIns<'a> {
 
     pub(super) fn setting(&mut self, name: &str, setting: &mut Value) {
         self.value(Author::User, Field::default().enter(name), setting);
+    }
+
+    /// A replay works a query's targets and arguments out again from the recorded objects, and must
+    /// arrive at the same. So only the copies in them are replaced.
+    pub(super) fn call(&mut self, call: &mut StoredCall) {
+        for target in &mut call.targets {
+            if let CallTarget::Url(url) = target {
+                *url = self.copies(Field::Other, url);
+            }
+        }
+        self.copies_within(&mut call.arguments);
+        self.value(Author::User, Field::default(), &mut call.answer);
+        if let Some(message) = call.error.as_mut().and_then(CallError::message_mut) {
+            *message = self.copies(Field::Text, message);
+        }
+    }
+
+    fn copies_within(&mut self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.copies(Field::Other, text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.copies_within(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|item| self.copies_within(item)),
+            _ => {}
+        }
     }
 
     /// The text with a stand-in for each copy of a value.

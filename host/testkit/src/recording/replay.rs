@@ -9,12 +9,13 @@ use kubegraft_core::model::{
     Adopt, Context, Guest, Inputs, Key, Limits, Object, ObjectId, ReadError, json as values,
     settings, tracking,
 };
-use kubegraft_core::pass::{Decision, Memory, Pass, PassResult};
+use kubegraft_core::model::{Call, CallTarget, StoredCall};
+use kubegraft_core::pass::{Decision, Memory, Pass};
 use serde_json::json;
 
 use super::format::{NameConflict, Recording};
-use super::playback::Playback;
-use crate::scenario::{self, Scenario, Step};
+use super::playback::{Playback, RecordedQueries};
+use crate::scenario::{self, Answer, ExpectedAction, Scenario, Step};
 
 /// The real seed is secret, since generated passwords come from it. Every replay gets this one.
 const SEED: [u8; 32] = [0; 32];
@@ -51,12 +52,21 @@ impl Recording {
                 why.clone(),
             );
         }
-        let inputs = Inputs { parent, now_unix_ms: self.now_unix_ms, seed: SEED, failures: vec![] };
-        Ok((context.clone(), Pass { context, guest, reader }.decide_unredacted(inputs, &memory)))
+        let inputs = Inputs {
+            parent,
+            now_unix_ms: self.now_unix_ms,
+            seed: SEED,
+            failures: self.last_pass.failures.clone(),
+            action_results: self.last_pass.action_results(),
+        };
+        let caller = Arc::new(RecordedQueries::new(&self.queries));
+        let pass = Pass { context: context.clone(), guest, reader, caller };
+        Ok((context, pass.decide_unredacted(inputs, &memory)))
     }
 
-    /// A scenario that starts from the recorded objects, and expects this result.
-    pub fn to_scenario(&self, result: &PassResult) -> Scenario {
+    /// A scenario that starts from the recorded objects and answers, and expects this decision's
+    /// outcome and actions.
+    pub fn to_scenario(&self, decision: &Decision) -> Scenario {
         let mut objects = BTreeMap::new();
         let read = self.reads.iter().flat_map(|read| &read.objects);
         for mut object in [&self.parent].into_iter().chain(read).cloned() {
@@ -76,6 +86,8 @@ impl Recording {
         let missing = self.reads.iter().filter(|read| read.error == Some(ReadError::NotInstalled));
         let missing: BTreeSet<_> = missing.map(|read| read.of.kind.clone()).collect();
         let name = values::text(&self.parent["metadata"]["name"]);
+        let actions = decision.steps.iter().filter_map(|step| step.action());
+        let actions: Vec<_> = actions.map(|action| expected_action(&action.call)).collect();
         Scenario {
             version: scenario::VERSION,
             name: format!("{} {name}, as recorded", self.parent_kind.kind),
@@ -84,8 +96,32 @@ impl Recording {
             without: scenario::Names::Many(missing.into_iter().collect()),
             adopt: true,
             given: objects.into_values().collect(),
-            steps: vec![Step { outcome: Some(result.name().into()), ..Step::default() }],
+            answers: self.queries.iter().map(scripted_answer).collect(),
+            steps: vec![Step {
+                outcome: Some(decision.result.name().into()),
+                actions: Some(actions).filter(|actions| !actions.is_empty()),
+                ..Step::default()
+            }],
             ..Scenario::default()
         }
     }
+}
+
+fn target_names(targets: &[CallTarget]) -> scenario::Names {
+    scenario::Names::Many(targets.iter().map(|target| scenario::target_name(target).into()).collect())
+}
+
+fn scripted_answer(query: &StoredCall) -> Answer {
+    Answer {
+        query: query.name.clone(),
+        targets: target_names(&query.targets),
+        arguments: query.arguments.clone(),
+        answer: query.answer.clone(),
+        error: query.error.as_ref().map(|error| json!(error)),
+    }
+}
+
+fn expected_action(call: &Call) -> ExpectedAction {
+    let (action, targets) = (call.name.clone(), target_names(&call.targets));
+    ExpectedAction { action, targets, ..ExpectedAction::default() }
 }

@@ -38,6 +38,7 @@ impl Summary {
             }
             CheckedEntry::Patch { id, patch, .. } => json!(["patch", id.to_string(), patch]),
             CheckedEntry::Checkpoint(status) => json!(["checkpoint", status]),
+            CheckedEntry::Act(action) => json!(["act", action.call, action.independent]),
         });
         let plan = &decision.plan;
         let (entries, delay) = (Value::from_iter(entries), plan.requeue_after);

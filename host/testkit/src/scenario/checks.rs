@@ -9,6 +9,7 @@ use kubegraft_core::model::ObjectId;
 use kubegraft_core::pass::{Memory, Next, PassResult, Read, Report};
 use kubegraft_core::planner::{Operation, Removal, Step};
 
+use super::application::describe_call;
 use super::pattern::display_name;
 use super::trace::Trace;
 use super::world::{MAX_ROUNDS, World};
@@ -37,7 +38,10 @@ pub(super) fn settles(world: &World, trace: &Trace) -> Result<()> {
         return Ok(());
     }
     let last = trace.writes.iter().rfind(|write| write.changed());
-    let last = last.map_or("meets another failure".into(), |write| write.describe());
+    let action = trace.actions.last().filter(|_| trace.actions.len() >= MAX_ROUNDS / 2);
+    let last = (action.map(|action| format!("sends the action {}", describe_call(&action.call))))
+        .or(last.map(|write| write.describe()))
+        .unwrap_or("meets another failure".into());
     let mut fixed = world.fork(world.store.state(), "fixed");
     fixed.seeds.frozen = true;
     let cause = match fixed.settle()?.settled {
@@ -54,10 +58,12 @@ pub(super) fn settles(world: &World, trace: &Trace) -> Result<()> {
 }
 
 /// The memory of a restarted host, but for the failed writes, which a module may rightly go on
-/// acting upon.
+/// acting upon, and the actions, which it may rightly repeat until their effect shows.
 fn keep_failures(memory: &Memory) -> Memory {
     let mut kept = Memory::default();
     kept.failures.clone_from(&memory.failures);
+    kept.calls.clone_from(&memory.calls);
+    kept.calls.forget_answers();
     kept
 }
 
@@ -66,6 +72,10 @@ pub(super) fn quiet(world: &mut World) -> Result<()> {
     world.memory.values_mut().for_each(|memory| *memory = keep_failures(memory));
     let mut trace = Trace::default();
     world.round(&mut trace)?;
+    if let Some(action) = trace.actions.first() {
+        let action = describe_call(&action.call);
+        bail!("a second pass is not quiet: with nothing changed, it sends the action {action}.");
+    }
     match trace.writes.first() {
         None => Ok(()),
         Some(write) if write.changed() => Err(anyhow!(
@@ -82,7 +92,9 @@ pub(super) fn quiet(world: &mut World) -> Result<()> {
 
 /// The passes that left a parent at rest.
 fn at_rest(trace: &Trace) -> impl Iterator<Item = &Report> {
-    let rests = |report: &&Report| report.written.is_empty() && report.next != Next::Backoff;
+    let rests = |report: &&Report| {
+        report.written.is_empty() && report.next != Next::Backoff && !report.awaits_repeat
+    };
     trace.last().into_values().filter(rests)
 }
 

@@ -1,4 +1,4 @@
-//! The crash check: restarts the host after each write of a step, and compares how the runs end.
+//! The crash check: restarts the host after each write and action, and compares how the runs end.
 
 use std::collections::BTreeSet;
 
@@ -6,45 +6,69 @@ use anyhow::{Result, anyhow, bail};
 use kubegraft_core::fake::store::ClusterState;
 use kubegraft_core::model::Object;
 
+use super::application::describe_call;
 use super::checks::{no_trap_or_refusal, settles};
 use super::difference::{Versions, content};
 use super::pattern::display_name;
 use super::trace::Trace;
 use super::world::World;
 
-/// A host that dies after any one write leads, once restarted, to the same objects.
+/// A host that dies after any one write or action leads, once restarted, to the same objects. It
+/// may repeat an action, and may neither leave one out nor send another.
 ///
 /// `trace` led from `before` to the world's present state, on the fake API server.
 pub(super) fn survives_crashes(world: &World, before: &ClusterState, trace: &Trace) -> Result<()> {
-    let finish = |state: &ClusterState, name: &str| {
-        let mut fork = world.fork(state.clone(), name);
+    let finish = |state: &ClusterState, actions_received: usize, name: &str| {
+        let mut fork = world.fork_at(state.clone(), actions_received, name);
         let trace = fork.settle()?;
         no_trap_or_refusal(&trace)
             .and_then(|()| settles(&fork, &trace))
+            .and_then(|()| fork.application.script.lock().check(&trace.actions, true))
             .map(|()| fork.store.state())
     };
-    let writes: Vec<_> = trace.writes.iter().filter(|write| write.changed()).collect();
     let (expected, mut reseeded) = (world.store.state(), None);
-    // A crash after the last write is the restart that `quiet` tries.
-    for (at, write) in writes.iter().enumerate().take(writes.len().saturating_sub(1)) {
-        let explain = |what: anyhow::Error| {
-            let (nth, all) = (at + 1, writes.len());
-            anyhow!("after a crash at write {nth} of {all}, which {}, {what:#}", write.describe())
-        };
-        let found = finish(&write.state, &format!("crash {at}")).map_err(explain)?;
+    for (at, crash) in crashes(trace).iter().enumerate() {
+        let explain = |what: anyhow::Error| anyhow!("after a crash {}, {what:#}", (crash.when)());
+        let found =
+            finish(crash.state, crash.actions_received, &format!("crash {at}")).map_err(explain)?;
         let compare = |reseeded: &ClusterState| {
-            EndStates { expected: &expected, found: &found, reseeded, stored: &write.state }
+            EndStates { expected: &expected, found: &found, reseeded, stored: crash.state }
                 .compare()
         };
         // The run with other seeds shows which values are generated. Only a difference needs it.
         if reseeded.is_none() && compare(&expected).is_err() {
-            reseeded = Some(finish(before, "reseeded")?);
+            reseeded = Some(finish(before, 0, "reseeded")?);
         }
         if let Some(reseeded) = &reseeded {
             compare(reseeded).map_err(explain)?;
         }
     }
     Ok(())
+}
+
+/// A moment at which the host may die.
+struct Crash<'a> {
+    state: &'a ClusterState,
+    actions_received: usize,
+    when: Box<dyn Fn() -> String + 'a>,
+}
+
+fn crashes(trace: &Trace) -> Vec<Crash<'_>> {
+    let writes: Vec<_> = trace.writes.iter().filter(|write| write.changed()).collect();
+    let all = writes.len();
+    // With no action, a crash after the last write is the restart that `quiet` tries.
+    let tried = all.saturating_sub(usize::from(trace.actions.is_empty()));
+    let at_writes = writes.into_iter().zip(1..).take(tried).map(|(write, nth)| Crash {
+        state: &write.state,
+        actions_received: write.actions_received,
+        when: Box::new(move || format!("at write {nth} of {all}, which {}", write.describe())),
+    });
+    let at_actions = trace.actions.iter().map(|action| Crash {
+        state: &action.state,
+        actions_received: action.received,
+        when: Box::new(|| format!("at the action {}", describe_call(&action.call))),
+    });
+    at_writes.chain(at_actions).collect()
 }
 
 /// The states of the cluster from which the [`Versions`] of each object come.

@@ -1,14 +1,14 @@
 //! Compares what a step expects with what happened.
 
 use anyhow::{Result, anyhow, bail};
-use kubegraft_core::model::json::{items, same, text};
-use kubegraft_core::model::{Failure, ObjectId, Outcome, text as words};
+use kubegraft_core::model::json::{items, same};
+use kubegraft_core::model::{Failure, ObjectId, Outcome, text};
 use kubegraft_core::pass::PassResult;
 use kubegraft_core::planner::Operation;
 use serde_json::Value;
 
 use super::difference::diff;
-use super::format::Step;
+use super::format::{Step, word_and_text};
 use super::pattern::display_name;
 use super::snapshot::Snapshots;
 use super::subset::{check_operators, first_miss, project};
@@ -37,6 +37,8 @@ pub(super) fn all(
     results.extend(
         step.snapshot.iter().map(|name| snapshots.compare(world, name).map_err(at("snapshot"))),
     );
+    let script = world.application.script.lock().clone();
+    results.push(script.check(&trace.actions, false).map_err(at("actions")));
     let failures: Vec<_> = trace.reports.iter().flat_map(|report| &report.failures).collect();
     for (name, refusal) in step.fail.keys().zip(&world.refusals) {
         let hit = |failure: &&Failure| {
@@ -59,7 +61,7 @@ pub(super) fn all(
     if faults.is_empty() {
         return unexpected_failure(trace, step).map_or(Ok(()), |why| Err(source.error(why)));
     }
-    let complaints = world.complaints(trace);
+    let complaints = [world.complaints(trace), trace.failed_queries()].concat();
     faults.extend(complaints.iter().map(|complaint| format!("note: {complaint}")));
     bail!("{}", faults.iter().map(|fault| fault.trim_end()).collect::<Vec<_>>().join("\n"))
 }
@@ -69,11 +71,13 @@ fn unexpected_failure(trace: &Trace, step: &Step) -> Option<String> {
     let events = step.events.iter().flatten().filter_map(|event| word_and_text(event).ok());
     let reasons: Vec<&str> = events.map(|(reason, _)| reason).collect();
     let excused =
-        |by: [&str; 2]| !step.fail.is_empty() || by.iter().any(|reason| reasons.contains(reason));
+        |by: &[&str]| !step.fail.is_empty() || by.iter().any(|reason| reasons.contains(reason));
     let result = trace.bad_results().into_iter().next();
-    let result = result.filter(|_| step.outcome.is_none() && !excused(["Invalid", "Retrying"]));
+    let result = result.filter(|_| step.outcome.is_none() && !excused(&["Invalid", "Retrying", "QueryRefused"]));
     let write = trace.failed_writes().into_iter().next();
-    let write = write.filter(|_| !excused(["WriteFailed", "Conflict"]));
+    let fails_action = step.actions.iter().flatten().any(|action| action.error.is_some());
+    let write =
+        write.filter(|_| !(fails_action || excused(&["WriteFailed", "Conflict", "ActionFailed"])));
     let result = result.map(|result| (result, "say so with `outcome`"));
     let write = write.map(|write| (write, "list WriteFailed or Conflict under `events`"));
     result.or(write).map(|(what, fix)| format!("{what}\nIf this is meant, {fix} in a step."))
@@ -114,19 +118,6 @@ fn objects(world: &World, name: &str, expected: &Document) -> Result<()> {
     Ok(())
 }
 
-/// Reads `WORD`, `WORD: TEXT`, or the map that YAML makes of the latter without quotes.
-pub(super) fn word_and_text(value: &Value) -> Result<(&str, &str)> {
-    match value {
-        Value::String(all) => Ok(all.split_once(": ").unwrap_or((all, ""))),
-        Value::Object(map) if map.len() == 1 && map.values().all(Value::is_string) => Ok(map
-            .iter()
-            .map(|(word, rest)| (word.as_str(), text(rest)))
-            .next()
-            .unwrap_or_default()),
-        _ => bail!("write a word, or `WORD: part of the message`"),
-    }
-}
-
 fn outcome(trace: &Trace, expected: &Value) -> Result<()> {
     let (word, part) = word_and_text(expected)?;
     let last = trace.last();
@@ -156,7 +147,7 @@ fn events(trace: &Trace, expected: &Document) -> Result<()> {
     let list = || {
         let lines = all
             .iter()
-            .map(|event| format!("\n- {}: {}", event.reason, words::line(&event.message, 400)));
+            .map(|event| format!("\n- {}: {}", event.reason, text::line(&event.message, 400)));
         let lines: std::collections::BTreeSet<_> = lines.collect();
         if lines.is_empty() { " none".into() } else { String::from_iter(lines) }
     };

@@ -3,7 +3,8 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use kubegraft_core::model::json::text;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -42,11 +43,14 @@ pub struct Scenario {
     pub skip: Vec<Check>,
     /// The objects that exist at the start, and files or folders of them.
     pub given: Value,
+    /// What the application answers to queries. The last entry that fits counts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub answers: Vec<Answer>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub steps: Vec<Step>,
 }
 
-/// Actions, in the order listed here, and then what must hold once the module has settled.
+/// Changes, in the order listed here, and then what must hold once the module has settled.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Step {
@@ -74,6 +78,9 @@ pub struct Step {
     /// Gives KIND/NAME the status of one that is not ready.
     #[serde(skip_serializing_if = "is_default")]
     pub unready: Names,
+    /// What the application answers from now on.
+    #[serde(skip_serializing_if = "is_default")]
+    pub answers: Vec<Answer>,
     /// For each KIND/NAME, how the module's writes fail during this step: `403 quota exceeded`.
     #[serde(skip_serializing_if = "is_default")]
     pub fail: BTreeMap<String, Value>,
@@ -90,6 +97,9 @@ pub struct Step {
     /// Every write but those of status and finalizers, in order, each as `VERB KIND/NAME`.
     #[serde(skip_serializing_if = "is_default")]
     pub writes: Option<Vec<String>>,
+    /// Every action that the module sends, in order. Without this, it may send only safe ones.
+    #[serde(skip_serializing_if = "is_default")]
+    pub actions: Option<Vec<ExpectedAction>>,
     /// Compares the planned children and the parents with the file NAME.snap.
     #[serde(skip_serializing_if = "is_default")]
     pub snapshot: Option<String>,
@@ -104,6 +114,49 @@ pub struct Swap {
     /// A merge patch of the settings.
     #[serde(skip_serializing_if = "is_default")]
     pub settings: Map<String, Value>,
+}
+
+/// The answer to the queries that fit.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Answer {
+    /// The query's name.
+    pub query: String,
+    /// Each target's Pod name or URL, in order, where `*` stands for any text. Default: any targets.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub targets: Names,
+    /// Some of the arguments. Default: any arguments.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub arguments: Value,
+    /// What the driver would return.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub answer: Value,
+    /// In place of an answer: unreachable, timedOut or failed, alone or as `WORD: MESSAGE`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub error: Option<Value>,
+}
+
+/// An action that the module must send, and what comes of it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ExpectedAction {
+    /// The action's name.
+    pub action: String,
+    /// Each target's Pod name or URL, in order, where `*` stands for any text. Default: any targets.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub targets: Names,
+    /// Some of the arguments. Default: any arguments.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub arguments: Value,
+    /// What the driver would return.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub answer: Value,
+    /// In place of an answer: unreachable, timedOut or failed, alone or as `WORD: MESSAGE`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub error: Option<Value>,
+    /// What the application answers to queries once it has received this action.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub then: Vec<Answer>,
 }
 
 /// One name, or a list of them.
@@ -136,7 +189,7 @@ pub enum Check {
     Quiet,
     /// The output changes with time only when the module asked for a pass.
     Clock,
-    /// A crash after any write leads to the same objects.
+    /// A crash after any write or action leads to the same objects.
     Crash,
     /// Only expected children are pruned, and none when a read fails.
     Prune,
@@ -144,12 +197,25 @@ pub enum Check {
 
 impl Step {
     /// Whether the step changes something before the module runs.
-    pub(super) fn acts(&self) -> bool {
+    pub(super) fn has_changes(&self) -> bool {
         let names = [&self.delete, &self.orphan, &self.ready, &self.unready];
         self.swap.is_some()
             || self.advance.is_some()
-            || !(self.apply.is_null() && self.edit.is_empty())
+            || !(self.apply.is_null() && self.edit.is_empty() && self.answers.is_empty())
             || names.iter().any(|names| !names.all().is_empty())
+    }
+}
+
+/// Reads `WORD`, `WORD: TEXT`, or the map that YAML makes of the latter without quotes.
+pub(super) fn word_and_text(value: &Value) -> Result<(&str, &str)> {
+    match value {
+        Value::String(all) => Ok(all.split_once(": ").unwrap_or((all, ""))),
+        Value::Object(map) if map.len() == 1 && map.values().all(Value::is_string) => Ok(map
+            .iter()
+            .map(|(word, rest)| (word.as_str(), text(rest)))
+            .next()
+            .unwrap_or_default()),
+        _ => bail!("write a word, or `WORD: part of the message`"),
     }
 }
 

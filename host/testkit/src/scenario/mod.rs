@@ -1,11 +1,12 @@
 //! Runs a module with no cluster, through the host's own [`Pass`](kubegraft_core::pass::Pass).
 
-mod actions;
+mod application;
 mod checks;
 mod crash;
 mod difference;
 mod expect;
 mod format;
+mod objects;
 mod pattern;
 mod ready;
 mod render;
@@ -17,7 +18,8 @@ mod tests;
 mod trace;
 mod world;
 
-pub use format::{Check, Names, Scenario, Step, Swap, VERSION};
+pub(crate) use application::target_name;
+pub use format::{Answer, Check, ExpectedAction, Names, Scenario, Step, Swap, VERSION};
 pub use runner::Runner;
 pub use trace::Trace;
 pub use world::World;

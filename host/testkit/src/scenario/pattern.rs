@@ -32,7 +32,7 @@ impl Pattern {
     }
 }
 
-fn glob(pattern: &str, text: &str) -> bool {
+pub(super) fn glob(pattern: &str, text: &str) -> bool {
     let Some((head, pattern)) = pattern.split_once('*') else { return pattern == text };
     let (middle, tail) = pattern.rsplit_once('*').unwrap_or(("", pattern));
     let rest = text.strip_prefix(head).and_then(|rest| rest.strip_suffix(tail));

@@ -1,4 +1,4 @@
-//! Runs one scenario: each step's actions, the module, the expectations, then the checks.
+//! Runs one scenario: each step's changes, the module, the expectations, then the checks.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -9,7 +9,8 @@ use kubegraft_core::fake::{FakeApiServer, Server};
 use kubegraft_core::model::{ApiError, Guest, ObjectId};
 use serde_json::Value;
 
-use super::format::{Check, Names, Scenario, Step};
+use super::application::Entry;
+use super::format::{Check, Names, Scenario, Step, word_and_text};
 use super::snapshot::Snapshots;
 use super::trace::Trace;
 use super::world::{Refusal, World};
@@ -44,15 +45,15 @@ impl Runner<'_> {
         let (idle, steps) = (Step::default(), source.part("steps"));
         // Unless the first step only has expectations, the module settles on the given objects first.
         let start =
-            scenario.steps.first().is_none_or(Step::acts).then(|| (&idle, source.part("given")));
+            scenario.steps.first().is_none_or(Step::has_changes).then(|| (&idle, source.part("given")));
         let steps = scenario.steps.iter().enumerate().map(|(at, step)| (step, steps.part(at)));
         for (step, source) in start.into_iter().chain(steps) {
-            self.act(&mut world, &mut settings, step, &source)?;
+            self.change(&mut world, &mut settings, step, &source)?;
             let before = world.store.state();
             let trace = world.settle().map_err(|why| source.error(why))?;
             called |= !trace.last().is_empty();
             let expects_failure =
-                step.outcome.as_ref().and_then(|outcome| expect::word_and_text(outcome).ok());
+                step.outcome.as_ref().and_then(|outcome| word_and_text(outcome).ok());
             let expects_failure =
                 expects_failure.is_some_and(|(word, _)| matches!(word, "trap" | "refused"));
             if !expects_failure {
@@ -100,6 +101,9 @@ impl Runner<'_> {
         let given = self.objects(source.part("given"))?;
         world.take_name_from(&given);
         world.add(given)?;
+        let calls = &world.context.manifest.calls;
+        let answers = Entry::answers(&scenario.answers, &source.part("answers"), calls)?;
+        world.application.script.lock().begin_step(answers, None);
         Ok(world)
     }
 
@@ -118,7 +122,7 @@ impl Runner<'_> {
         }
     }
 
-    fn act(
+    fn change(
         &self,
         world: &mut World,
         settings: &mut Value,
@@ -168,6 +172,12 @@ impl Runner<'_> {
             refusal.map_err(|why| source.part("fail").part(name).error(why))
         });
         world.refusals = refusals.collect::<Result<_>>()?;
+        let calls = &world.context.manifest.calls;
+        let answers = Entry::answers(&step.answers, &source.part("answers"), calls)?;
+        let actions = step.actions.as_ref();
+        let actions = actions.map(|list| Entry::actions(list, &source.part("actions"), calls));
+        world.application.script.lock().begin_step(answers, actions.transpose()?);
+        world.memory.values_mut().for_each(|memory| memory.calls.forget_answers());
         Ok(())
     }
 
@@ -204,7 +214,7 @@ impl Runner<'_> {
                 }
                 // A real server cannot go back to each write, so the step is run again in memory.
                 Check::Crash => {
-                    let mut in_memory = world.fork(before.clone(), "twin");
+                    let mut in_memory = world.fork_at(before.clone(), 0, "twin");
                     let trace = in_memory.settle()?;
                     crash::survives_crashes(&in_memory, before, &trace)
                 }

@@ -1,8 +1,9 @@
-//! A scenario's actions have the effect that they have on a running host.
+//! A scenario's steps have the effect that they have on a running host.
 
 use std::path::Path;
 use std::sync::Arc;
 
+use kubegraft_core::model::{CallRequest, TargetRef, World};
 use kubegraft_core::model::{Child, Deletion, Entry, Guest, Hook, Outcome, Plan};
 use serde_json::json;
 
@@ -13,6 +14,10 @@ use crate::native_guest::{config_map, guest};
 /// Runs these steps on the Db `a`, with every check.
 #[track_caller]
 fn run(guest: &Arc<dyn Guest>, steps: &str) {
+    try_run(guest, steps).unwrap();
+}
+
+fn try_run(guest: &Arc<dyn Guest>, steps: &str) -> anyhow::Result<()> {
     let given = "{ apiVersion: example.com/v1, kind: Db, metadata: { name: a } }";
     let scenario = format!("version: 1\nname: test\ngiven: {given}\nsteps: {steps}");
     let load = |_: &Path| anyhow::bail!("there is no other module");
@@ -23,7 +28,7 @@ fn run(guest: &Arc<dyn Guest>, steps: &str) {
         update: false,
         dir: Path::new("."),
     };
-    runner.run(&files::parse("scenario", scenario.as_bytes()).unwrap()[0]).unwrap();
+    runner.run(&files::parse("scenario", scenario.as_bytes()).unwrap()[0])
 }
 
 fn apply(name: &str) -> Child {
@@ -73,4 +78,77 @@ fn a_swap_that_changes_nothing_keeps_the_failed_writes() {
       - { fail: { ConfigMap/data: 403 }, outcome: invalid }
       - { swap: {}, outcome: invalid, writes: [] }";
     run(&guest, steps);
+}
+
+fn call(name: &str) -> CallRequest {
+    let targets = vec![TargetRef::Url("http://db".into())];
+    CallRequest { name: name.into(), targets, arguments: json!({ "shard": 1, "force": false }) }
+}
+
+fn with_calls(hooks: fn(&dyn World, Hook) -> (Outcome, Plan)) -> Arc<dyn Guest> {
+    let actions = json!([{ "name": "drain", "safe": true }, { "name": "forget" }]);
+    guest(&json!({ "calls": { "queries": [{ "name": "state" }], "actions": actions } }), hooks)
+}
+
+fn acting(name: &str) -> (Outcome, Plan) {
+    let entries = vec![Entry::Act { request: call(name), independent: false }];
+    (Outcome::Waiting(name.into()), Plan { entries, ..Plan::default() })
+}
+
+/// Drains a shard that is full, and forgets one that is empty.
+fn remove_shard(world: &dyn World, _: Hook) -> (Outcome, Plan) {
+    match world.query(call("state")).as_deref() {
+        Ok(r#""full""#) => acting("drain"),
+        Ok(r#""empty""#) => acting("forget"),
+        Ok(_) => (Outcome::Done, Plan::default()),
+        Err(why) => (Outcome::Waiting(why.to_string()), Plan::default()),
+    }
+}
+
+const REMOVAL: &str = "
+  - answers: [{ query: state, answer: full }]
+    actions:
+      - { action: drain, arguments: { shard: 1 }, then: [{ query: state, answer: empty }] }
+      - { action: forget, targets: 'http://*', then: [{ query: state, answer: gone }] }
+    outcome: done";
+
+#[test]
+fn queries_get_the_scripted_answers_and_actions_change_them() {
+    let guest = with_calls(remove_shard);
+    run(&guest, REMOVAL);
+    let steps = "
+      - outcome: 'waiting: nothing answers state on http://db'
+      - { answers: [{ query: state, error: 'timedOut: slow' }], events: ['QueryFailed: slow'] }
+      - answers: [{ query: state, answer: full }]
+        actions: [{ action: drain, error: 'failed: no room' }]
+        events: ['ActionFailed: no room']
+      - { advance: 10s, actions: [{ action: drain }] }
+      - { advance: 9s, actions: [] }";
+    run(&guest, steps);
+}
+
+#[test]
+fn an_action_that_is_missing_out_of_order_or_destructive_and_unlisted_fails_the_scenario() {
+    for (step, cause) in [
+        ("answers: [{ query: state, answer: empty }]", "destructive action forget on http://db"),
+        ("answers: [{ query: state, answer: full }], actions: []", "expects no more"),
+        ("answers: [{ query: state, answer: full }], actions: [{ action: forget }]", "expects forget"),
+        ("actions: [{ action: drain }]", "never sends the action drain"),
+        ("answers: [{ query: stat }]", "it has [state]"),
+        ("answers: [{ query: state, error: slow }]", "unreachable, timedOut"),
+    ] {
+        let error = try_run(&with_calls(remove_shard), &format!("[{{ {step} }}]")).unwrap_err();
+        assert!(format!("{error:#}").contains(cause), "{step}: {error:#}");
+    }
+}
+
+#[test]
+fn the_crash_check_finds_a_module_that_relies_on_the_result_of_an_action() {
+    let forgetful = with_calls(|world, _| match world.query(call("state")).as_deref() {
+        Ok(r#""full""#) => acting("drain"),
+        Ok(r#""empty""#) if !world.inputs().action_results.is_empty() => acting("forget"),
+        _ => (Outcome::Done, Plan::default()),
+    });
+    let error = format!("{:#}", try_run(&forgetful, REMOVAL).unwrap_err());
+    assert!(error.contains("crash at the action drain") && error.contains("never sends"), "{error}");
 }

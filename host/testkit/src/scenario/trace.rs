@@ -7,6 +7,7 @@ use kubegraft_core::fake::store::ClusterState;
 use kubegraft_core::model::{Object, ObjectId};
 use kubegraft_core::pass::{PassResult, Report};
 
+use super::application::SentAction;
 use super::difference::{Versions, content};
 use super::pattern::display_name;
 
@@ -16,6 +17,8 @@ pub(super) struct AcceptedWrite {
     pub(super) before: Option<Arc<Object>>,
     /// Everything that was stored just afterwards.
     pub(super) state: ClusterState,
+    /// How many of the step's expected actions had been sent by then.
+    pub(super) actions_received: usize,
 }
 
 impl AcceptedWrite {
@@ -60,6 +63,7 @@ pub struct Trace {
     /// The last round changed nothing.
     pub(super) settled: bool,
     pub(super) writes: Vec<AcceptedWrite>,
+    pub(super) actions: Vec<SentAction>,
 }
 
 impl Trace {
@@ -72,12 +76,23 @@ impl Trace {
 
     /// The parents whose last pass gave up or could not run, each with why.
     pub(super) fn bad_results(&self) -> Vec<String> {
-        let results =
-            self.last().into_iter().map(|(parent, report)| (parent, &report.decision.result));
-        let bad = results.filter(|(_, result)| {
-            result.problem().is_some() || matches!(result, PassResult::Blocked(_))
+        let bad = self.last().into_iter().filter_map(|(parent, Report { decision, .. })| {
+            let result = &decision.result;
+            match result.problem().is_some() || matches!(result, PassResult::Blocked(_)) {
+                true => Some(format!("{parent}: {result}")),
+                false => decision.problem().map(|fault| format!("{parent}: {}", fault.message)),
+            }
         });
-        bad.map(|(parent, result)| format!("{parent}: {result}")).collect()
+        bad.collect()
+    }
+
+    /// The queries that had no answer in each parent's last pass.
+    pub fn failed_queries(&self) -> Vec<String> {
+        let warnings = self.last().into_iter().flat_map(|(parent, report)| {
+            let warnings = report.decision.query_warnings();
+            warnings.map(move |warning| format!("{parent}: {}", warning.message))
+        });
+        warnings.collect()
     }
 
     /// The writes that failed in each parent's last pass.

@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow, ensure};
 use kubegraft_core::fake::store::{ClusterState, Store};
 use kubegraft_core::fake::{FakeApiServer, Server, Watches, controllers};
 use kubegraft_core::model::{
-    ApiError, Context, Guest, Kind, ListQuery, Object, ObjectId, OwnerRef, Write, Writer, settings,
+    ApiError, CallGrants, Context, Guest, Kind, Object, ObjectId, OwnerRef, Write, Writer, settings,
     tracking,
 };
 use kubegraft_core::pass::{Clock, Memory, Pass, Report, StaleReason};
@@ -17,6 +17,7 @@ use kubegraft_core::planner::CheckedEntry;
 use ring::digest;
 use serde_json::{Map, Value};
 
+use super::application::{Application, Script};
 use super::pattern::{Pattern, display_name};
 use super::trace::{AcceptedWrite, Trace};
 
@@ -27,6 +28,7 @@ pub struct World {
     pub(super) store: Arc<Store>,
     pub(super) context: Arc<Context>,
     pub(super) guest: Arc<dyn Guest>,
+    pub(super) application: Arc<Application>,
     /// What the host remembers of each parent, by the parent's UID.
     pub(super) memory: BTreeMap<Box<str>, Memory>,
     /// The writes that are refused for now.
@@ -70,8 +72,10 @@ impl World {
         now_unix_ms: u64,
         seed: [u8; 32],
     ) -> Result<Self> {
+        let store = Store::new(ClusterState { now_unix_ms, ..ClusterState::default() }, server);
         let mut world = Self {
-            store: Store::new(ClusterState { now_unix_ms, ..ClusterState::default() }, server),
+            application: Application::new(&store, Script::default()),
+            store,
             context: Context::new(guest.manifest().clone()).into(),
             guest: guest.clone(),
             memory: BTreeMap::new(),
@@ -108,6 +112,7 @@ impl World {
             settings::resolve(&manifest, given).map_err(|why| anyhow!("bad settings: {why}"))?;
         self.store.catalog(|catalog| catalog.add_module(&manifest));
         let context = self.context_mut();
+        context.call_grants = CallGrants::needed(&manifest.calls).into();
         (context.manifest, context.settings) = (manifest, settings.to_string().into());
         self.guest = guest;
         Ok(())
@@ -124,8 +129,10 @@ impl World {
 
     /// A restarted host that finds `state` in the fake API server, and draws other seeds.
     pub(super) fn fork(&self, state: ClusterState, name: &str) -> Self {
+        let store = Store::new(state, Arc::new(FakeApiServer));
         Self {
-            store: Store::new(state, Arc::new(FakeApiServer)),
+            application: Application::new(&store, self.application.script.lock().clone()),
+            store,
             context: self.context.clone(),
             guest: self.guest.clone(),
             memory: BTreeMap::new(),
@@ -135,11 +142,18 @@ impl World {
         }
     }
 
+    /// A [`fork`](Self::fork) from when the application had received so many of the step's actions.
+    pub(super) fn fork_at(&self, state: ClusterState, actions_received: usize, name: &str) -> Self {
+        let fork = self.fork(state, name);
+        fork.application.script.lock().received = actions_received;
+        fork
+    }
+
     /// A pass in which every read of the `unavailable` kind fails.
     pub(super) fn pass_without(&self, unavailable: Option<Arc<Kind>>) -> Pass {
         let (store, context) = (self.store.clone(), self.context.clone());
         let reader = Arc::new(Watches { store, context: context.clone(), unavailable });
-        Pass { context, guest: self.guest.clone(), reader }
+        Pass { context, guest: self.guest.clone(), reader, caller: self.application.clone() }
     }
 
     pub(super) fn pattern(&self, text: &str) -> Result<Pattern> {
@@ -201,7 +215,10 @@ impl World {
             let writer = ModuleWriter { world: self, writes: RefCell::default() };
             let report = pass.run(&parent.id.key, &writer, self, &mut memory, &|_| false);
             let writes = writer.writes.into_inner();
-            changed |= writes.iter().any(AcceptedWrite::changed) || failures != memory.failures;
+            let actions = std::mem::take(&mut *self.application.sent.lock());
+            changed |= writes.iter().any(AcceptedWrite::changed) || !actions.is_empty();
+            changed |= failures != memory.failures;
+            trace.actions.extend(actions);
             trace.writes.extend(writes);
             report.iter().for_each(|report| self.note_planned(report));
             trace.reports.extend(report);
@@ -272,17 +289,13 @@ impl Writer for ModuleWriter<'_> {
         Ok(objects)
     }
 
-    fn refresh(&self, kind: &Arc<Kind>, query: &ListQuery) -> Result<Vec<Arc<Object>>, ApiError> {
-        Ok(self.world.store.list(kind).into_iter().filter(|object| query.matches(object)).collect())
-    }
-
     /// Scenarios have no allocator of addresses.
     fn try_allocate(&self, _: &ObjectId, _: &Value) -> Result<(), ApiError> {
         Ok(())
     }
 
     fn write(&self, id: &ObjectId, write: &Write) -> Result<Option<Arc<Object>>, ApiError> {
-        let World { store, refusals, context, .. } = self.world;
+        let World { store, refusals, context, application, .. } = self.world;
         if let Some(refusal) = refusals.iter().find(|refusal| refusal.of.matches(id)) {
             return Err(refusal.error.clone());
         }
@@ -293,6 +306,7 @@ impl Writer for ModuleWriter<'_> {
                 id: id.clone(),
                 before,
                 state: store.state(),
+                actions_received: application.script.lock().received,
             });
         }
         Ok(after)
