@@ -4,6 +4,9 @@
 `Pass` reads, and `Plan` collects what should exist. `wit/policy.wit` says what the host promises.
 """
 
+from ._call import CallError, PodTarget, Target, UrlTarget
+from ._declaration import Action, ActionResult, Calls, Query, action, query
+from ._driver import Call, Connection, Endpoint, Output, Response, Tls
 from ._module import Metric, Module, Owns, Parent, Reads
 from ._pass import Pass
 from ._plan import Plan
@@ -26,7 +29,14 @@ from ._values import (
 )
 
 __all__ = [
+    "Action",
+    "ActionResult",
+    "Call",
+    "CallError",
+    "Calls",
+    "Connection",
     "Done",
+    "Endpoint",
     "Hold",
     "Ignore",
     "Invalid",
@@ -35,18 +45,27 @@ __all__ = [
     "Module",
     "Object",
     "Outcome",
+    "Output",
     "Owns",
     "Parent",
     "Pass",
     "Plan",
+    "PodTarget",
+    "Query",
     "ReadError",
     "Reads",
     "Recreate",
+    "Response",
     "Retry",
+    "Target",
+    "Tls",
     "Unchanged",
     "Update",
+    "UrlTarget",
     "Verdict",
     "Waiting",
+    "action",
     "crd",
     "parse",
+    "query",
 ]

@@ -6,9 +6,13 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from componentize_py_types import Err
 from wit_world import exports
-from wit_world.imports import host, types
+from wit_world.imports import host, network, types
 
+from ._call import CallError, to_wit_error
+from ._declaration import Calls
+from ._driver import Call
 from ._module import Hook, Module, manifest
 from ._pass import Pass, load
 from ._plan import Plan
@@ -25,6 +29,8 @@ def _find_module() -> Module:
 
 _MODULE = _find_module()
 _MANIFEST = dumps(manifest(_MODULE))
+_CALLS = _MODULE.calls or Calls()
+_DECLARATIONS = {call.name: call for call in (*_CALLS.queries, *_CALLS.actions)}
 # The builder's own variables would otherwise be part of the snapshot.
 os.environ.clear()
 
@@ -119,3 +125,15 @@ class Differ(exports.Differ):
                     child.hold(str(reason))
                 case other:
                     raise TypeError(f"diff must return a Verdict, not {type(other).__name__}")
+
+
+class Driver(exports.Driver):
+    def run(self, call: network.Call) -> str:
+        with _explained():
+            try:
+                return _DECLARATIONS[call.name()].run(Call(call), call.arguments())
+            except CallError as error:
+                failure = to_wit_error(error)
+            except (Invalid, Retry) as error:
+                failure = types.CallError_Failed(str(error))
+        raise Err(failure)

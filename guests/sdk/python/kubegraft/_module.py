@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
+from ._declaration import Calls
 from ._pass import Pass
 from ._plan import Plan
 from ._schema import schema
@@ -78,6 +79,7 @@ class Module:
     settings: type | None = None
     crds: Sequence[Object] = ()
     metrics: Sequence[Metric] = ()
+    calls: Calls | None = None
 
 
 def _entry(declared: Parent | Owns | Reads, **more: object) -> Object:
@@ -106,4 +108,13 @@ def manifest(module: Module) -> Object:
     }
     if module.settings is not None:
         result["settings"] = schema(module.settings, closed=True)
+    if module.calls is not None:
+        result["calls"] = {
+            "queries": [query.entry for query in module.calls.queries],
+            "actions": [action.entry for action in module.calls.actions],
+            "ports": module.calls.ports,
+            "exec": module.calls.exec,
+            "hosts": module.calls.hosts,
+            "hostNetwork": module.calls.host_network,
+        }
     return result

@@ -1,15 +1,17 @@
 """The inputs of one pass."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import cast
+from typing import Any, cast
 
-from componentize_py_types import Err
+from componentize_py_types import Err, Ok
 from wit_world.imports import host, types
 
-from ._schema import parse
+from ._call import CallError, Targets, calling, from_wit_error, from_wit_target, to_wit_targets
+from ._declaration import Action, ActionResult, Query
+from ._schema import dumps, parse
 from ._values import Kind, Object, ReadError
 
 
@@ -81,3 +83,51 @@ class Pass:
         with _reading(kind):
             found = self._inner.list(kind.api_version, kind.kind, namespace, selector)
         return [load(text) for text in found]
+
+    def query[A, R](self, query: Query[A, R], targets: Targets, arguments: A | None = None) -> R:
+        """The application's answer to a query. With no answer, it raises `CallError`.
+
+        The first time, the cause is `pending`: the host discards the plan, runs the pending queries
+        together, and calls the hook again, at most five times. No watch tells the host when an
+        answer would change, so poll with `Plan.requeue_after`.
+        """
+        with calling():
+            text = self._inner.query(query.name, to_wit_targets(targets), dumps(arguments))
+        return query.answer(text)
+
+    def query_all[A, R](
+        self, query: Query[A, R], targets: Iterable[Targets], arguments: A | None = None
+    ) -> list[R]:
+        """Asks each target the same query in one round. It raises the first `CallError`."""
+        answers: list[R] = []
+        for answer in self.try_query_all(query, targets, arguments):
+            if isinstance(answer, CallError):
+                raise answer
+            answers.append(answer)
+        return answers
+
+    def try_query_all[A, R](
+        self, query: Query[A, R], targets: Iterable[Targets], arguments: A | None = None
+    ) -> list[R | CallError]:
+        """Like `query_all`, with a `CallError` in the place of each answer that is missing."""
+        answers: list[R | CallError] = []
+        for target in targets:
+            try:
+                answers.append(self.query(query, target, arguments))
+            except CallError as error:
+                answers.append(error)
+        return answers
+
+    def results[R](self, action: Action[Any, R]) -> list[ActionResult[R]]:
+        """How this action went in the last pass. A restart loses this, so it can only explain."""
+        return [
+            ActionResult(
+                [from_wit_target(target) for target in result.targets],
+                json.loads(result.arguments),
+                action.answer(result.answer.value)
+                if isinstance(result.answer, Ok)
+                else from_wit_error(result.answer.value),
+            )
+            for result in self._inner.action_results()
+            if result.name == action.name
+        ]

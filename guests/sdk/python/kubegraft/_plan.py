@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from datetime import timedelta
-from typing import Literal
+from typing import Any, Literal
 
 from wit_world.imports import host, types
 
+from ._call import Targets, to_wit_targets
+from ._declaration import Action
 from ._pass import reference
 from ._schema import dumps
 from ._values import Kind, Object
@@ -102,6 +104,23 @@ class Plan:
         change = self._inner.patch(reference(kind, name, namespace), dumps(patch))
         if independent:
             change.independent()
+
+    def act[A](
+        self,
+        action: Action[A, Any],
+        targets: Targets,
+        arguments: A | None = None,
+        *,
+        independent: bool = False,
+    ) -> None:
+        """Runs an action once the entries before it are written.
+
+        Within its `repeat_after_seconds` the same action is not sent again, and later entries and
+        pruning wait. So stop planning it once a query shows its effect.
+        """
+        planned = self._inner.act(action.name, to_wit_targets(targets), dumps(arguments))
+        if independent:
+            planned.independent()
 
     def checkpoint(self, status: object) -> None:
         """Status that is stored before any later entry, so that a generated id survives a crash."""

@@ -98,10 +98,11 @@ def parse[T](cls: type[T], parent: Object, field: str = "spec") -> T:
     Raises `Invalid`, with the path of the value that does not fit.
     """
     value = parent.get(field)
-    return cast(T, _read(cls, {} if value is None else value, field))
+    return cast(T, read(cls, {} if value is None else value, field))
 
 
-def _read(hint: Any, value: Any, path: str) -> Any:
+def read(hint: Any, value: Any, path: str) -> Any:
+    """Reads a JSON value as a type. `path` names the value in the `Invalid` that is raised."""
     if hint is Any or (value is None and _is_optional(hint)):
         return value
     if value is None:
@@ -115,12 +116,12 @@ def _read(hint: Any, value: Any, path: str) -> Any:
     if type(value) is hint or (hint is float and type(value) is int):
         return value
     if origin is list and isinstance(value, list):
-        return [_read(args[0], item, f"{path}[{index}]") for index, item in enumerate(value)]
+        return [read(args[0], item, f"{path}[{index}]") for index, item in enumerate(value)]
     if origin is dict and isinstance(value, dict):
-        return {key: _read(args[1], item, f"{path}.{key}") for key, item in value.items()}
+        return {key: read(args[1], item, f"{path}.{key}") for key, item in value.items()}
     if isinstance(hint, type) and dataclasses.is_dataclass(hint) and isinstance(value, dict):
         given = {
-            name: _read(inner, value.get(_key(name)), f"{path}.{_key(name)}")
+            name: read(inner, value.get(_key(name)), f"{path}.{_key(name)}")
             for name, inner, has_default in _fields(hint)
             if not has_default or value.get(_key(name)) is not None
         }

@@ -26,14 +26,16 @@ pub const PYTHON: Files =
     assets!("starter/python": "src/module.py" from "module.py", "pyproject.toml");
 
 pub const RUST_SDK: Files = assets!("sdk/rust":
-    "Cargo.toml" from "Cargo.toml.in", "rustfmt.toml", "src/bindings.rs", "src/compare.rs",
-    "src/condition.rs", "src/crd.rs", "src/error.rs", "src/heap.rs", "src/lib.rs", "src/module.rs",
-    "src/pass.rs", "src/plan.rs", "src/plan_check.rs", "src/quantity.rs", "src/resource.rs",
-    "src/rollout.rs", "src/selector.rs", "src/testing.rs",
+    "Cargo.toml" from "Cargo.toml.in", "rustfmt.toml", "src/bindings/mod.rs",
+    "src/bindings/network.rs", "src/call.rs", "src/compare.rs", "src/condition.rs", "src/crd.rs",
+    "src/database.rs", "src/declaration.rs", "src/driver.rs", "src/error.rs", "src/heap.rs",
+    "src/http.rs", "src/lib.rs", "src/module.rs", "src/pass.rs", "src/plan.rs", "src/plan_check.rs",
+    "src/quantity.rs", "src/resource.rs", "src/rollout.rs", "src/selector.rs", "src/testing.rs",
 );
 
 pub const PYTHON_SDK: Files = assets!("sdk/python":
-    "kubegraft/__init__.py", "kubegraft/_exports.py", "kubegraft/_module.py", "kubegraft/_pass.py",
+    "kubegraft/__init__.py", "kubegraft/_call.py", "kubegraft/_declaration.py",
+    "kubegraft/_driver.py", "kubegraft/_exports.py", "kubegraft/_module.py", "kubegraft/_pass.py",
     "kubegraft/_plan.py", "kubegraft/_schema.py", "kubegraft/_values.py", "kubegraft/py.typed",
 );
 

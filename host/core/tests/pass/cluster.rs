@@ -131,6 +131,10 @@ impl Cluster {
         controllers::collect(&self.store).unwrap();
     }
 
+    pub fn advance_clock(&self, seconds: u64) {
+        self.counter.set(self.counter.get() + seconds);
+    }
+
     fn next_number(&self) -> u64 {
         self.counter.replace(self.counter.get() + 1)
     }
