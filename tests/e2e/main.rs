@@ -6,6 +6,7 @@ mod rig;
 mod support;
 
 mod authoring;
+mod calls;
 mod cli;
 mod compat;
 mod control_plane;

@@ -5,3 +5,4 @@ pub mod folder;
 pub mod registry;
 pub mod revisions;
 pub mod scratch;
+pub mod server;

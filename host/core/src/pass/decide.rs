@@ -166,7 +166,13 @@ impl Pass {
         if orphaning && checked.entries.iter().any(CheckedEntry::is_destructive) {
             outcome = Outcome::Done;
         }
-        let (steps, holds) = planner::plan(&snapshot, &outcome, &checked).map_err(refuse)?;
+        // A child may be missing from the plan only because the application did not answer.
+        let lacks_answers = hook == Hook::Reconcile && !view.record.lock().queries.all_answered();
+        let planned_as = match &outcome {
+            Outcome::Done if lacks_answers => &Outcome::Waiting("a query has no answer".into()),
+            outcome => outcome,
+        };
+        let (steps, holds) = planner::plan(&snapshot, planned_as, &checked).map_err(refuse)?;
         decision.plan.events.extend(holds);
         if hook == Hook::Reconcile && outcome.writes() {
             let unplanned = planner::unplanned(&snapshot, &checked.named());

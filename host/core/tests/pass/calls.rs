@@ -99,6 +99,23 @@ fn a_failed_query_is_a_warning_and_is_asked_again_with_backoff() {
 }
 
 #[test]
+fn nothing_is_pruned_while_a_query_has_no_answer() {
+    let mut host = host();
+    host.want("a", &[apply(config_map("data"))]);
+    host.application.fail("health", CallError::Unreachable("refused".into()));
+    let report = host.run("a", |world, _| {
+        _ = query(world, "health", "db-0");
+        done(&[apply(config_map("new"))])
+    });
+    assert_eq!(report.next, Next::Backoff);
+    assert_eq!(host.cluster.config_maps(), ["data", "new"]);
+
+    host.application.answer("health", json!("good"));
+    host.settle("a");
+    assert_eq!(host.cluster.config_maps(), ["new"]);
+}
+
+#[test]
 fn an_undeclared_call_and_an_unread_pod_are_refused_by_name() {
     let mut host = host();
     let report = host.run("a", |world, _| {

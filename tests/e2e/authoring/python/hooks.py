@@ -11,6 +11,8 @@ from typing import Literal
 
 import starter
 from kubegraft import (
+    CallError,
+    Calls,
     Done,
     Hold,
     Kind,
@@ -20,8 +22,11 @@ from kubegraft import (
     Recreate,
     Unchanged,
     Update,
+    UrlTarget,
     Waiting,
+    action,
     parse,
+    query,
 )
 
 MAP = Kind("v1", "ConfigMap", "configmaps")
@@ -40,9 +45,9 @@ class Settings:
     ports: list[Port] = field(default_factory=list)
 
 
-def attempt(action):
+def attempt(work):
     try:
-        action()
+        work()
     except OSError:
         return "refused"
     return "worked"
@@ -131,9 +136,38 @@ def diff(live, desired, pass_):
     }.get(live["metadata"]["name"])
 
 
+@dataclass
+class Shard:
+    key_count: int
+
+
+@query("shard", "Reads a shard.")
+def shard(call, path: str) -> Shard:
+    return Shard(len(call.url().get(path).success().text()))
+
+
+@action("drain", "Drains a shard.")
+def drain(call, shard: Shard) -> str:
+    with call.url().connect() as connection:
+        connection.write(f"GET /{shard.key_count} HTTP/1.0\r\n\r\n".encode())
+        return connection.read(9).decode() + connection.readline().decode().strip()
+
+
+def calls(parent, pass_, plan):
+    server = UrlTarget("http://db")
+    [found] = pass_.query_all(shard, [server], "/shard")
+    for result in pass_.results(drain):
+        if isinstance(result.answer, CallError):
+            plan.event("Stuck", f"{result.answer.cause} at {result.targets[0].url}", warning=True)
+    if found.key_count > 0:
+        plan.act(drain, server, found)
+        return Waiting("draining")
+    return Done()
+
+
 HOOKS = {
     it.__name__.replace("_", "-"): it
-    for it in (sealed, inputs, raises, imports_late, misfit, reads, replaces, judged)
+    for it in (sealed, inputs, raises, imports_late, misfit, reads, replaces, judged, calls)
 }
 
 
@@ -156,4 +190,5 @@ module = replace(
     owns=[*starter.module.owns, Owns(MAP, diff=diff)],
     reads=[Reads(MAP, delete=True, patch=True, replace=True)],
     settings=Settings,
+    calls=Calls(queries=[shard], actions=[drain]),
 )

@@ -59,3 +59,20 @@ steps:
   - edit:
       Snake/replaces: { spec: { image: b } }
     expect: { ConfigMap/old: absent }
+---
+version: 1
+name: queries, actions and their results reach the host
+given: { apiVersion: example.com/v1, kind: Snake, metadata: { name: calls }, spec: { image: a } }
+steps:
+  - answers: [{ query: shard, error: "timedOut: slow" }]
+    outcome: "retry: slow"
+  - answers: [{ query: shard, arguments: /shard, answer: { keyCount: 2 } }]
+    actions: [{ action: drain, error: unreachable }]
+    events: [Stuck: unreachable at http://db]
+  - advance: 10s
+    actions:
+      - action: drain
+        arguments: { keyCount: 2 }
+        answer: drained
+        then: [{ query: shard, answer: { keyCount: 0 } }]
+    outcome: done

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 use crate::rig::*;
 use crate::support::folder::Folder;
+use crate::support::server::Server;
 
 const HOOKS: &str = include_str!("hooks.py");
 
@@ -42,7 +43,7 @@ fn the_starter_passes_its_scenario_and_the_helper_package_reaches_the_host() {
     let project = project();
     assert!(project.read("src/starter.py").lines().count() <= 45);
     project.write("scenarios/hooks.yaml", include_str!("hooks.yaml"));
-    assert!(project.kubegraft(&["test"]).ok().contains("6 scenarios passed"));
+    assert!(project.kubegraft(&["test"]).ok().contains("7 scenarios passed"));
 
     let again = project.kubegraft(&["build"]);
     assert_eq!(again.stderr, "", "unchanged sources were built again");
@@ -71,6 +72,20 @@ fn the_wasi_is_sealed() {
     assert_eq!(folder.read("note"), "mine");
     listener.set_nonblocking(true).unwrap();
     assert!(listener.accept().is_err());
+}
+
+#[test]
+fn a_driver_gets_http_and_streams() {
+    let server = Server::start();
+    let call = |name: &str, arguments: &str| {
+        offline(&["call", name, &BUILT, "--target", &server.url(), "--arguments", arguments])
+    };
+    assert_eq!(call("shard", r#""/four""#).json(), json!({ "keyCount": 5 }));
+    assert_eq!(call("drain", r#"{ "keyCount": 7 }"#).json(), "HTTP/1.1 200 X");
+    assert_eq!(server.paths(), ["/four", "/7"]);
+    call("shard", r#""/fail""#).fails(&["Failed: HTTP 500: /fail"]);
+    call("shard", r#""/reset""#).fails(&["Unreachable"]);
+    call("drain", "{}").fails(&["arguments.keyCount: is required"]);
 }
 
 #[test]
