@@ -84,7 +84,8 @@ contenders: python-tools ## Lint and build the operators that the benchmark comp
 	scripts/with-go go build -o $(CURDIR)/target/bench/controller-runtime
 	$(HOST) cargo build --locked --package bench-native --examples --profile contender
 
-bench: tools $(SHIPPED:%=module-%) contenders ## Write docs/performance.md; ARGS=--help lists the choices
+bench: tools $(SHIPPED:%=module-%) module-test-poller contenders ## Write docs/performance.md; ARGS=--help lists the choices
+	@scripts/tools bubblewrap valkey
 ifndef BINARY
 	$(HOST) cargo build --release --locked
 endif

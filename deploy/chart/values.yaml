@@ -18,6 +18,8 @@ installShared: true
 replicas: 2
 # How long a standby waits for a silent leader. No write may take longer.
 leaseDurationSeconds: 15
+# How modules' calls reach the ports of pods: port-forward, through the API server, or direct.
+podNetwork: port-forward
 # text or json.
 logFormat: json
 # A RUST_LOG filter.

@@ -44,6 +44,8 @@ spec:
             - {{ .Values.leaseDurationSeconds | quote }}
             - --cache-dir
             - /var/cache/kubegraft
+            - --pod-network
+            - {{ .Values.podNetwork | default "port-forward" }}
             - --log-format
             - {{ .Values.logFormat }}
             {{- range .Values.trust.registries }}

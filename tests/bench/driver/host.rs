@@ -42,11 +42,15 @@ impl<'a> Host<'a> {
     }
 
     pub fn start(&self) -> Result<Process> {
+        self.start_with(&[])
+    }
+
+    pub fn start_with(&self, args: &[&str]) -> Result<Process> {
         let mut command = self.cluster.plane.command(self.binary);
         // With the same identity, it need not wait for its predecessor's Lease to run out.
         command.args(["run", "--listen=127.0.0.1:0", "--identity=bench", "--log-format=json"]);
         command.env("KUBECONFIG", &self.kubeconfig).env("XDG_CACHE_HOME", &self.cache);
-        command.env_remove("RUST_LOG");
+        command.args(args).env_remove("RUST_LOG");
         Process::start(command, self.cluster.plane.dir().join("host.log"))
     }
 

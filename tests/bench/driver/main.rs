@@ -9,6 +9,7 @@ mod files;
 mod host;
 mod names;
 mod process;
+mod queries;
 mod results;
 mod sample;
 mod scenarios;
@@ -37,7 +38,7 @@ struct Args {
     /// How often to measure each
     #[arg(long, default_value_t = 3)]
     rounds: u32,
-    /// The number of parents, edits, ConfigMaps or modules [default: that of the target]
+    /// The number of parents, edits, queries, ConfigMaps or modules [default: that of the target]
     #[arg(long, value_parser = clap::value_parser!(u32).range(1..=60_000))]
     size: Option<u32>,
     /// Add to the earlier rounds of a scenario and contender, which are otherwise replaced

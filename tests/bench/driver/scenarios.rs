@@ -15,7 +15,7 @@ use crate::contender::{Contender, Installed};
 use crate::files::{module, project, repo};
 use crate::host::{Host, await_passes, metric};
 use crate::process::{Process, driver_cpu};
-
+use crate::queries;
 use crate::sample::Sample;
 
 /// The parents in scenarios whose size counts something else.
@@ -31,6 +31,12 @@ pub enum Scenario {
     Latency,
     /// A fresh sandbox and call, against the same code run natively
     Call,
+    /// A query to a pod's address, against a native client
+    Query,
+    /// The same through the API server
+    ForwardedQuery,
+    /// Pods that are each asked a query every 10 s
+    Poll,
     /// A swap to a compiled module with equal output
     Swap,
     /// The five controllers in one host, after a cold compile
@@ -52,8 +58,8 @@ pub struct Trial<'a> {
 impl Scenario {
     pub fn usual_size(self) -> u32 {
         match self {
-            Self::Converge | Self::Swap => 1000,
-            Self::Latency | Self::Call => 300,
+            Self::Converge | Self::Swap | Self::Poll => 1000,
+            Self::Latency | Self::Call | Self::Query | Self::ForwardedQuery => 300,
             Self::Five => 5,
             Self::Idle => 100,
             Self::Unrelated | Self::Scale => 10_000,
@@ -78,6 +84,9 @@ impl Scenario {
             Self::Converge => converge,
             Self::Latency => latency,
             Self::Call => call,
+            Self::Query => queries::direct,
+            Self::ForwardedQuery => queries::forwarded,
+            Self::Poll => queries::poll,
             Self::Swap => swap,
             Self::Five => five,
             Self::Idle => idle,

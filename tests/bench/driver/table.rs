@@ -7,7 +7,7 @@ use crate::names::name;
 use crate::results::{Results, Spread};
 use crate::sample::number;
 use crate::scenarios::Scenario::{
-    self, Call, Converge, Five, Idle, Latency, Scale, Swap, Unrelated,
+    self, Call, Converge, Five, ForwardedQuery, Idle, Latency, Poll, Query, Scale, Swap, Unrelated,
 };
 
 /// What kubegraft's figure is divided by.
@@ -25,7 +25,7 @@ type Row = (&'static str, Scenario, &'static str, Against, Option<f64>);
 const TENTH: &str = "a tenth of the parents";
 
 #[rustfmt::skip]
-const ROWS: [Row; 21] = [
+const ROWS: [Row; 27] = [
     ("Converge # new parents, s", Converge, "seconds", Rival(GoApply), Some(1.0)),
     ("The same", Converge, "seconds", Rival(GoUpdate), None),
     ("Own CPU for that, s", Converge, "cpu", BestGo, Some(0.7)),
@@ -38,6 +38,12 @@ const ROWS: [Row; 21] = [
     ("Edit to child's write, p50 of #, ms", Latency, "p50_ms", BestGo, Some(1.2)),
     ("Edit to child's write, p99 of #, ms", Latency, "p99_ms", BestGo, Some(1.2)),
     ("Fresh sandbox and call, µs", Call, "sandbox_us", Own(Call, "native_us", "native"), Some(3.0)),
+    ("A query, direct, ms", Query, "query_ms", Own(Query, "native_ms", "native"), Some(1.5)),
+    ("The same", Query, "query_ms", Own(Query, "unconfirmed_ms", "native, Pod not confirmed"), None),
+    ("The whole pass around it, ms", Query, "pass_ms", Nothing, None),
+    ("A query, forwarded, ms", ForwardedQuery, "query_ms", Own(ForwardedQuery, "native_ms", "native"), None),
+    ("# pods polled every 10 s, direct, % of a core", Poll, "cpu_percent", Nothing, Some(10.0)),
+    ("Peak memory for that, MB", Poll, "peak_mb", Nothing, None),
     ("Converge # new parents, s", Scale, "seconds", Own(Converge, "seconds", TENTH), Some(11.0)),
     ("Peak memory for that, MB", Scale, "peak_mb", Own(Converge, "peak_mb", TENTH), Some(11.0)),
     ("# unrelated 50 KB ConfigMaps, MB more", Unrelated, "extra_mb", Nothing, Some(5.0)),
