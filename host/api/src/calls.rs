@@ -67,7 +67,9 @@ impl CallsSpec {
                 CallGrant::Query(name) => self.queries.push(name),
                 CallGrant::Action(name) => self.actions.push(name),
                 CallGrant::SafeAction(name) => self.safe_actions.push(name),
-                CallGrant::Port(Port::Number(port)) => self.ports.push(IntOrString::Int(port.into())),
+                CallGrant::Port(Port::Number(port)) => {
+                    self.ports.push(IntOrString::Int(port.into()))
+                }
                 CallGrant::Port(Port::Name(name)) => self.ports.push(IntOrString::String(name)),
                 CallGrant::Exec(words) => self.exec.push(words),
                 CallGrant::HostNetwork => self.host_network = true,

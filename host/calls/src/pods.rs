@@ -140,7 +140,9 @@ impl Cluster {
 
     async fn connect(&self, pod: &Object, port: u16) -> Result<Stream, CallError> {
         if self.network == PodNetwork::PortForward {
-            return Ok(Box::new(self.client.port_forward(&pod.id, port).await.map_err(call_error)?));
+            return Ok(Box::new(
+                self.client.port_forward(&pod.id, port).await.map_err(call_error)?,
+            ));
         }
         self.review_access(&pod.id.key.namespace).await?;
         let address = text(&pod.field("status").unwrap_or_default()["podIP"]).parse::<IpAddr>();

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use kubegraft_core::model::{
     Call, CallAnswer, CallEnd, CallError, CallGrants, CallKind, CallScope, CallTarget, Connection,
-    Endpoint, ExecOutput, Field, HttpRequest, HttpResponse, Level, Network, ObjectId, Redactor, Tls,
-    Trap, text,
+    Endpoint, ExecOutput, Field, HttpRequest, HttpResponse, Level, Network, ObjectId, Redactor,
+    Tls, Trap, text,
 };
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
@@ -83,7 +83,8 @@ impl Session {
         if let Some(message) = answer.as_mut().err().and_then(CallError::message_mut) {
             *message = text::line(&redactor.text(message), 1000);
         }
-        let logs = self.logs.lock().drain(..).map(|(level, line)| (level, redactor.text(&line))).collect();
+        let logs =
+            self.logs.lock().drain(..).map(|(level, line)| (level, redactor.text(&line))).collect();
         CallEnd { answer, logs, trapped }
     }
 
@@ -93,7 +94,8 @@ impl Session {
 
     fn target(&self, index: u32) -> Result<&CallTarget, CallError> {
         let (targets, count) = (&self.call.targets, text::count(self.call.targets.len(), "target"));
-        let missing = || CallError::Refused(format!("the call has {count}, and none at index {index}"));
+        let missing =
+            || CallError::Refused(format!("the call has {count}, and none at index {index}"));
         targets.get(index as usize).ok_or_else(missing)
     }
 
@@ -111,7 +113,11 @@ impl Session {
         }
     }
 
-    async fn open(&self, to: &Endpoint, destination: &Destination<'_>) -> Result<Stream, CallError> {
+    async fn open(
+        &self,
+        to: &Endpoint,
+        destination: &Destination<'_>,
+    ) -> Result<Stream, CallError> {
         let (stream, host, is_https) = match destination {
             Destination::Pod { id, uid, port } => {
                 (self.pods.connect((id, uid), *port, self.grants()).await?, &*id.key.name, false)
@@ -137,7 +143,9 @@ impl Session {
 fn check_answer(json: &str, redactor: &Redactor) -> CallAnswer {
     if json.len() > MAX_ANSWER_BYTES {
         let limit = MAX_ANSWER_BYTES >> 20;
-        return Err(CallError::Failed(format!("the answer is larger than the limit of {limit} MiB")));
+        return Err(CallError::Failed(format!(
+            "the answer is larger than the limit of {limit} MiB"
+        )));
     }
     let mut answer: serde_json::Value = serde_json::from_str(json)
         .map_err(|why| CallError::Failed(format!("the driver's answer is not JSON: {why}")))?;

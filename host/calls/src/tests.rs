@@ -59,7 +59,10 @@ fn read_head(stream: &mut impl Read) -> String {
 fn echo_head(mut stream: impl Read + Write) {
     let head = read_head(&mut stream);
     let length = head.len();
-    _ = write!(stream, "HTTP/1.1 302 Found\r\nLocation: /b\r\nContent-Length: {length}\r\n\r\n{head}");
+    _ = write!(
+        stream,
+        "HTTP/1.1 302 Found\r\nLocation: /b\r\nContent-Length: {length}\r\n\r\n{head}"
+    );
     _ = stream.flush();
 }
 
@@ -130,7 +133,11 @@ fn a_request_follows_the_path_of_its_url_and_a_redirect_is_not_followed() {
     let head = format!("GET /base/a?b=c HTTP/1.1\r\nhost: {address}\r\n\r\n");
     assert_eq!(answer, Ok(json!([302, head]).to_string()));
     for path in ["@other.example/", "/a HTTP/1.1\r\nX: y"] {
-        assert_error(run(address, move |network| get(network, &url(), path)), "Failed", "malformed");
+        assert_error(
+            run(address, move |network| get(network, &url(), path)),
+            "Failed",
+            "malformed",
+        );
     }
 }
 

@@ -58,7 +58,8 @@ fn config(tls: &Tls) -> Result<ClientConfig, CallError> {
             // The parser's error may quote a line of the key.
             let key = PrivateKeyDer::from_pem_slice(key.as_bytes());
             let key = key.map_err(|_| unusable("client key", "it is no private key in PEM"))?;
-            let config = builder.with_client_auth_cert(certificates("client certificate", chain)?, key);
+            let config =
+                builder.with_client_auth_cert(certificates("client certificate", chain)?, key);
             config.map_err(|why| unusable("client key", why))
         }
         _ => Err(unusable("client certificate", "give both it and its key")),

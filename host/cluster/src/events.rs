@@ -44,7 +44,8 @@ impl EventLog {
                 written.insert(name);
             } else if self.take_token() {
                 let mut new = new_event(source, about, event, &name, Time(Timestamp::now()));
-                new.metadata.annotations = last_pass.filter(|_| event.warning).and_then(annotations);
+                new.metadata.annotations =
+                    last_pass.filter(|_| event.warning).and_then(annotations);
                 match write(client, about, &name, &new, last.is_some()).await {
                     Ok(()) => _ = written.insert(name),
                     Err(why) => tracing::debug!("cannot write an event for {}: {why}", about.id),
@@ -95,8 +96,7 @@ async fn write(
         Some(earlier) if recurred => {
             let count = earlier.count.unwrap_or(1).saturating_add(1);
             let metadata = json!({ "annotations": new.metadata.annotations });
-            let patch =
-                json!({ "metadata": metadata, "count": count, "lastTimestamp": new.last_timestamp });
+            let patch = json!({ "metadata": metadata, "count": count, "lastTimestamp": new.last_timestamp });
             client.patch(&id, "", Patch::Merge, "kubegraft", &patch).await.map(drop)
         }
         Some(_) => Ok(()),

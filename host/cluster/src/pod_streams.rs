@@ -112,8 +112,9 @@ impl Client {
 
 /// Reads the Status that ends an `exec`. Without one, no one knows how the command ended.
 fn exit_code(status: &[u8]) -> Result<i32, ApiError> {
-    let status: Status = serde_json::from_slice(status)
-        .map_err(|_| ApiError::new(0, "NoAnswer", "the connection closed before the command ended"))?;
+    let status: Status = serde_json::from_slice(status).map_err(|_| {
+        ApiError::new(0, "NoAnswer", "the connection closed before the command ended")
+    })?;
     if status.status.as_deref() == Some("Success") {
         return Ok(0);
     }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use kubegraft_core::model::{ActionResult, CallRequest};
 use kubegraft_core::model::{self, Deletion, Entry, Level, Object, ReadError, Verdict, World};
+use kubegraft_core::model::{ActionResult, CallRequest};
 use wasmtime::component::Resource;
 use wasmtime::{Result, bail, format_err};
 
@@ -17,7 +17,9 @@ const RECREATION: u32 = u32::MAX;
 
 impl StoreData {
     fn world(&self) -> Result<&dyn World> {
-        self.world.as_deref().ok_or_else(|| format_err!("only a hook that is given a pass can read one"))
+        self.world
+            .as_deref()
+            .ok_or_else(|| format_err!("only a hook that is given a pass can read one"))
     }
 
     fn read(

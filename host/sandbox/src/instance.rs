@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use anyhow::anyhow;
-use kubegraft_core::model::{CallAnswer, Hook, Instance, Level, Outcome, Plan, Trap, Verdict, text};
+use kubegraft_core::model::{
+    CallAnswer, Hook, Instance, Level, Outcome, Plan, Trap, Verdict, text,
+};
 use wasmtime::component::{self, Component, ComponentExportIndex, InstancePre, Linker, Resource};
 use wasmtime::component::{ComponentNamedList, Lift, Lower};
 use wasmtime::{PoolConcurrencyLimitError, Store, UpdateDeadline};

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use kubegraft_core::model::{CallError, Connection, ExecOutput, HttpRequest, HttpResponse, Network};
+use kubegraft_core::model::{
+    CallError, Connection, ExecOutput, HttpRequest, HttpResponse, Network,
+};
 use kubegraft_core::pass::{Clock, SystemClock};
 use wasmtime::component::Resource;
 use wasmtime::{Result, format_err};

@@ -75,9 +75,10 @@ impl StoreData {
         self.logged += 1;
         let (level, message) = match self.logged {
             ..=MAX_LOG_LINES => (level, truncate(message, MAX_LINE_BYTES)),
-            logged if logged == MAX_LOG_LINES + 1 => {
-                (Level::Warn, format!("log lines after the first {MAX_LOG_LINES} of a pass are dropped"))
-            }
+            logged if logged == MAX_LOG_LINES + 1 => (
+                Level::Warn,
+                format!("log lines after the first {MAX_LOG_LINES} of a pass are dropped"),
+            ),
             _ => return,
         };
         self.world.iter().for_each(|world| world.log(level, &message));

@@ -18,7 +18,8 @@ use crate::scenarios::Trial;
 
 const PODS_PER_POOL: u32 = 5;
 const POLL_PERIOD: Duration = Duration::from_secs(10);
-const ANSWERED: &str = r#"kubegraft_calls_total{controller="test-poller",call="ping",result="Success""#;
+const ANSWERED: &str =
+    r#"kubegraft_calls_total{controller="test-poller",call="ping",result="Success""#;
 
 /// The loopback address of a server that answers `PING`, and ends with this process.
 static SERVER: LazyLock<std::io::Result<String>> = LazyLock::new(|| {
@@ -81,7 +82,13 @@ fn await_answers(host: &mut Process, count: u32) -> Result<()> {
 }
 
 /// Times the queries of the Pod `db`, first by the host and then by a native client.
-fn time_queries(cluster: &Cluster, trial: &Trial, mut host: Process, transport: &str, sample: &mut Sample) -> Result<()> {
+fn time_queries(
+    cluster: &Cluster,
+    trial: &Trial,
+    mut host: Process,
+    transport: &str,
+    sample: &mut Sample,
+) -> Result<()> {
     const WARM_UP: u32 = 20;
     let totals = |host: &Process| -> Result<[f64; 3]> {
         Ok([
@@ -106,7 +113,9 @@ fn time_queries(cluster: &Cluster, trial: &Trial, mut host: Process, transport: 
     let output = output.context("cannot run native-query; `make bench` builds it")?;
     ensure!(output.status.success(), "native-query: {}", String::from_utf8_lossy(&output.stderr));
     let printed = String::from_utf8(output.stdout)?;
-    for (name, seconds) in ["native_ms", "unconfirmed_ms"].into_iter().zip(printed.split_whitespace()) {
+    for (name, seconds) in
+        ["native_ms", "unconfirmed_ms"].into_iter().zip(printed.split_whitespace())
+    {
         sample.set(name, seconds.parse::<f64>()? * 1e3);
     }
     Ok(())

@@ -27,7 +27,8 @@ async fn ping(mut stream: impl AsyncRead + AsyncWrite + Unpin) -> Result<()> {
 async fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [transport, namespace, name, count] = &arguments[..] else { bail!("give four arguments") };
-    let (pods, count) = (Api::<Pod>::namespaced(Client::try_default().await?, namespace), count.parse::<u32>()?);
+    let (pods, count) =
+        (Api::<Pod>::namespaced(Client::try_default().await?, namespace), count.parse::<u32>()?);
     pods.get(name).await?;
     let (mut confirming, mut asking) = (Duration::ZERO, Duration::ZERO);
     for _ in 0..count {
@@ -36,7 +37,8 @@ async fn main() -> Result<()> {
         let address = pods.get(name).await?.status.and_then(|status| status.pod_ip);
         let confirmed = Instant::now();
         if transport == "direct" {
-            ping(TcpStream::connect((address.context("the Pod has no address")?, PORT)).await?).await?;
+            ping(TcpStream::connect((address.context("the Pod has no address")?, PORT)).await?)
+                .await?;
         } else {
             let mut forwarder = pods.portforward(name, &[PORT]).await?;
             ping(forwarder.take_stream(PORT).context("the port is not forwarded")?).await?;
@@ -44,6 +46,10 @@ async fn main() -> Result<()> {
         confirming += confirmed - started;
         asking += confirmed.elapsed();
     }
-    println!("{} {}", ((confirming + asking) / count).as_secs_f64(), (asking / count).as_secs_f64());
+    println!(
+        "{} {}",
+        ((confirming + asking) / count).as_secs_f64(),
+        (asking / count).as_secs_f64()
+    );
     Ok(())
 }

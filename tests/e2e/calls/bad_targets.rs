@@ -66,7 +66,10 @@ fn a_driver_that_panics_or_loops_fails_only_its_call() {
     });
     let answers = t.run_probe("a", json!({ "queries": queries }))["status"]["queries"].take();
     assert!(answers["panic"]["message"].as_str().unwrap().contains("misbehave.rs"), "{answers:#}");
-    assert_eq!((&answers["loop"]["error"], &answers["sound"]), (&json!("failed"), &json!("/sound")));
+    assert_eq!(
+        (&answers["loop"]["error"], &answers["sound"]),
+        (&json!("failed"), &json!("/sound"))
+    );
     t.wait_event("Probe", "a", "DriverTrapped");
     assert!(!server.paths().contains(&"/never".into()));
 }
@@ -80,7 +83,9 @@ fn an_undeclared_call_or_host_is_refused_by_name_until_the_host_is_allowed() {
     by_name["targets"][0] = server.url().replace("127.0.0.1", "localhost").into();
     let script = json!({ "queries": { "call": server.query("other", "/"), "host": by_name } });
     let answers = t.run_probe("a", script)["status"]["queries"].take();
-    for (name, cause) in [("call", "other is not in the manifest"), ("host", "--allow-host localhost")] {
+    for (name, cause) in
+        [("call", "other is not in the manifest"), ("host", "--allow-host localhost")]
+    {
         assert_eq!(answers[name]["error"], "refused");
         assert!(answers[name]["message"].as_str().unwrap().contains(cause), "{answers:#}");
     }

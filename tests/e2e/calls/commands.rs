@@ -2,8 +2,8 @@
 
 use super::helpers::{PASSWORD, calling_probe, load, password_secret};
 use crate::rig::*;
-use crate::support::server::Server;
 use crate::support::folder::Folder;
+use crate::support::server::Server;
 
 #[test]
 fn a_pass_with_queries_and_a_failed_action_replays_with_no_network_and_shows_no_password() {
@@ -35,7 +35,8 @@ fn a_pass_with_queries_and_a_failed_action_replays_with_no_network_and_shows_no_
     let target = ["probe/a", "-n", t.namespace(), "--name", &t.name("probe")];
     let live = t.kubegraft(&[&["explain", "-o", "json"], &target[..]].concat()).json();
     let recording = t.kubegraft(&[&["record"], &target[..]].concat()).ok();
-    let (file, module) = (t.file("recording.json", &recording), t.file("probe.wasm", calling_probe()));
+    let (file, module) =
+        (t.file("recording.json", &recording), t.file("probe.wasm", calling_probe()));
     let diff = t.kubegraft(&["diff", &module, "--name", &t.name("probe")]).text();
     host.kill();
 
@@ -44,7 +45,10 @@ fn a_pass_with_queries_and_a_failed_action_replays_with_no_network_and_shows_no_
     assert!(replayed.stderr.contains("The recorded code gives the same plan"), "{replayed:?}");
     let replayed = replayed.json();
     assert!(replayed["queries"][0].as_str().unwrap().contains("/health?"), "{replayed:#}");
-    assert!(replayed["actionResults"][0].as_str().unwrap().contains("Failed: /fail?"), "{replayed:#}");
+    assert!(
+        replayed["actionResults"][0].as_str().unwrap().contains("Failed: /fail?"),
+        "{replayed:#}"
+    );
     let scenario = offline(&["replay", &file, &module, "--scenario"]).ok();
     assert!(scenario.contains("query: ask") && scenario.contains("action: sync"), "{scenario}");
     assert_eq!(server.paths().len(), connections);

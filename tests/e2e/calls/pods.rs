@@ -37,7 +37,8 @@ fn reaches_only_what_is_granted(t: &Rig) {
     t.wait_condition("Pod", "db", "Ready", "True");
 
     let secret = json!(["login", "password"]);
-    let set = json!({ "exec": ["valkey-cli", "-x", "set", "k"], "stdin": "{secret}", "secret": secret });
+    let set =
+        json!({ "exec": ["valkey-cli", "-x", "set", "k"], "stdin": "{secret}", "secret": secret });
     let action = json!({ "act": "sync", "targets": ["db"], "with": set });
     script["plan"].as_array_mut().unwrap().push(action);
     script["queries"] = json!({
@@ -48,9 +49,15 @@ fn reaches_only_what_is_granted(t: &Rig) {
         "otherCommand": ask(json!({ "exec": ["sh", "-c", "id"] })),
     });
     let answers = t.run_probe("a", script.clone())["status"]["queries"].take();
-    assert_eq!((&answers["number"], &answers["name"]), (&json!("+PONG"), &json!("+PONG")), "{answers:#}");
+    assert_eq!(
+        (&answers["number"], &answers["name"]),
+        (&json!("+PONG"), &json!("+PONG")),
+        "{answers:#}"
+    );
     assert_eq!(answers["exec"], json!([0, "hello\n", ""]));
-    for (name, cause) in [("otherPort", "port 7001 is not granted"), ("otherCommand", r#"["sh", "-c", "id"]"#)] {
+    for (name, cause) in
+        [("otherPort", "port 7001 is not granted"), ("otherCommand", r#"["sh", "-c", "id"]"#)]
+    {
         assert_eq!(answers[name]["error"], "refused");
         assert!(answers[name]["message"].as_str().unwrap().contains(cause), "{answers:#}");
     }

@@ -79,7 +79,9 @@ fn a_module_that_observes_runs_its_queries_and_no_action() {
     });
     t.set_probe("a", script);
     let pending = [("change", "action")];
-    wait_for("the action to count", || host.metrics().sum("kubegraft_pending_changes", &pending) == 1.0);
+    wait_for("the action to count", || {
+        host.metrics().sum("kubegraft_pending_changes", &pending) == 1.0
+    });
     host.settle();
     assert!(server.paths().iter().all(|path| path == "/health") && !server.paths().is_empty());
 }

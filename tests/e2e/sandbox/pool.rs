@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use kubegraft_core::model::{CallAnswer, CallRequest, Guest, Inputs, Level, Limits, Object, ReadError, Target, World};
+use kubegraft_core::model::{
+    CallAnswer, CallRequest, Guest, Inputs, Level, Limits, Object, ReadError, Target, World,
+};
 use kubegraft_sandbox::Sandbox;
 
 use crate::rig::*;

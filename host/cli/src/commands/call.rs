@@ -57,7 +57,8 @@ pub async fn run(args: Args) -> Result<()> {
     };
     let mut given = serde_json::Map::new();
     settings::assign(&manifest, &mut given, &args.set)?;
-    let settings = settings::resolve(&manifest, &given).map_err(|why| anyhow!("bad settings: {why}"))?;
+    let settings =
+        settings::resolve(&manifest, &given).map_err(|why| anyhow!("bad settings: {why}"))?;
     let mut context = Context { settings: settings.to_string().into(), ..Context::new(manifest) };
 
     let (mut targets, mut servers) = (vec![], BTreeMap::new());
@@ -95,7 +96,8 @@ struct GivenSecrets(Vec<Value>);
 
 impl Secrets for GivenSecrets {
     fn value(&self, _: Option<&str>, name: &str, key: &str) -> Result<Option<Vec<u8>>, CallError> {
-        let is_it = |object: &&Value| object["kind"] == "Secret" && object["metadata"]["name"] == name;
+        let is_it =
+            |object: &&Value| object["kind"] == "Secret" && object["metadata"]["name"] == name;
         let Some(secret) = self.0.iter().rfind(is_it) else { return Ok(None) };
         if let Some(plain) = secret["stringData"][key].as_str() {
             return Ok(Some(plain.into()));

@@ -39,8 +39,7 @@ pub async fn run(target: &ClusterFlags, args: Args) -> Result<()> {
         canary: subject.canary,
         pass: PassReport::of(&subject.loaded.pass.context, &subject.decision),
         // An earlier release may have written the event with a secret value in it.
-        last_failure: last_failure(&subject)
-            .map(|said| subject.decision.redactor().text(&said)),
+        last_failure: last_failure(&subject).map(|said| subject.decision.redactor().text(&said)),
     };
     if let Some(format) = args.output {
         return output::document(format, &explanation);
@@ -56,7 +55,9 @@ pub async fn run(target: &ClusterFlags, args: Args) -> Result<()> {
     Ok(())
 }
 
-fn last_failure(PreviewedParent { module, decision, warnings, .. }: &PreviewedParent) -> Option<String> {
+fn last_failure(
+    PreviewedParent { module, decision, warnings, .. }: &PreviewedParent,
+) -> Option<String> {
     let parent = &decision.inputs.parent;
     let latest = warnings.first().cloned().map(|event| {
         let time = event.last_timestamp.map(|time| time.0.to_string());

@@ -39,9 +39,7 @@ pub fn run(args: Args) -> Result<()> {
     let (context, decision) = recording.replay(guest.clone())?;
     let report = PassReport::of(&context, &decision);
     match args.output {
-        _ if args.scenario => {
-            output::document(Format::Yaml, &recording.to_scenario(&decision))?
-        }
+        _ if args.scenario => output::document(Format::Yaml, &recording.to_scenario(&decision))?,
         Some(format) => output::document(format, &report)?,
         None => report.print(),
     }

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
 use kubegraft_api::{PolicyModule, PolicyModuleSpec, Source};
-use kubegraft_core::model::{Guest, MODULES_NAMESPACE, SYSTEM_NAMESPACE, is_host_pattern, settings, text};
+use kubegraft_core::model::{
+    Guest, MODULES_NAMESPACE, SYSTEM_NAMESPACE, is_host_pattern, settings, text,
+};
 use kubegraft_registry::{Reference, signature, storage};
 
 use crate::module::code::Code;

@@ -16,7 +16,12 @@ use crate::preview::report::{ParentDiff, Report};
 
 /// Previews the revision in `module`'s spec against the one in its status. `stored` is the
 /// PolicyModule as the cluster has it.
-pub async fn compare(client: &Client, stored: Option<&PolicyModule>, module: &PolicyModule, code: &Code) -> Result<Report> {
+pub async fn compare(
+    client: &Client,
+    stored: Option<&PolicyModule>,
+    module: &PolicyModule,
+    code: &Code,
+) -> Result<Report> {
     let (name, manifest) = (module.name(), code.module.manifest());
     let needed = Grants::needed(manifest, &module.spec.namespaces);
     let held = async { access::in_force(client, name, &access::held(client, name).await?).await };

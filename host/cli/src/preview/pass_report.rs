@@ -41,7 +41,9 @@ impl PassReport {
             outcome: decision.result.to_string(),
             reads: reads.map(|read| redactor.field(Field::Name, &read)).collect(),
             queries: queries.map(|(call, answer)| describe_call(call, answer, &redactor)).collect(),
-            action_results: results.map(|sent| describe_call(&sent.call, &sent.answer, &redactor)).collect(),
+            action_results: results
+                .map(|sent| describe_call(&sent.call, &sent.answer, &redactor))
+                .collect(),
             logs: decision.logs.iter().map(|(_, line)| line.clone()).collect(),
             events: events.collect(),
             status,

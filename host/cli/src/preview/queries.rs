@@ -55,8 +55,10 @@ struct AlreadyGranted {
 
 impl Caller for AlreadyGranted {
     fn run(&self, calls: &[Call], scope: &CallScope) -> Vec<CallEnd> {
-        let context = Context { call_grants: self.grants.clone(), ..Context::clone(&scope.context) };
-        let mut ends = self.caller.run(calls, &CallScope { context: context.into(), ..scope.clone() });
+        let context =
+            Context { call_grants: self.grants.clone(), ..Context::clone(&scope.context) };
+        let mut ends =
+            self.caller.run(calls, &CallScope { context: context.into(), ..scope.clone() });
         for end in ends.iter_mut().filter(|_| scope.context.call_grants != self.grants) {
             if let Err(CallError::Refused(why)) = &end.answer {
                 end.answer = Err(CallError::Unreachable(format!("it was not run: {why}")));

@@ -52,8 +52,14 @@ impl PlannedAction {
     fn of(CheckedAction { call, destructive, .. }: &CheckedAction, redactor: &Redactor) -> Self {
         let mut arguments = serde_json::from_str(&call.arguments).unwrap_or_default();
         redactor.value(Field::default(), &mut arguments);
-        let targets = call.targets.iter().map(|target| redactor.field(Field::Name, &target.to_string()));
-        Self { name: call.name.clone(), targets: targets.collect(), arguments, destructive: *destructive }
+        let targets =
+            call.targets.iter().map(|target| redactor.field(Field::Name, &target.to_string()));
+        Self {
+            name: call.name.clone(),
+            targets: targets.collect(),
+            arguments,
+            destructive: *destructive,
+        }
     }
 }
 
@@ -81,7 +87,10 @@ pub struct ChildDiff {
 
 impl ParentDiff {
     pub fn is_empty(&self) -> bool {
-        self.failure.is_none() && self.not_previewed.is_none() && self.children.is_empty() && self.actions.is_empty()
+        self.failure.is_none()
+            && self.not_previewed.is_none()
+            && self.children.is_empty()
+            && self.actions.is_empty()
     }
 
     /// Each write with its cause, and each action.
@@ -112,7 +121,8 @@ impl ParentDiff {
                 changes,
             })
         });
-        let (parent, actions) = (&decision.inputs.parent.id, decision.steps.iter().filter_map(Step::action));
+        let (parent, actions) =
+            (&decision.inputs.parent.id, decision.steps.iter().filter_map(Step::action));
         let Impact { problem, not_previewed, .. } = Impact::risks(decision);
         Self {
             kind: parent.kind.kind.clone(),

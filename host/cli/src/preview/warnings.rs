@@ -34,7 +34,9 @@ pub fn last_pass(warnings: &[Event], module: &PolicyModule, parent: &Object) -> 
     let is_failing = module.status.as_ref().is_some_and(|status| {
         let listed = &status.failing_parents;
         match listed.iter().find(|failing| failing.name == parent.id.key.to_string()) {
-            Some(failing) => ["ActionFailed", "WriteFailed", "Conflict"].contains(&&*failing.reason),
+            Some(failing) => {
+                ["ActionFailed", "WriteFailed", "Conflict"].contains(&&*failing.reason)
+            }
             None => status.failing.is_some_and(|failing| failing as usize > listed.len()),
         }
     });

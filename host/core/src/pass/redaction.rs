@@ -7,8 +7,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Decision, Memory, PassResult, Read};
-use crate::model::{CallTarget, LastPass};
 use crate::model::{ApiError, Context, Failure, Object, ObjectId, Outcome, Redactor, Verdict};
+use crate::model::{CallTarget, LastPass};
 use crate::planner::{CheckedEntry, Operation, Step};
 
 impl Decision {

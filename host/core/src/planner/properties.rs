@@ -178,8 +178,9 @@ fn a_field_that_someone_took_is_applied_again() {
                 usize::from(object["metadata"]["annotations"][tracking::HASH] != "v1:create-only");
         }
         let steps = cluster.steps(Hook::Reconcile, &Outcome::Done, entries);
-        let repairs =
-            steps.iter().filter(|step| matches!(step.operation, Operation::Apply { drift: Some(_), .. }));
+        let repairs = steps
+            .iter()
+            .filter(|step| matches!(step.operation, Operation::Apply { drift: Some(_), .. }));
         assert_eq!((repairs.count(), steps.len()), (taken, taken), "seed {seed}");
     });
 }

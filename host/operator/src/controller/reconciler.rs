@@ -179,7 +179,8 @@ impl Reconciler {
             let excess = self.record_samples(key, pass, &report);
             let events: Vec<_> = report.events.iter().chain(&excess).cloned().collect();
             let (source, about) = (pass.context.manager(), &decision.inputs.parent);
-            let last_pass = (!report.failures.is_empty()).then(|| decision.last_pass(&state.memory));
+            let last_pass =
+                (!report.failures.is_empty()).then(|| decision.last_pass(&state.memory));
             let published =
                 state.events.publish(&self.client, &source, about, &events, last_pass.as_ref());
             Handle::current().block_on(published);

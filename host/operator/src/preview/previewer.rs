@@ -121,7 +121,8 @@ impl Previewer<'_> {
         let mut objections: Vec<_> = destroyed.map(|id| format!("it would delete {id}")).collect();
         let actions = risks.destructive_actions.iter();
         let actions = actions.filter(|call| !today.destructive_actions.contains(call));
-        objections.extend(actions.map(|call| format!("it would run the destructive action {call}")));
+        objections
+            .extend(actions.map(|call| format!("it would run the destructive action {call}")));
         let was_answered = baseline.is_some() && today.not_previewed.is_none();
         if let Some(why) = risks.not_previewed.as_ref().filter(|_| was_answered) {
             let why = text::sentence(why, 300);

@@ -158,7 +158,12 @@ impl Scrape {
             self.counter("kubegraft_calls_total", "Queries and actions", &labels, count);
         }
         for (call, times) in &metrics.call_times {
-            self.histogram("kubegraft_call_time_seconds", "Time per call", &[("call", call)], times);
+            self.histogram(
+                "kubegraft_call_time_seconds",
+                "Time per call",
+                &[("call", call)],
+                times,
+            );
         }
     }
 

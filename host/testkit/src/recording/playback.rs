@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use kubegraft_core::model::{Call, CallAnswer, CallEnd, CallError, CallScope, Caller, StoredCall};
 use kubegraft_core::model::{
     CacheNotReady, Key, Kind, Object, OwnedKind, ReadError, ReadKind, Reader, Selector,
 };
+use kubegraft_core::model::{Call, CallAnswer, CallEnd, CallError, CallScope, Caller, StoredCall};
 use kubegraft_core::pass::Answer;
 
 use super::format::{Query, RecordedRead};

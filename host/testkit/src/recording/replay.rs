@@ -108,7 +108,9 @@ impl Recording {
 }
 
 fn target_names(targets: &[CallTarget]) -> scenario::Names {
-    scenario::Names::Many(targets.iter().map(|target| scenario::target_name(target).into()).collect())
+    scenario::Names::Many(
+        targets.iter().map(|target| scenario::target_name(target).into()).collect(),
+    )
 }
 
 fn scripted_answer(query: &StoredCall) -> Answer {

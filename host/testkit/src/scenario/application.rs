@@ -217,7 +217,11 @@ impl Script {
             }
         }
         let missing = self.expected().get(self.received).map(Entry::describe);
-        ensure!(missing.is_none(), "the module never sends the action {}", missing.unwrap_or_default());
+        ensure!(
+            missing.is_none(),
+            "the module never sends the action {}",
+            missing.unwrap_or_default()
+        );
         Ok(())
     }
 }

@@ -73,7 +73,8 @@ fn unexpected_failure(trace: &Trace, step: &Step) -> Option<String> {
     let excused =
         |by: &[&str]| !step.fail.is_empty() || by.iter().any(|reason| reasons.contains(reason));
     let result = trace.bad_results().into_iter().next();
-    let result = result.filter(|_| step.outcome.is_none() && !excused(&["Invalid", "Retrying", "QueryRefused"]));
+    let result = result
+        .filter(|_| step.outcome.is_none() && !excused(&["Invalid", "Retrying", "QueryRefused"]));
     let write = trace.failed_writes().into_iter().next();
     let fails_action = step.actions.iter().flatten().any(|action| action.error.is_some());
     let write =

@@ -44,8 +44,11 @@ impl Runner<'_> {
         let mut called = false;
         let (idle, steps) = (Step::default(), source.part("steps"));
         // Unless the first step only has expectations, the module settles on the given objects first.
-        let start =
-            scenario.steps.first().is_none_or(Step::has_changes).then(|| (&idle, source.part("given")));
+        let start = scenario
+            .steps
+            .first()
+            .is_none_or(Step::has_changes)
+            .then(|| (&idle, source.part("given")));
         let steps = scenario.steps.iter().enumerate().map(|(at, step)| (step, steps.part(at)));
         for (step, source) in start.into_iter().chain(steps) {
             self.change(&mut world, &mut settings, step, &source)?;

@@ -132,7 +132,10 @@ fn an_action_that_is_missing_out_of_order_or_destructive_and_unlisted_fails_the_
     for (step, cause) in [
         ("answers: [{ query: state, answer: empty }]", "destructive action forget on http://db"),
         ("answers: [{ query: state, answer: full }], actions: []", "expects no more"),
-        ("answers: [{ query: state, answer: full }], actions: [{ action: forget }]", "expects forget"),
+        (
+            "answers: [{ query: state, answer: full }], actions: [{ action: forget }]",
+            "expects forget",
+        ),
         ("actions: [{ action: drain }]", "never sends the action drain"),
         ("answers: [{ query: stat }]", "it has [state]"),
         ("answers: [{ query: state, error: slow }]", "unreachable, timedOut"),
@@ -150,5 +153,8 @@ fn the_crash_check_finds_a_module_that_relies_on_the_result_of_an_action() {
         _ => (Outcome::Done, Plan::default()),
     });
     let error = format!("{:#}", try_run(&forgetful, REMOVAL).unwrap_err());
-    assert!(error.contains("crash at the action drain") && error.contains("never sends"), "{error}");
+    assert!(
+        error.contains("crash at the action drain") && error.contains("never sends"),
+        "{error}"
+    );
 }

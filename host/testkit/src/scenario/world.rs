@@ -9,8 +9,8 @@ use anyhow::{Result, anyhow, ensure};
 use kubegraft_core::fake::store::{ClusterState, Store};
 use kubegraft_core::fake::{FakeApiServer, Server, Watches, controllers};
 use kubegraft_core::model::{
-    ApiError, CallGrants, Context, Guest, Kind, Object, ObjectId, OwnerRef, Write, Writer, settings,
-    tracking,
+    ApiError, CallGrants, Context, Guest, Kind, Object, ObjectId, OwnerRef, Write, Writer,
+    settings, tracking,
 };
 use kubegraft_core::pass::{Clock, Memory, Pass, Report, StaleReason};
 use kubegraft_core::planner::CheckedEntry;
