@@ -221,6 +221,7 @@ fn a_value_that_the_driver_read_is_hidden_in_its_answer_its_error_and_its_log() 
 fn the_host_checks_the_servers_certificate_and_shows_the_drivers() {
     let issue = |name: &str| rcgen::generate_simple_self_signed([name.to_owned()]).unwrap();
     let (ours, clients) = (issue("db-0"), issue("client"));
+    #[allow(deprecated, reason = "ring is the one provider in this build")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let mut roots = rustls::RootCertStore::empty();
     roots.add(clients.cert.der().clone()).unwrap();

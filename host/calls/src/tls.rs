@@ -34,6 +34,7 @@ fn unusable(what: &str, why: impl Display) -> CallError {
 }
 
 fn config(tls: &Tls) -> Result<ClientConfig, CallError> {
+    #[allow(deprecated, reason = "ring is the one provider in this build")]
     let provider = Arc::new(crypto::ring::default_provider());
     let any_certificate = AnyCertificate(provider.signature_verification_algorithms);
     let builder = ClientConfig::builder_with_provider(provider)

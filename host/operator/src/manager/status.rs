@@ -89,7 +89,7 @@ impl StatusWriter {
             && let Ok(about) = Object::from_value(&kubegraft_api::kind(), &about)
         {
             let events = [Event::warning(&reason, &state.message)];
-            self.events.publish(&self.client, "kubegraft", &about, &events).await;
+            self.events.publish(&self.client, "kubegraft", &about, &events, None).await;
         }
     }
 }
