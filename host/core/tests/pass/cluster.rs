@@ -80,6 +80,11 @@ impl Cluster {
         self.get(kind, name)["metadata"]["ownerReferences"].clone()
     }
 
+    /// The `managedFields`, which [`Cluster::get`] leaves out.
+    pub fn field_managers(&self, kind: &str, name: &str) -> Value {
+        self.store.get(&self.id(kind, name)).unwrap().managed_fields().into()
+    }
+
     #[track_caller]
     pub fn uid(&self, kind: &str, name: &str) -> Value {
         self.get(kind, name)["metadata"]["uid"].clone()

@@ -52,8 +52,8 @@ fn a_copy_of_a_child_or_a_forged_label_is_never_pruned() {
     host.want("a", &[apply(config_map("original"))]);
     host.want("b", &[]);
     let original = host.cluster.get("ConfigMap", "original");
-    let managers =
-        json!({ "metadata": { "managedFields": original["metadata"]["managedFields"] } });
+    let managers = host.cluster.field_managers("ConfigMap", "original");
+    let managers = json!({ "metadata": { "managedFields": managers } });
     let server = json!({ "uid": null, "resourceVersion": null, "managedFields": null });
     let copies = [
         json!({ "name": "by-kubectl" }),
@@ -68,7 +68,8 @@ fn a_copy_of_a_child_or_a_forged_label_is_never_pruned() {
         // Some restore tools put the field managers back.
         host.cluster.patch("ConfigMap", &name, managers.clone());
         let stored = host.cluster.get("ConfigMap", &name);
-        assert!(stored["metadata"]["managedFields"].to_string().contains("kubegraft/probe"));
+        let restored = host.cluster.field_managers("ConfigMap", &name);
+        assert!(restored.to_string().contains("kubegraft/probe"));
         (name, stored)
     });
 

@@ -51,11 +51,12 @@ impl Redactor {
                 for (key, value) in secret[map].as_object().into_iter().flatten() {
                     self.add_name(key);
                     // A module may forget to encode a value, or give one that is not text.
-                    Field::default().each_text(value, &mut |_, text| match BASE64_STANDARD
-                        .decode(text)
-                    {
-                        Ok(plain) if map == "data" => self.add_value(&plain),
-                        _ => self.add_value(text.as_bytes()),
+                    Field::default().each_text(value, &mut |_, text| {
+                        let decoded = BASE64_STANDARD.decode(text).ok().filter(|_| map == "data");
+                        let plain = decoded.as_deref().unwrap_or(text.as_bytes());
+                        if !is_stock_user(key, plain) {
+                            self.add_value(plain);
+                        }
                     });
                 }
             }
@@ -223,6 +224,13 @@ impl Redactor {
         let word = text[from..to].trim_end_matches('.');
         word.len() > end - start && self.names.contains(word)
     }
+}
+
+/// Whether a Secret's entry is the name of an account that a server is shipped with. Such a name tells
+/// nothing, and hiding it would spoil each message that says "the root password", and any command in it.
+fn is_stock_user(key: &str, value: &[u8]) -> bool {
+    let names = ["admin", "default", "postgres", "root"];
+    ["user", "username"].contains(&key) && names.iter().any(|name| name.as_bytes() == value)
 }
 
 /// A binary value can match a part of a character.

@@ -148,3 +148,21 @@ fn any_bytes_can_be_a_value_and_any_text_can_be_searched() {
         assert!(left.is_none() || value.len() < 6, "{text:?}");
     }
 }
+
+#[test]
+fn a_stock_account_is_no_secret_as_a_user_name_and_is_one_as_a_password() {
+    let hidden = |data| {
+        let mut redactor = Redactor::default();
+        redactor.add_secret(&json!({ "stringData": data }));
+        redactor.text("annotate confirm-root-password as alice")
+    };
+    assert_eq!(hidden(json!({ "username": "root" })), "annotate confirm-root-password as alice");
+    assert_eq!(
+        hidden(json!({ "password": "root" })),
+        "annotate confirm-(hidden)-password as alice"
+    );
+    assert_eq!(
+        hidden(json!({ "username": "alice" })),
+        "annotate confirm-root-password as (hidden)"
+    );
+}
