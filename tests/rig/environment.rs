@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use kubegraft_testkit::local::{ControlPlane, Fate, Nodes, Rule, tail};
+use kubegraft_testkit::local::{ControlPlane, Fate, Nodes, PodNetwork, Rule, tail};
 use parking_lot::Mutex;
 use serde_json::Value;
 
@@ -71,7 +71,21 @@ impl Rig {
     /// A host with more arguments for `kubegraft run`.
     pub fn host_with(&self, proxy: Option<&Proxy>, args: &[&str]) -> Host {
         self.install();
-        Host::new(self.scope.clone(), proxy.map_or_else(|| self.plane().url(), Proxy::url), args)
+        let url = proxy.map_or_else(|| self.plane().url(), Proxy::url);
+        Host::new(self.scope.clone(), url, args, None)
+    }
+
+    /// A host that can dial the addresses of pods that really run, as one inside a cluster can.
+    pub fn host_in_pod_network(&self, args: &[&str]) -> Host {
+        self.install();
+        let network = self.pod_network();
+        network.expose(self.plane().port()).unwrap();
+        Host::new(self.scope.clone(), self.plane().url(), args, Some(network))
+    }
+
+    /// The network of the pods that really run.
+    pub fn pod_network(&self) -> PodNetwork {
+        self.nodes().kubelet().network().unwrap_or_else(|error| panic!("{error:#}"))
     }
 
     /// A proxy in front of the API server, as yet with no fault.
@@ -196,14 +210,23 @@ impl std::ops::Deref for Rig {
 
 impl Drop for Rig {
     fn drop(&mut self) {
-        if !std::thread::panicking() {
-            return;
+        if std::thread::panicking() {
+            self.print_evidence();
         }
+        self.nodes().kubelet().abandon(self.namespace());
+    }
+}
+
+impl Rig {
+    fn print_evidence(&self) {
         if let Err(error) = self.plane().check() {
             eprintln!("--- {error:#}");
         }
         for log in self.scope.host_logs.lock().iter() {
             eprintln!("--- the end of a host's log\n{}", tail(log, 40));
+        }
+        for (container, log) in self.nodes().kubelet().logs(self.namespace()) {
+            eprintln!("--- the end of the log of {container}\n{}", tail(&log, 15));
         }
         eprintln!("--- the last events in {}", self.namespace());
         let mut events = self.plane().api().list("Event", self.namespace(), "").unwrap_or_default();

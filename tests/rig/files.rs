@@ -33,6 +33,14 @@ pub fn tool(name: &str) -> PathBuf {
     path
 }
 
+/// The folder of a set in `scripts/tools`, with its programs in `bin`.
+#[track_caller]
+pub fn tool_set(name: &str) -> PathBuf {
+    let path = repo(&format!(".tools/{name}"));
+    assert!(path.is_dir(), "{name} is not installed. Run `scripts/tools {name}` first");
+    path
+}
+
 /// A path in the folder of the originals' files, such as `upstream/canary`.
 #[track_caller]
 pub fn shared(path: &str) -> PathBuf {

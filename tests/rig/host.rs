@@ -9,6 +9,7 @@ use std::process::{Child, ExitStatus};
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use kubegraft_testkit::local::PodNetwork;
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
@@ -23,6 +24,8 @@ use super::wait::{self, wait_for};
 pub struct Host {
     scope: Arc<Scope>,
     args: Vec<String>,
+    /// The network that it runs in, unless that is the machine's.
+    network: Option<PodNetwork>,
     kubeconfig: PathBuf,
     log: PathBuf,
     /// The id of this host's own token, which tells its calls from those of other tests' hosts.
@@ -34,7 +37,7 @@ pub struct Host {
 }
 
 impl Host {
-    pub(super) fn new(scope: Arc<Scope>, url: String, args: &[&str]) -> Self {
+    pub(super) fn new(scope: Arc<Scope>, url: String, args: &[&str], network: Option<PodNetwork>) -> Self {
         let plane = &scope.cluster.plane;
         let token = plane.api().token("kubegraft-system", "kubegraft").unwrap();
         let claims = BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1).unwrap()).unwrap();
@@ -64,6 +67,7 @@ impl Host {
             address: Mutex::default(),
             passes: Mutex::default(),
             scope,
+            network,
             kubeconfig,
             log,
         };
@@ -89,6 +93,9 @@ impl Host {
         command.env("KUBECONFIG", &self.kubeconfig).arg("--kubeconfig").arg(&self.kubeconfig);
         command.args(["run", "--listen", "127.0.0.1:0"]).args(&self.args);
         command.env("NO_COLOR", "1").stdout(log.try_clone().unwrap()).stderr(log);
+        if let Some(network) = &self.network {
+            network.enter(&mut command);
+        }
         *self.process.lock() = Some(cli::share_cache(&mut command).spawn().unwrap());
 
         *self.address.lock() = wait_for("the host to listen", || {
@@ -170,7 +177,11 @@ impl Host {
     #[track_caller]
     pub fn http(&self, path: &str) -> (u16, String) {
         assert!(self.is_running(), "the host has exited");
-        let mut stream = TcpStream::connect(self.address()).unwrap();
+        let address = self.address().parse().unwrap();
+        let mut stream = match &self.network {
+            Some(network) => network.connect(address).unwrap(),
+            None => TcpStream::connect(address).unwrap(),
+        };
         stream.set_read_timeout(Some(wait::deadline())).unwrap();
         stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).unwrap();
         let mut answer = String::new();

@@ -25,6 +25,7 @@
 //! | For | See |
 //! |---|---|
 //! | A cluster, the command line, the fate of pods | [`Rig`] |
+//! | Pods that really run | [`Rig::run_image`] |
 //! | Objects and events; a `Rig` is a `Kube` for its own namespace | [`Kube`] |
 //! | Restarts, signals, logs, metrics, "it is quiet now", "it wrote nothing" | [`Host`] |
 //! | Faults between a host and the API server | [`Proxy`] |
@@ -46,6 +47,7 @@ mod files;
 mod host;
 mod kube;
 mod metrics;
+mod pods;
 mod probe;
 mod proxy;
 mod scope;
@@ -59,7 +61,7 @@ pub use self::audit::{Call, Mark};
 pub use self::cli::{BINARY, Output, offline, run, share_cache};
 use self::cluster::Cluster;
 pub use self::environment::Rig;
-pub use self::files::{example, module, project, repo, shared, tool, yaml, yaml_file};
+pub use self::files::{example, module, project, repo, shared, tool, tool_set, yaml, yaml_file};
 pub use self::host::Host;
 pub use self::kube::{Kube, condition, name_of, names};
 pub use self::metrics::Metrics;

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use super::blocking::Api;
 use super::group::Group;
 use super::identity::Identity;
+use super::kubelet::Kubelet;
 use super::nodes::Nodes;
 use super::process::{Process, tail};
 use super::{flags, tools};
@@ -81,6 +82,11 @@ impl ControlPlane {
         url(self.port)
     }
 
+    /// The API server's port on 127.0.0.1.
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
     /// The private folder. Each server's output is in `PROGRAM.log` there.
     pub fn dir(&self) -> &Path {
         self.group.dir()
@@ -112,7 +118,8 @@ impl ControlPlane {
     /// Starts simulating kubelets, at first with no node.
     pub fn simulate_nodes(&self) -> Result<Nodes> {
         let kubeconfig = self.kubeconfig_for(&self.url(), Some(&self.identity.component));
-        Ok(Nodes::start(Api::new(kubeconfig)?))
+        let api = Api::new(kubeconfig)?;
+        Ok(Nodes::start(api.clone(), Kubelet::start(api, self.dir(), self.group.id())?))
     }
 
     /// A command whose process cannot outlive the control plane, and whose environment leads to no

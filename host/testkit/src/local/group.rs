@@ -38,9 +38,13 @@ impl Group {
         &self.dir
     }
 
+    pub fn id(&self) -> i32 {
+        self.leader.id().cast_signed()
+    }
+
     /// Makes the command's process a member of the group.
     pub fn adopt(&self, command: &mut Command) {
-        command.process_group(self.leader.id().cast_signed());
+        command.process_group(self.id());
     }
 }
 

@@ -29,6 +29,7 @@ impl Identity {
         let tokens =
             identity.users().map(|(user, token)| format!("{token},{user},,system:masters\n"));
         for (name, text) in [
+            ("authority.crt", authority.pem()),
             ("server.crt", names.signed_by(&server_key, &authority)?.pem()),
             ("server.key", server_key.serialize_pem()),
             ("accounts.key", accounts_key.serialize_pem()),

@@ -1,4 +1,4 @@
-//! Stands in for kubelets and a volume provisioner. No container runs and no byte is stored.
+//! Stands in for kubelets and a volume provisioner. Pods are simulated unless they really run.
 
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
@@ -14,6 +14,7 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use super::blocking::{Api, runtime};
+use super::kubelet::Kubelet;
 use super::pod::{self, Fate};
 
 /// The provisioner of simulated volumes.
@@ -25,6 +26,9 @@ const JSON: &str = "application/json";
 /// A scheduled pod becomes ready at once, and a deleted one ends at once, unless a rule says
 /// otherwise. A claim gets a new volume unless it names one, has a selector, or its StorageClass
 /// exists with a provisioner other than `local.kubegraft.dev`.
+///
+/// The pods of an image given to [`Kubelet::run_image`] really run instead. A rule can keep such a
+/// pod from starting, and has no effect on it later.
 pub struct Nodes {
     simulator: Arc<Simulator>,
     _watches: JoinSet<()>,
@@ -46,6 +50,7 @@ struct Rules {
 
 struct Simulator {
     api: Api,
+    kubelet: Kubelet,
     rules: watch::Sender<Rules>,
     addresses: Mutex<BTreeMap<String, String>>,
 }
@@ -58,14 +63,19 @@ enum Watched {
 }
 
 impl Nodes {
-    pub(super) fn start(api: Api) -> Self {
+    pub(super) fn start(api: Api, kubelet: Kubelet) -> Self {
         let rules = watch::Sender::new(Rules::default());
-        let simulator = Arc::new(Simulator { api, rules, addresses: Mutex::default() });
+        let simulator = Arc::new(Simulator { api, kubelet, rules, addresses: Mutex::default() });
         let mut watches = JoinSet::new();
         for watched in [Watched::Pods, Watched::Claims, Watched::Volumes] {
             watches.spawn_on(simulator.clone().follow(watched), runtime().handle());
         }
         Self { simulator, _watches: watches }
+    }
+
+    /// What really runs pods on these nodes.
+    pub fn kubelet(&self) -> &Kubelet {
+        &self.simulator.kubelet
     }
 
     /// Registers a ready, untainted node with room for anything. It has the usual hostname, OS and
@@ -88,7 +98,9 @@ impl Nodes {
                 "addresses": [
                     { "type": "InternalIP", "address": self.simulator.address(name) },
                     { "type": "Hostname", "address": name },
+                    { "type": "ExternalIP", "address": Ipv4Addr::LOCALHOST },
                 ],
+                "daemonEndpoints": { "kubeletEndpoint": { "Port": self.kubelet().port() } },
             },
         });
         self.simulator.api.request("POST", "/api/v1/nodes", Some((JSON, &node)))
@@ -187,7 +199,7 @@ impl Simulator {
 
     fn address(&self, node: &str) -> String {
         let mut addresses = self.addresses.lock();
-        let next = Ipv4Addr::from(u32::from_be_bytes([10, 0, 0, 1]) + addresses.len() as u32);
+        let next = Ipv4Addr::from(u32::from_be_bytes([127, 0, 1, 1]) + addresses.len() as u32);
         addresses.entry(node.to_owned()).or_insert_with(|| next.to_string()).clone()
     }
 
@@ -196,6 +208,14 @@ impl Simulator {
         let Some(node) = pod["spec"]["nodeName"].as_str().filter(|_| fate != Fate::Held) else {
             return Ok(());
         };
+        let host_ip = self.address(node);
+        if fate == Fate::Ready {
+            let admitted = self.kubelet.admit(&pod, &host_ip);
+            admitted.map_err(|error| ApiError::new(0, "CannotStart", format!("{error:#}")))?;
+        }
+        if self.kubelet.has(&pod) {
+            return Ok(());
+        }
         let metadata = &pod["metadata"];
         let (namespace, name) = (text(&metadata["namespace"]), text(&metadata["name"]));
         let path = format!("/api/v1/namespaces/{namespace}/pods/{name}");
@@ -203,8 +223,7 @@ impl Simulator {
 
         if !matches!(text(&pod["status"]["phase"]), "Succeeded" | "Failed") {
             let fate = if deleted { Fate::Succeeded } else { fate };
-            let now = jiff::Timestamp::now().strftime("%FT%TZ").to_string();
-            let status = pod::status(&pod, fate, &self.address(node), &now);
+            let status = pod::status(&pod, fate, &host_ip, &pod::now());
             if status != pod["status"] {
                 pod["status"] = status;
                 let path = path + "/status?fieldManager=kubelet";
@@ -265,8 +284,9 @@ impl Simulator {
             && volume["status"]["phase"] == "Released"
             && volume["metadata"]["deletionTimestamp"].is_null()
         {
-            let path = format!("/api/v1/persistentvolumes/{}", text(&volume["metadata"]["name"]));
-            self.api.send("DELETE", &path, None).await?;
+            let name = text(&volume["metadata"]["name"]);
+            self.kubelet.remove_volume(name);
+            self.api.send("DELETE", &format!("/api/v1/persistentvolumes/{name}"), None).await?;
         }
         Ok(())
     }

@@ -31,12 +31,7 @@ pub enum Fate {
 pub fn status(pod: &Value, fate: Fate, host_ip: &str, now: &str) -> Value {
     let old = &pod["status"];
     let since = old["startTime"].as_str().unwrap_or(now);
-    let ended = |code: u8| {
-        let reason = if code == 0 { "Completed" } else { "Error" };
-        json!({ "terminated": {
-            "exitCode": code, "reason": reason, "startedAt": since, "finishedAt": since,
-        } })
-    };
+    let ended = |code| terminated(code, since, since);
     let waiting = |reason: &str| json!({ "waiting": { "reason": reason } });
     let (phase, state) = match fate {
         Fate::Held => return old.clone(),
@@ -76,16 +71,38 @@ pub fn status(pod: &Value, fate: Fate, host_ip: &str, now: &str) -> Value {
     }
     if old["podIP"].is_null() {
         let ip = if pod["spec"]["hostNetwork"] == true { host_ip.to_owned() } else { pod_ip() };
-        status["podIPs"] = json!([{ "ip": ip }]);
-        status["podIP"] = json!(ip);
-        status["hostIPs"] = json!([{ "ip": host_ip }]);
-        status["hostIP"] = json!(host_ip);
+        set_addresses(&mut status, &ip, host_ip);
     }
+    set_conditions(&mut status, started, ready, now);
+    status
+}
 
-    let mut conditions = items(&old["conditions"]).to_vec();
+/// The present time, as Kubernetes writes it.
+pub fn now() -> String {
+    jiff::Timestamp::now().strftime("%FT%TZ").to_string()
+}
+
+/// The state of a container that has ended.
+pub fn terminated(code: i32, started: &str, finished: &str) -> Value {
+    let reason = if code == 0 { "Completed" } else { "Error" };
+    json!({ "terminated": {
+        "exitCode": code, "reason": reason, "startedAt": started, "finishedAt": finished,
+    } })
+}
+
+pub fn set_addresses(status: &mut Value, pod_ip: &str, host_ip: &str) {
+    status["podIPs"] = json!([{ "ip": pod_ip }]);
+    status["podIP"] = json!(pod_ip);
+    status["hostIPs"] = json!([{ "ip": host_ip }]);
+    status["hostIP"] = json!(host_ip);
+}
+
+/// A condition's time moves only when its value does.
+pub fn set_conditions(status: &mut Value, initialized: bool, ready: bool, now: &str) {
+    let mut conditions = items(&status["conditions"]).to_vec();
     for (name, holds) in [
         ("PodScheduled", true),
-        ("Initialized", started),
+        ("Initialized", initialized),
         ("ContainersReady", ready),
         ("Ready", ready),
     ] {
@@ -98,10 +115,10 @@ pub fn status(pod: &Value, fate: Fate, host_ip: &str, now: &str) -> Value {
         }
     }
     status["conditions"] = json!(conditions);
-    status
 }
 
+/// A loopback address, so that whoever dials a simulated pod cannot reach another machine.
 fn pod_ip() -> String {
-    static NEXT: AtomicU32 = AtomicU32::new(u32::from_be_bytes([10, 128, 0, 1]));
+    static NEXT: AtomicU32 = AtomicU32::new(u32::from_be_bytes([127, 128, 0, 1]));
     Ipv4Addr::from(NEXT.fetch_add(1, Ordering::Relaxed)).to_string()
 }
