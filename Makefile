@@ -23,7 +23,7 @@ endif
 
 # cargo uses every core already, and its lock would only queue parallel jobs.
 .NOTPARALLEL:
-.PHONY: help tools python-tools packaging host modules $(MODULES:%=module-%) demo test soak lint fuzz
+.PHONY: help tools pod-tools python-tools packaging host modules $(MODULES:%=module-%) demo test soak lint fuzz
 .PHONY: contenders bench crds dist docs deny
 
 help: ## List the targets
@@ -31,6 +31,11 @@ help: ## List the targets
 
 tools: ## Install etcd, Kubernetes' servers and kubectl
 	@scripts/tools cluster
+
+pod-tools:
+	@scripts/tools bubblewrap valkey
+
+demo test soak: pod-tools
 
 python-tools:
 	@scripts/python-tools

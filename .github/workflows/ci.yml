@@ -29,6 +29,8 @@ jobs:
             target
             guests/target
           key: ${{ runner.os }}-${{ hashFiles('Cargo.lock', 'guests/Cargo.lock', 'scripts/tools') }}
+      # Pods that really run need user namespaces, which Ubuntu restricts.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
 
   dependencies:

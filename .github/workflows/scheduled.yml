@@ -22,4 +22,6 @@ jobs:
         with: {persist-credentials: false}
       - uses: mamba-org/setup-micromamba@v2
         with: {init-shell: none}
+      # Pods that really run need user namespaces, which Ubuntu restricts.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: make ${{ matrix.target }}

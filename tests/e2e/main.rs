@@ -20,6 +20,7 @@ mod modules;
 mod observability;
 mod packaging;
 mod pass;
+mod pods;
 mod registry;
 mod replacement;
 mod rollout;

@@ -1,5 +1,6 @@
 //! Objects, as an administrator sees them.
 
+use std::process::Command;
 use std::sync::Arc;
 
 pub use kubegraft_testkit::local::condition;
@@ -189,10 +190,16 @@ impl Kube {
 
     /// Runs the real kubectl in this namespace.
     pub fn kubectl(&self, args: &[&str]) -> Output {
+        cli::run(self.kubectl_command().args(args))
+    }
+
+    /// The same as a command, for one that takes input or keeps running.
+    pub fn kubectl_command(&self) -> Command {
         let plane = &self.cluster.plane;
         let mut command = plane.command(tools::find("kubectl").unwrap());
         command.arg("--cache-dir").arg(plane.dir().join("kubectl-cache"));
-        cli::run(command.args(["--namespace", &self.namespace]).args(args))
+        command.args(["--namespace", &self.namespace]);
+        command
     }
 
     #[track_caller]

@@ -1,6 +1,7 @@
 //! What the tests of several features share, beyond the rig.
 
 pub mod app;
+pub mod channels;
 pub mod folder;
 pub mod registry;
 pub mod revisions;

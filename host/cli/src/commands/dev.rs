@@ -19,14 +19,26 @@ const KUBECONFIG: &str = "target/dev.kubeconfig";
 
 /// Run a project on a throwaway control plane, and swap the module on each save
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  kubegraft dev --set image=nginx\n\n\
-    It applies example.yaml, and never uses your own cluster. Pods are simulated: no container runs.")]
+#[command(after_help = "Example:\n  kubegraft dev --set image=nginx\n  \
+    kubegraft dev --image valkey/valkey:9.1=.tools/valkey\n\n\
+    It applies example.yaml, and never uses your own cluster. Pods are simulated, so no container \
+    runs, unless --image names their image. That needs Linux and bubblewrap, and no root.")]
 pub struct Args {
     /// The project's folder [default: this one, or the nearest above]
     dir: Option<PathBuf>,
     /// Set a setting
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
+    /// Really run the pods of this image, with the programs in DIR/bin or else DIR (repeatable)
+    #[arg(long, value_name = "IMAGE=DIR", value_parser = image_and_folder)]
+    image: Vec<(String, PathBuf)>,
+}
+
+fn image_and_folder(text: &str) -> Result<(String, PathBuf)> {
+    let parts = text.split_once('=').filter(|(image, _)| !image.is_empty());
+    let (image, dir) = parts.context("write an image as pods name it, `=` and a folder")?;
+    ensure!(Path::new(dir).is_dir(), "{dir:?} is not a folder");
+    Ok((image.into(), dir.into()))
 }
 
 pub fn run(target: &ClusterFlags, args: Args) -> Result<()> {
@@ -48,6 +60,9 @@ pub fn run(target: &ClusterFlags, args: Args) -> Result<()> {
     output::note("Starting a local control plane");
     let plane = Arc::new(ControlPlane::start(Options { controllers: true, audit: false })?);
     let nodes = plane.simulate_nodes()?;
+    for (image, folder) in &args.image {
+        nodes.kubelet().run_image(image, folder, None)?;
+    }
     for (name, zone) in [("node-1", "zone-a"), ("node-2", "zone-b"), ("node-3", "zone-c")] {
         nodes.add(name, &[("topology.kubernetes.io/zone", zone)])?;
     }
