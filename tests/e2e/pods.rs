@@ -59,6 +59,7 @@ fn a_pod_gets_its_volumes_and_variables_stops_gracefully_and_leaves_its_claim() 
           command: [sh, -c, 'trap "echo term >> history; exit" TERM; echo "$1" > /tmp/up; sleep 999 & wait']
           args: [sh, $(BOTH)]
           workingDir: /data
+          securityContext: { readOnlyRootFilesystem: true }
           env:
           - { name: IP, valueFrom: { fieldRef: { fieldPath: status.podIP } } }
           - { name: WORD, valueFrom: { secretKeyRef: { name: secret, key: word } } }
@@ -69,10 +70,15 @@ fn a_pod_gets_its_volumes_and_variables_stops_gracefully_and_leaves_its_claim() 
           - { name: data, mountPath: /data }
           - { name: scratch, mountPath: /scratch }
           - { name: config, mountPath: /etc/config }
+          - { name: own, mountPath: /etc/own }
+          - { name: tmp, mountPath: /tmp }
           - { name: secret, mountPath: /etc/word, subPath: renamed }
         volumes:
         - { name: data, persistentVolumeClaim: { claimName: data } }
         - { name: scratch, emptyDir: {} }
+        - { name: tmp, emptyDir: {} }
+        - name: own
+          downwardAPI: { items: [{ path: note, fieldRef: { fieldPath: "metadata.annotations['a.b/c']" } }] }
         - { name: config, configMap: { name: config } }
         - { name: secret, secret: { secretName: secret, items: [{ key: word, path: renamed, mode: 256 }] } }
         "#,
@@ -85,11 +91,17 @@ fn a_pod_gets_its_volumes_and_variables_stops_gracefully_and_leaves_its_claim() 
     t.wait_condition("Pod", "db", "Ready", "True");
     let ip = t.pod_address("db", 0).ip();
     let script = "cat /tmp/up /scratch/note /etc/word /etc/config/kept; stat -c ' %a' /etc/word
-                  echo $WORD $(id -u) $(uname -n); touch /scratch/old; ! touch /etc/config/new";
-    assert_eq!(shell(&t, "db", script).ok(), format!("a;b@{ip} $(IP)\ninit\na;bone 400\na;b 999 db\n"));
+                  echo $WORD $(id -u) $(uname -n); touch /scratch/old
+                  ! touch /etc/config/new && ! touch /new";
+    assert_eq!(
+        shell(&t, "db", script).ok(),
+        format!("a;b@{ip} $(IP)\ninit\na;bone 400\na;b 999 db\n")
+    );
 
     t.patch("ConfigMap", "config", json!({ "data": { "kept": "two", "dropped": null } }));
-    wait_for("the files to change", || shell(&t, "db", "cat /etc/config/*").ok() == "two");
+    t.patch("Pod", "db", json!({ "metadata": { "annotations": { "a.b/c": " three" } } }));
+    let files = || shell(&t, "db", "cat /etc/config/* /etc/own/note || :").ok();
+    wait_for("the files to change", || files() == "two three");
 
     t.delete("Pod", "db");
     t.wait_gone("Pod", "db");
@@ -114,12 +126,15 @@ fn a_pod_is_reached_through_the_api_server_and_from_its_own_network_only() {
         t.create(pod(
             name,
             "
+            securityContext: { runAsNonRoot: true, runAsUser: 999, runAsGroup: 999, fsGroup: 999 }
             containers:
             - name: main
               image: valkey
               command: [valkey-server, --protected-mode, 'no']
               ports: [{ name: client, containerPort: 6379 }]
-              readinessProbe: { tcpSocket: { port: client }, periodSeconds: 1 }
+              startupProbe: { tcpSocket: { port: client }, periodSeconds: 1, failureThreshold: 999 }
+              readinessProbe: { exec: { command: [valkey-cli, -e, ping] }, timeoutSeconds: 60 }
+              securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: [ALL] } }
             ",
         ));
     }
@@ -184,20 +199,26 @@ fn kubectl_reaches(t: &Rig, pod: &str) {
     t.signal_container(pod, "main", Signal::TERM);
     assert!(lines.last().unwrap().contains("ready to exit"));
     assert!(logs.wait().unwrap().success());
-    t.wait_until("Pod", pod, |pod| container(pod)["restartCount"] == 1 && container(pod)["ready"] == true);
+    t.wait_until("Pod", pod, |pod| {
+        container(pod)["restartCount"] == 1 && container(pod)["ready"] == true
+    });
     t.kubectl(&["logs", "--timestamps", pod]).fails(&["does not support timestamps"]);
 }
 
 fn websockets_reach(t: &Rig, pod: &str) {
     let path = t.api().path("Pod", t.namespace(), pod).unwrap();
     runtime().block_on(async {
-        let open = async |rest, version| Channels::open(t.api(), &format!("{path}/{rest}"), version).await;
+        let open =
+            async |rest, version| Channels::open(t.api(), &format!("{path}/{rest}"), version).await;
         // This is more than one batch of sockets.
         for _ in 0..70 {
             let mut forward = open("portforward?ports=6379", "v4").await;
             forward.send(0, b"PING\r\nQUIT\r\n").await;
             let [data, error, ..] = forward.rest().await;
-            assert_eq!((&data[..], &error[..]), (&b"\xeb\x18+PONG\r\n+OK\r\n"[..], &b"\xeb\x18"[..]));
+            assert_eq!(
+                (&data[..], &error[..]),
+                (&b"\xeb\x18+PONG\r\n+OK\r\n"[..], &b"\xeb\x18"[..])
+            );
         }
         let [_, error, ..] = open("portforward?ports=1", "v4").await.rest().await;
         assert!(String::from_utf8_lossy(&error).contains("connection refused"));
@@ -211,6 +232,13 @@ fn websockets_reach(t: &Rig, pod: &str) {
             assert_eq!(stdout, b"hello\n");
             assert_eq!(status["details"]["causes"][0]["message"], "3");
         }
+        // Only version 5 can end the input.
+        let mut exec = open("exec?stdin=true&stdout=true&stderr=true&command=cat", "v5").await;
+        exec.send(0, b"all").await;
+        exec.send(255, &[0]).await;
+        let [_, stdout, _, status] = exec.rest().await;
+        assert_eq!(stdout, b"all");
+        assert_eq!(serde_json::from_slice::<Value>(&status).unwrap()["status"], "Success");
     });
 }
 
@@ -232,14 +260,18 @@ fn probes_and_restart_policies_decide_and_the_unsupported_is_refused_by_name() {
           livenessProbe: { exec: { command: [cat, /www/alive] }, periodSeconds: 1, failureThreshold: 2, timeoutSeconds: 60 }
         "#,
     ));
-    for (name, policy, code) in [("done", "OnFailure", 0), ("failed", "Never", 3), ("loop", "Always", 0)] {
+    for (name, policy, code) in
+        [("done", "OnFailure", 0), ("failed", "Never", 3), ("loop", "Always", 0)]
+    {
         let main = format!("{{ name: main, image: valkey, command: [sh, -c, exit {code}] }}");
         t.create(pod(name, &format!("{{ restartPolicy: {policy}, containers: [{main}] }}")));
     }
+    let group = "{ name: main, image: valkey, command: [sh, -c, 'kill 0'] }";
+    t.create(pod("group", &format!("{{ restartPolicy: Never, containers: [{group}] }}")));
     t.create(pod("bare", "containers: [{ name: main, image: valkey }]"));
     t.create(pod(
         "greedy",
-        "{ hostNetwork: true, volumes: [{ name: v, downwardAPI: {} }],
+        "{ hostNetwork: true, volumes: [{ name: v, hostPath: { path: /data } }],
            containers: [{ name: main, image: valkey, command: [sh], livenessProbe: { grpc: { port: 1 } } }] }",
     ));
 
@@ -255,12 +287,16 @@ fn probes_and_restart_policies_decide_and_the_unsupported_is_refused_by_name() {
     assert!(t.kubectl(&["logs", "--previous", "web"]).ok().contains("up\n"));
     t.wait_event("Pod", "web", "livenessProbe failed: exit code 1");
 
+    // Its signal to its whole process group has not reached the control plane.
+    t.wait_until("Pod", "group", |pod| pod["status"]["phase"] == "Succeeded");
     t.wait_until("Pod", "done", |pod| pod["status"]["phase"] == "Succeeded");
     let failed = t.wait_until("Pod", "failed", |pod| pod["status"]["phase"] == "Failed");
     assert_eq!(container(&failed)["state"]["terminated"]["exitCode"], 3);
-    t.wait_until("Pod", "loop", |pod| container(pod)["state"]["waiting"]["reason"] == "CrashLoopBackOff");
+    t.wait_until("Pod", "loop", |pod| {
+        container(pod)["state"]["waiting"]["reason"] == "CrashLoopBackOff"
+    });
     t.wait_event("Pod", "bare", "needs a command");
-    let fields = "spec.hostNetwork, containers[main].livenessProbe.grpc, volumes[v].downwardAPI";
+    let fields = "spec.hostNetwork, containers[main].livenessProbe.grpc, volumes[v].hostPath";
     t.wait_event("Pod", "greedy", &format!("does not support {fields}"));
     for name in ["done", "loop", "bare", "greedy"] {
         t.delete("Pod", name);
@@ -278,9 +314,9 @@ fn dev_runs_an_image_and_its_processes_end_when_it_is_killed() {
     forbidden.args(["--unshare-user", "--disable-userns", "--dev-bind", "/", "/", BINARY]);
     run(forbidden.args(["dev", "--image", &image])).fails(&["forbids user namespaces"]);
 
-    // Both the container and a command in it leave the process group, and have this in their names.
+    // Neither the container nor a command in it is in dev's process group. Both have this in their names.
     let marker = format!("marker-{}", fastrand::u64(..));
-    let script = format!("exec setsid sh -c 'sleep 999; : {marker}'");
+    let script = format!("exec sh -c 'sleep 999; : {marker}'");
     let mut db = pod("db", "containers: [{ name: main, image: 'valkey:9' }]");
     db["spec"]["containers"][0]["command"] = json!(["sh", "-c", script]);
     folder.write("example.yaml", &db.to_string());
@@ -301,7 +337,8 @@ fn dev_runs_an_image_and_its_processes_end_when_it_is_killed() {
 
     let marked = || {
         let processes = std::fs::read_dir("/proc").unwrap().flatten();
-        let lines = processes.flat_map(|entry| std::fs::read_to_string(entry.path().join("cmdline")));
+        let lines =
+            processes.flat_map(|entry| std::fs::read_to_string(entry.path().join("cmdline")));
         lines.filter(|line| line.starts_with("sh\0-c\0sleep") && line.contains(&marker)).count()
     };
     wait_for("both processes", || marked() == 2);

@@ -37,7 +37,12 @@ pub struct Host {
 }
 
 impl Host {
-    pub(super) fn new(scope: Arc<Scope>, url: String, args: &[&str], network: Option<PodNetwork>) -> Self {
+    pub(super) fn new(
+        scope: Arc<Scope>,
+        url: String,
+        args: &[&str],
+        network: Option<PodNetwork>,
+    ) -> Self {
         let plane = &scope.cluster.plane;
         let token = plane.api().token("kubegraft-system", "kubegraft").unwrap();
         let claims = BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1).unwrap()).unwrap();

@@ -77,13 +77,15 @@ impl Bubblewrap {
         command.process_group(self.group).env_clear().stdin(Stdio::null());
         command.args(["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts"]);
         command.args(["--as-pid-1", "--die-with-parent", "--cap-drop", "ALL"]);
-        command.args(["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]);
+        // Otherwise a script's `kill 0` would reach the control plane's whole process group.
+        command.arg("--new-session");
+        command.args(["--proc", "/proc", "--dev", "/dev", "--dir", "/tmp"]);
         command.args(SYSTEM.iter().flat_map(|path| ["--ro-bind-try", path, path]));
         command
     }
 
     /// Starts a container. The child exits with the container's code, and dropping it kills the
-    /// container. So does the end of the calling thread: call this from a task of the runtime.
+    /// container.
     pub async fn start(
         &self,
         config: Config,
@@ -98,31 +100,36 @@ impl Bubblewrap {
         command.args(["--hostname", &config.hostname]);
         command.args(["--dir", &config.dir, "--chdir", &config.dir]);
         if config.read_only_root {
-            command.args(["--remount-ro", "/", "--remount-ro", "/tmp"]);
+            command.args(["--remount-ro", "/"]);
         }
-        let (writer, mut reader) = pipe::pipe()?;
+        let (writer, reader) = pipe::pipe()?;
         let writer = writer.into_blocking_fd()?;
         command.args(["--info-fd", &writer.as_raw_fd().to_string(), "--"]).args(&config.command);
         namespace.enter_passing(&mut command, writer);
         let output = File::create(log)?;
         command.envs(&config.env).stdout(output.try_clone()?).stderr(output);
-        let child = tokio::process::Command::from(command).kill_on_drop(true).spawn();
-        let mut child = child.context("cannot start bwrap")?;
-
-        let mut info = Vec::new();
-        reader.read_to_end(&mut info).await?;
-        let info: Value = serde_json::from_slice(&info).unwrap_or_default();
-        let pid = info["child-pid"].as_i64().and_then(|pid| Pid::from_raw(pid.try_into().ok()?));
-        let pid = pid.with_context(|| std::fs::read_to_string(log).unwrap_or_default())?;
-        // While the process is still bwrap, its mounts are not ready for an exec.
-        let name = format!("/proc/{}/comm", pid.as_raw_pid());
-        while std::fs::read(&name).is_ok_and(|name| name == b"bwrap\n")
-            && child.try_wait()?.is_none()
-        {
-            tokio::time::sleep(Duration::from_millis(5)).await;
-        }
+        let (child, pid) = tokio::spawn(launch(command, reader, log.to_owned())).await??;
         Ok((child, Process { pid, config }))
     }
+}
+
+/// Returns once bwrap has handed over to the container's command.
+///
+/// Run it as a task of its own. A container outlives a bwrap that is killed before the handover, so
+/// this must not be cancelled. And bwrap ends with the thread that started it.
+async fn launch(command: Command, mut pipe: pipe::Receiver, log: PathBuf) -> Result<(Child, Pid)> {
+    let child = tokio::process::Command::from(command).kill_on_drop(true).spawn();
+    let mut child = child.context("cannot start bwrap")?;
+    let mut info = Vec::new();
+    pipe.read_to_end(&mut info).await?;
+    let info: Value = serde_json::from_slice(&info).unwrap_or_default();
+    let pid = info["child-pid"].as_i64().and_then(|pid| Pid::from_raw(pid.try_into().ok()?));
+    let pid = pid.with_context(|| std::fs::read_to_string(log).unwrap_or_default())?;
+    let name = format!("/proc/{}/comm", pid.as_raw_pid());
+    while std::fs::read(&name).is_ok_and(|name| name == b"bwrap\n") && child.try_wait()?.is_none() {
+        tokio::time::sleep(Duration::from_millis(5)).await;
+    }
+    Ok((child, pid))
 }
 
 impl Process {

@@ -77,7 +77,12 @@ fn image(pod: &Value, name: &str) -> String {
     container.map_or("", |container| text(&container["image"])).to_owned()
 }
 
-async fn start(pod: &Pod, volumes: &Volumes, spec: &Value, image: &str) -> Result<(Child, Process)> {
+async fn start(
+    pod: &Pod,
+    volumes: &Volumes,
+    spec: &Value,
+    image: &str,
+) -> Result<(Child, Process)> {
     let folder = pod.node.image(&pod.namespace, image).with_context(|| {
         format!("the image {image} has no folder, and in a pod that really runs each needs one")
     })?;
@@ -173,7 +178,8 @@ async fn supervise(prober: &Prober<'_>, running_image: &str) -> Infallible {
 async fn grace_period(pod: &Pod, begun: Instant) {
     let mut object = pod.object.subscribe();
     loop {
-        let given = object.borrow_and_update()["metadata"].get("deletionGracePeriodSeconds").cloned();
+        let given =
+            object.borrow_and_update()["metadata"].get("deletionGracePeriodSeconds").cloned();
         let grace = seconds(given.as_ref().unwrap_or(&pod.spec["terminationGracePeriodSeconds"]));
         tokio::select! {
             () = sleep_until(begun + grace) => return,

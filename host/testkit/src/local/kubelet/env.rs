@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use kubegraft_core::model::json::{items, text};
 use serde_json::Value;
 
+use super::sources;
 use super::state::Pod;
-use super::volumes::data;
 
 type Variables = BTreeMap<String, String>;
 
@@ -29,7 +29,7 @@ pub async fn variables(pod: &Pod, container: &Value) -> Result<Variables> {
         } else if let Some(reference) = from.get("configMapKeyRef") {
             read_key(pod, "configmaps", reference).await?
         } else if let Some(reference) = from.get("fieldRef") {
-            Some(field(pod, text(&reference["fieldPath"]))?)
+            Some(field(pod, text(&reference["fieldPath"])))
         } else {
             Some(expand(text(&variable["value"]), &variables))
         };
@@ -42,7 +42,7 @@ async fn read(pod: &Pod, plural: &str, reference: &Value) -> Result<Variables> {
     let object = pod.neighbour(plural, text(&reference["name"])).get().await?;
     let optional = reference["optional"] == true;
     ensure!(optional || !object.is_null(), "{plural} {} not found", reference["name"]);
-    let values = data(plural, &object)?.into_iter();
+    let values = sources::data(plural, &object)?.into_iter();
     Ok(values.map(|(key, bytes)| (key, String::from_utf8_lossy(&bytes).into())).collect())
 }
 
@@ -53,17 +53,12 @@ async fn read_key(pod: &Pod, plural: &str, reference: &Value) -> Result<Option<S
     Ok(value)
 }
 
-fn field(pod: &Pod, path: &str) -> Result<String> {
-    let object = pod.object.borrow();
-    Ok(match path.split_once('.') {
-        Some(("status", "podIP" | "podIPs")) => pod.link.address.to_string(),
-        Some(("status", "hostIP" | "hostIPs")) => pod.host_ip.clone(),
-        Some((part @ ("metadata" | "spec"), rest)) => match rest.split_once("['") {
-            Some((map, key)) => text(&object[part][map][key.trim_end_matches("']")]).to_owned(),
-            None => text(&object[part][rest]).to_owned(),
-        },
-        _ => bail!("the local control plane does not support the fieldPath {path}"),
-    })
+fn field(pod: &Pod, path: &str) -> String {
+    match path {
+        "status.podIP" | "status.podIPs" => pod.link.address.to_string(),
+        "status.hostIP" | "status.hostIPs" => pod.host_ip.clone(),
+        _ => sources::field(&pod.object.borrow(), path),
+    }
 }
 
 /// Replaces each `$(NAME)` that is defined, and each `$$` by `$`.

@@ -63,7 +63,8 @@ impl Kubelet {
         namespace: Option<&str>,
     ) -> Result<(), RunError> {
         let folder = dir.canonicalize().ok().filter(|folder| folder.is_dir());
-        let folder = folder.ok_or_else(|| anyhow!("the folder {dir:?} of {image} does not exist"))?;
+        let folder =
+            folder.ok_or_else(|| anyhow!("the folder {dir:?} of {image} does not exist"))?;
         self.node()?.images.lock().insert((image.into(), namespace.map(String::from)), folder);
         Ok(())
     }
@@ -75,7 +76,13 @@ impl Kubelet {
 
     /// Sends a signal to a container's first process. That ignores those for which it has no
     /// handler, except for KILL, STOP and CONT.
-    pub fn signal(&self, namespace: &str, pod: &str, container: &str, signal: Signal) -> Result<()> {
+    pub fn signal(
+        &self,
+        namespace: &str,
+        pod: &str,
+        container: &str,
+        signal: Signal,
+    ) -> Result<()> {
         Ok(find(&self.workers, namespace, pod)?.process(container)?.signal(signal)?)
     }
 
@@ -142,7 +149,10 @@ impl Kubelet {
         let bubblewrap = Bubblewrap::find(network.namespace(), self.group)?;
         let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
         let wanted = maximum.unwrap_or(OPEN_FILES).min(OPEN_FILES);
-        _ = setrlimit(Resource::Nofile, Rlimit { current: current.map(|n| n.max(wanted)), maximum });
+        _ = setrlimit(
+            Resource::Nofile,
+            Rlimit { current: current.map(|n| n.max(wanted)), maximum },
+        );
         let (api, dir, images) = (self.api.clone(), self.dir.clone(), Mutex::default());
         Ok(node.insert(Arc::new(Node { api, dir, network, bubblewrap, images })).clone())
     }

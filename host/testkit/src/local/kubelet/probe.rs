@@ -17,6 +17,9 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 use super::bubblewrap::{Process, exit_code};
 use super::state::Pod;
 
+/// The shortest pause between probes of a container that is not ready.
+const EAGER: Duration = Duration::from_millis(200);
+
 pub struct Prober<'a> {
     pub pod: &'a Pod,
     pub container: &'a Value,
@@ -58,7 +61,8 @@ impl Prober<'_> {
             let ready = self.verdict("readinessProbe", known).await;
             self.pod.update(name, |container| container.ready = ready);
             known = Some(ready);
-            sleep(seconds(&self.container["readinessProbe"]["periodSeconds"])).await;
+            let period = seconds(&self.container["readinessProbe"]["periodSeconds"]);
+            sleep(if ready { period } else { EAGER }).await;
         }
     }
 
@@ -66,7 +70,7 @@ impl Prober<'_> {
     async fn verdict(&self, kind: &str, known: Option<bool>) -> bool {
         let probe = &self.container[kind];
         sleep_until(self.started_at + seconds(&probe["initialDelaySeconds"])).await;
-        let (mut last, mut count) = (None, 0);
+        let (mut last, mut count, mut eager) = (None, 0, EAGER);
         loop {
             let result = timeout(seconds(&probe["timeoutSeconds"]), self.run(probe)).await;
             let result = result.unwrap_or_else(|_| Err(anyhow!("it timed out")));
@@ -79,7 +83,13 @@ impl Prober<'_> {
                 }
                 return passed;
             }
-            sleep(seconds(&probe["periodSeconds"])).await;
+            let mut pause = seconds(&probe["periodSeconds"]);
+            // Kubernetes allows further probes while a container is not ready.
+            if kind == "readinessProbe" && known != Some(true) && !passed {
+                pause = pause.min(eager);
+                eager = pause * 3 / 2;
+            }
+            sleep(pause).await;
         }
     }
 
@@ -111,9 +121,10 @@ impl Prober<'_> {
         let stream = self.connect(&get["port"]).await?;
         let host = stream.peer_addr()?.to_string().try_into()?;
         let path = format!("/{}", text(&get["path"]).trim_start_matches('/'));
-        let request = items(&get["httpHeaders"]).iter().fold(http::Request::get(path), |all, one| {
-            all.header(text(&one["name"]), text(&one["value"]))
-        });
+        let request =
+            items(&get["httpHeaders"]).iter().fold(http::Request::get(path), |all, one| {
+                all.header(text(&one["name"]), text(&one["value"]))
+            });
         let mut request = request.body(Empty::<bytes::Bytes>::new())?;
         request.headers_mut().entry("host").or_insert(host);
         let (mut sender, connection) =

@@ -90,7 +90,8 @@ impl Pod {
 
     pub fn process(&self, container: &str) -> Result<Arc<Process>> {
         let process = self.container(container).process;
-        process.with_context(|| format!("container {container} of pod {} is not running", self.name))
+        process
+            .with_context(|| format!("container {container} of pod {} is not running", self.name))
     }
 
     /// The file with the output of a container's run. The first is run 1.

@@ -40,7 +40,8 @@ const HANDLERS: [&str; 5] = [
     "/startupProbe",
 ];
 const OF_HANDLER: [&str; 3] = ["/grpc", "/httpGet/host", "/tcpSocket/host"];
-const VOLUMES: [&str; 4] = ["configMap", "emptyDir", "persistentVolumeClaim", "secret"];
+const VOLUMES: [&str; 5] =
+    ["configMap", "downwardAPI", "emptyDir", "persistentVolumeClaim", "secret"];
 
 /// Whether admission added this volume, for a token. It is left out: no pod can reach the API server.
 pub fn is_token(volume: &Value) -> bool {
@@ -72,9 +73,14 @@ pub fn fields(spec: &Value) -> Vec<String> {
         }
     }
     for volume in items(&spec["volumes"]).iter().filter(|volume| !is_token(volume)) {
+        let owner = format!("volumes[{}]", text(&volume["name"]));
+        let files = items(&volume["downwardAPI"]["items"]);
+        if files.iter().any(|file| file.get("resourceFieldRef").is_some()) {
+            found.push(format!("{owner}.downwardAPI.items[].resourceFieldRef"));
+        }
         let keys = volume.as_object().into_iter().flat_map(|fields| fields.keys());
         let others = keys.filter(|key| *key != "name" && !VOLUMES.contains(&key.as_str()));
-        found.extend(others.map(|key| format!("volumes[{}].{key}", text(&volume["name"]))));
+        found.extend(others.map(|key| format!("{owner}.{key}")));
     }
     found
 }

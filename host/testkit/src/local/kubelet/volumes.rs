@@ -1,21 +1,20 @@
 //! A pod's volumes, as folders.
 
 use std::collections::BTreeMap;
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use base64::prelude::{BASE64_STANDARD, Engine};
 use kubegraft_core::model::json::{items, text};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::task::JoinSet;
 
 use super::bubblewrap::Mount;
+use super::projection::Projection;
 use super::state::Pod;
 use super::unsupported::is_token;
 
-/// While this lives, the folders of ConfigMaps and Secrets follow their objects.
+/// While this lives, the files that come from objects follow their changes.
 #[derive(Default)]
 pub struct Volumes {
     /// Each volume's folder, and whether it is read-only.
@@ -48,21 +47,25 @@ impl Volumes {
             ensure!(claim["status"]["phase"] == "Bound", "the claim {name:?} is not bound");
             let dir = pod.node.volume(text(&claim["spec"]["volumeName"]));
             return Ok((dir, source["readOnly"] == true));
+        } else if let Some(source) = volume.get("downwardAPI") {
+            let mut projection = Projection::new(source, dir.clone());
+            let mut object = pod.object.subscribe();
+            projection.write_fields(&object.borrow_and_update())?;
+            self.updates.spawn(async move {
+                while object.changed().await.is_ok() {
+                    _ = projection.write_fields(&object.borrow_and_update());
+                }
+            });
+            return Ok((dir, true));
         } else {
             return Ok((dir, false));
         };
-        let object = pod.neighbour(plural, name);
-        let mut projection = Projection {
-            plural,
-            name: name.to_owned(),
-            source: source.clone(),
-            dir: dir.clone(),
-            written: BTreeMap::new(),
-        };
-        projection.write(&object.get().await?)?;
+        let (object, name) = (pod.neighbour(plural, name), name.to_owned());
+        let mut projection = Projection::new(source, dir.clone());
+        projection.write_keys(plural, &name, &object.get().await?)?;
         self.updates.spawn(async move {
             // As with a kubelet, the files stay as they are while the object does not fit.
-            object.follow(|object| drop(projection.write(object))).await;
+            object.follow(|object| drop(projection.write_keys(plural, &name, object))).await;
         });
         Ok((dir, true))
     }
@@ -77,64 +80,13 @@ impl Volumes {
                 fs::create_dir_all(&source)?;
             }
             let target = PathBuf::from("/").join(text(&mount["mountPath"]));
-            mounts.push(Mount { source, target, read_only: *read_only || mount["readOnly"] == true });
+            mounts.push(Mount {
+                source,
+                target,
+                read_only: *read_only || mount["readOnly"] == true,
+            });
         }
         mounts.sort_by(|a, b| a.target.cmp(&b.target));
         Ok(mounts)
     }
-}
-
-/// The files of a ConfigMap or Secret.
-struct Projection {
-    plural: &'static str,
-    name: String,
-    source: Value,
-    dir: PathBuf,
-    written: BTreeMap<PathBuf, Vec<u8>>,
-}
-
-impl Projection {
-    /// Each file changes in one step, by a rename.
-    fn write(&mut self, object: &Value) -> Result<()> {
-        let (plural, name, optional) = (self.plural, &self.name, self.source["optional"] == true);
-        ensure!(optional || !object.is_null(), "{plural} {name:?} not found");
-        let data = data(plural, object)?;
-        let every_key = || data.keys().map(|key| json!({ "key": key, "path": key })).collect();
-        let mut files = BTreeMap::new();
-        for item in self.source["items"].as_array().cloned().unwrap_or_else(every_key) {
-            let Some(bytes) = data.get(text(&item["key"])) else {
-                ensure!(optional, "{plural} {name:?} has no key {}", item["key"]);
-                continue;
-            };
-            let mode = item["mode"].as_u64().or(self.source["defaultMode"].as_u64());
-            files.insert(self.dir.join(text(&item["path"])), (bytes, mode.unwrap_or(0o644) as u32));
-        }
-        for (path, _) in self.written.extract_if(.., |path, _| !files.contains_key(path)) {
-            fs::remove_file(path)?;
-        }
-        for (path, (bytes, mode)) in files {
-            if self.written.get(&path) != Some(bytes) {
-                let next = self.dir.with_extension("next");
-                fs::create_dir_all(path.parent().unwrap_or(&self.dir))?;
-                fs::write(&next, bytes)?;
-                fs::set_permissions(&next, Permissions::from_mode(mode))?;
-                fs::rename(next, &path)?;
-                self.written.insert(path, bytes.clone());
-            }
-        }
-        Ok(())
-    }
-}
-
-/// The values of one of the `configmaps` or `secrets`, by key.
-pub fn data(plural: &str, object: &Value) -> Result<BTreeMap<String, Vec<u8>>> {
-    let mut data = BTreeMap::new();
-    for (field, encoded) in [("data", plural == "secrets"), ("binaryData", true)] {
-        for (key, value) in object[field].as_object().into_iter().flatten() {
-            let value = text(value);
-            let bytes = if encoded { BASE64_STANDARD.decode(value)? } else { value.into() };
-            data.insert(key.clone(), bytes);
-        }
-    }
-    Ok(data)
 }

@@ -41,7 +41,8 @@ pub fn respond(request: Request, pod: Arc<Pod>, container: &str) -> Result<Respo
         let mut channels = Channels::new();
         while channels.len() <= wanted.iter().filter(|wanted| **wanted).count() {
             let Some(mut stream) = streams.recv().await else { return };
-            channels.insert(stream.headers.remove("streamtype").unwrap_or_default(), stream.channel);
+            channels
+                .insert(stream.headers.remove("streamtype").unwrap_or_default(), stream.channel);
         }
         run(start(), channels).await;
     })

@@ -48,6 +48,7 @@ pub fn respond(request: &Request, pod: Arc<Pod>, name: &str) -> Result<Response>
         file.read_to_end(&mut more).ok()?;
         Some((more, goes_on.then_some((file, is_running))))
     });
-    let frames = stream::iter([so_far]).chain(rest).map(|bytes| Ok(Frame::data(Bytes::from(bytes))));
+    let frames =
+        stream::iter([so_far]).chain(rest).map(|bytes| Ok(Frame::data(Bytes::from(bytes))));
     Ok(Response::new(StreamBody::new(frames).boxed_unsync()))
 }

@@ -29,7 +29,7 @@ pub fn offers(request: &Request, header: &str, value: &str) -> bool {
 }
 
 /// Agrees to switch protocols, and then serves the connection in a task.
-pub fn upgrade<F: Future<Output = ()> + Send>(
+pub fn upgrade<F: Future<Output = ()> + Send + 'static>(
     request: Request,
     headers: &[(&str, &str)],
     serve: impl FnOnce(Connection) -> F + Send + 'static,

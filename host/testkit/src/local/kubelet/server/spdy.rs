@@ -26,7 +26,7 @@ pub struct Stream {
 }
 
 /// Gives the handler each stream that the client opens, and closes the connection when it returns.
-pub fn accept<F: Future<Output = ()> + Send>(
+pub fn accept<F: Future<Output = ()> + Send + 'static>(
     request: Request,
     protocol: &str,
     handler: impl FnOnce(mpsc::Receiver<Stream>) -> F + Send + 'static,
@@ -88,7 +88,10 @@ async fn read(
     }
 }
 
-async fn write(mut writer: impl AsyncWrite + Unpin, mut queue: mpsc::Receiver<Frame>) -> Result<()> {
+async fn write(
+    mut writer: impl AsyncWrite + Unpin,
+    mut queue: mpsc::Receiver<Frame>,
+) -> Result<()> {
     while let Some(frame) = queue.recv().await {
         let bytes = match frame {
             Frame::Data(id, bytes) => encode(id, 0, &bytes),
@@ -109,11 +112,12 @@ fn encode(start: u32, flags: u8, body: &[u8]) -> Vec<u8> {
 
 /// All the header blocks of a connection are one zlib stream.
 fn headers(inflater: &mut Decompress, block: &[u8]) -> Result<HashMap<String, String>> {
-    let (mut plain, before) = (Vec::with_capacity(4096), inflater.total_in());
+    let mut plain = Vec::with_capacity(4096);
     if let Err(error) = inflater.decompress_vec(block, &mut plain, FlushDecompress::Sync) {
         ensure!(error.needs_dictionary().is_some(), error);
         inflater.set_dictionary(&dictionary())?;
-        let rest = &block[(inflater.total_in() - before) as usize..];
+        // So far it has read the stream's header and the dictionary's checksum.
+        let rest = block.get(6..).context("a short header block")?;
         inflater.decompress_vec(rest, &mut plain, FlushDecompress::Sync)?;
     }
     let mut plain = &plain[..];

@@ -19,7 +19,7 @@ pub fn is_wanted(request: &Request) -> bool {
 }
 
 /// Gives the handler `count` channels, and closes the connection when it returns.
-pub fn accept<F: Future<Output = ()> + Send>(
+pub fn accept<F: Future<Output = ()> + Send + 'static>(
     request: Request,
     count: u8,
     handler: impl FnOnce(Vec<Channel>) -> F + Send + 'static,
@@ -30,7 +30,7 @@ pub fn accept<F: Future<Output = ()> + Send>(
     let key = derive_accept_key(key.as_bytes());
     let headers = [
         ("upgrade", "websocket"),
-        ("sec-websocket-accept", &key),
+        ("sec-websocket-accept", key.as_str()),
         ("sec-websocket-protocol", PROTOCOL),
     ];
     upgrade(request, &headers, move |connection| async move {
