@@ -56,6 +56,7 @@ impl Server {
 
 /// Any user of the machine can dial the port, so a client must show the API server's certificate.
 fn acceptor(dir: &Path) -> Result<TlsAcceptor> {
+    #[allow(deprecated, reason = "ring is the one provider in this build")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let mut roots = RootCertStore::empty();
     roots.add(CertificateDer::from_pem_file(dir.join("authority.crt"))?)?;
