@@ -21,6 +21,7 @@ mod modules;
 mod observability;
 mod packaging;
 mod pass;
+mod pods;
 mod registry;
 mod replacement;
 mod rollout;
