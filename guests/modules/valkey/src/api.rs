@@ -4,7 +4,6 @@ use std::num::NonZeroU16;
 
 use k8s::api::core::v1::ResourceRequirements;
 use k8s::apimachinery::pkg::api::resource::Quantity;
-use kubegraft_sdk::Crd;
 use kubegraft_sdk::prelude::*;
 
 /// Where each server listens for clients. The servers talk to each other 10000 higher.
@@ -21,6 +20,17 @@ pub fn crd() -> Crd {
         .column("Shards", "integer", ".spec.shards")
         .ready_column()
         .column("Message", "string", r#".status.conditions[?(@.type=="Ready")].message"#)
+}
+
+/// The name is also a Service's, and the start of each Pod's host name.
+pub fn check_name(parent: &ValkeyCluster) -> Result<()> {
+    let name = parent.name();
+    if name.len() > 57 || name.contains('.') || !name.starts_with(char::is_alphabetic) {
+        return Err(invalid(
+            "metadata.name must start with a letter, and have no dot and at most 57 characters",
+        ));
+    }
+    Ok(())
 }
 
 /// The cluster that should exist.

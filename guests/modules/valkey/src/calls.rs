@@ -95,7 +95,8 @@ pub struct Configuration {
 
 /// It is not `safe`, since a lower `maxmemory` can evict keys.
 pub const CONFIGURE: Action<Order<Configuration>> =
-    Action::new("configure", "Changes a running server's settings and password.", configure);
+    Action::new("configure", "Changes a running server's settings and password.", configure)
+        .repeat_after_seconds(2);
 
 fn configure(call: &Call, order: Order<Configuration>) -> Result<(), CallError> {
     let (mut session, _) = order.open(call)?;
@@ -120,6 +121,19 @@ fn fail_over(call: &Call, order: Order<()>) -> Result<(), CallError> {
     ensure(!view.syncing, "it is not in sync with its primary")?;
     // The primary holds its clients until the replica has caught up. FORCE and TAKEOVER would not.
     session.run(&["CLUSTER", "FAILOVER"])
+}
+
+/// The argument is the id of the primary that is lost.
+pub const TAKE_OVER: Action<Order<String>> =
+    Action::new("take-over", "Makes a replica the primary, though it may lack writes.", take_over);
+
+fn take_over(call: &Call, order: Order<String>) -> Result<(), CallError> {
+    let (mut session, view) = order.open(call)?;
+    if view.me.replica_of != Some(order.with) {
+        return Ok(());
+    }
+    ensure(view.syncing, "its primary is back")?;
+    session.run(&["CLUSTER", "FAILOVER", "TAKEOVER"])
 }
 
 #[derive(Serialize, Deserialize)]

@@ -29,13 +29,13 @@ pub const FIXED: [(&str, &str); 6] = [
 /// spec. A `*` stands for any ending.
 const REFUSED: &str = "aclfile appenddirname appendfilename bind cluster-announce-* \
     cluster-config-file cluster-port daemonize dbfilename include masterauth masteruser port \
-    primaryauth primaryuser rename-command replicaof requirepass slave-serve-stale-data slaveof \
+    primaryauth primaryuser rdma-* rename-command replicaof requirepass slave-serve-stale-data slaveof \
     tls-* user";
 
 /// Valkey reads these only when it starts.
 const START_ONLY: &str = "always-show-logo aof-rewrite-cpulist bgsave-cpulist bio-cpulist \
     cluster-databases databases disable-thp enable-* hash-seed loadmodule logfile mptcp pidfile \
-    rdbchecksum rdma-completion-vector rdma-rx-size repl-mptcp server-cpulist set-proc-title \
+    rdbchecksum repl-mptcp server-cpulist set-proc-title \
     socket-mark-id supervised syslog-* tcp-backlog unixsocket*";
 
 fn is_among(names: &str, name: &str) -> bool {

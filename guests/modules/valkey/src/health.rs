@@ -1,5 +1,7 @@
 //! What it takes for the cluster, and for each server, to be healthy.
 
+use std::collections::BTreeSet;
+
 use kubegraft_sdk::database::{Member, Progress, require};
 
 use crate::cluster::{Cluster, Server};
@@ -9,11 +11,11 @@ pub fn wait_for_every_answer(cluster: &Cluster) -> Progress {
     cluster.silences.first().cloned().map_or(Ok(()), Err)
 }
 
-/// If a primary is lost for good, Valkey promotes a replica. The module never does, and never gives
-/// the slots to an empty server, since either could lose writes.
+/// The module never gives such slots to an empty server, which would hide that their keys are lost.
 pub fn wait_until_every_slot_is_served(cluster: &Cluster) -> Progress {
-    let served: usize = cluster.servers.iter().map(|server| server.node().slots.len()).sum();
-    let unserved = SLOT_COUNT.saturating_sub(served);
+    // For a moment, two servers can claim one slot, so a sum would not do.
+    let served = cluster.servers.iter().flat_map(|server| server.node().slots.iter());
+    let unserved = SLOT_COUNT.saturating_sub(BTreeSet::from_iter(served).len());
     require(unserved == 0, format!("{unserved} slots have no primary that answers"))
 }
 

@@ -4,7 +4,7 @@ use k8s::api::core::v1::{PersistentVolumeClaim, Pod};
 use kubegraft_sdk::prelude::*;
 use kubegraft_sdk::quantity::Quantity;
 
-use crate::cluster::{Cluster, Instance};
+use crate::cluster::{Cluster, Instance, container_status};
 use crate::template::Template;
 
 /// A surplus instance gets its Pod back too, since only its server can say what its claim holds.
@@ -64,9 +64,15 @@ fn provide_pod(instance: &Instance, template: &Template, plan: &mut Plan) {
     let phase = pod.status.as_ref().and_then(|status| status.phase.as_deref());
     let has_ended = matches!(phase, Some("Failed" | "Succeeded"));
     let is_outdated = template.needs_restart(pod) || !template.has_same_config_file(pod);
-    if has_ended || instance.running_pod().is_err() && (is_outdated || claim_is_going) {
+    if has_ended || cannot_start(pod) && (is_outdated || claim_is_going) {
         plan.delete(pod.target()).independent();
     } else {
         plan.keep(pod.target());
     }
+}
+
+/// A container that has only just exited is about to restart, with the settings that it had.
+fn cannot_start(pod: &Pod) -> bool {
+    let state = container_status(pod).and_then(|status| status.state.as_ref());
+    state.is_none_or(|state| state.waiting.is_some())
 }

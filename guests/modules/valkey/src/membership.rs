@@ -1,9 +1,9 @@
 //! Makes one cluster of the servers: all know each other, and each shard has one primary.
 
-use kubegraft_sdk::database::{Progress, Wait, require};
+use kubegraft_sdk::database::{Approvals, Progress, Wait, require};
 use kubegraft_sdk::prelude::*;
 
-use crate::calls::{FORGET, MEET, REPLICATE, TAKE_ALL_SLOTS};
+use crate::calls::{FORGET, MEET, REPLICATE, TAKE_ALL_SLOTS, TAKE_OVER};
 use crate::cluster::{Cluster, Server};
 
 /// Tells each server of those that it does not know, or knows at an old address. So the same step
@@ -31,6 +31,24 @@ pub fn form(cluster: &Cluster, plan: &mut Plan) -> Progress {
     let Some(first) = cluster.primary_of(0).filter(|_| is_new) else { return Ok(()) };
     cluster.order(first, &TAKE_ALL_SLOTS, (), plan);
     Err(Wait::new("forming the cluster"))
+}
+
+/// Valkey itself promotes a replica of a primary that has gone with its volume, if most primaries are
+/// left to vote. Otherwise a person decides, since the old volume may yet be found, with more on it.
+pub fn replace_lost_primary(cluster: &Cluster, plan: &mut Plan) -> Progress {
+    let orphans = cluster.servers.iter().filter_map(|server| {
+        let primary = server.view.node(server.node().replica_of.as_ref()?)?;
+        let is_lost = !primary.slots.is_empty() && cluster.server_with_id(&primary.id).is_none();
+        is_lost.then_some((server, primary))
+    });
+    let Some((heir, lost)) = orphans.max_by_key(|(server, _)| server.view.stalled_at) else {
+        return Ok(());
+    };
+    let (name, shard) = (&heir.name, heir.shard);
+    let risk = format!("shard {shard} has lost its primary, and {name} may lack the last writes");
+    Approvals::of(cluster.parent).hold(&format!("primary@{:.8}", lost.id), Err(Wait::new(risk)))?;
+    cluster.order(heir, &TAKE_OVER, lost.id.clone(), plan);
+    Err(Wait::new(format!("making {name} the primary of shard {shard}")))
 }
 
 /// Makes each empty server a replica of its shard's primary. One that holds data is never told to.

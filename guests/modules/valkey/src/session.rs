@@ -1,5 +1,7 @@
 //! A driver's conversation with one server.
 
+use std::io::{Read, Write};
+
 use kubegraft_sdk::Connection;
 use kubegraft_sdk::prelude::*;
 
@@ -8,7 +10,7 @@ use crate::password;
 use crate::resp::{Client, Reply};
 use crate::view::{Node, View};
 
-pub struct Session(Client<Connection>);
+pub struct Session<S = Connection>(pub Client<S>);
 
 impl Session {
     /// Logs in to the call's target. The pass names the Secret, and only the driver reads it.
@@ -18,43 +20,59 @@ impl Session {
         session.run(&["AUTH", &password])?;
         Ok(session)
     }
+}
 
+impl<S: Read + Write> Session<S> {
     /// Sends a command that answers only `OK` or an error.
     pub fn run(&mut self, command: &[impl AsRef<str>]) -> Result<(), CallError> {
         self.0.send(command).map(drop)
     }
 
-    fn text(&mut self, command: &[&str]) -> Result<String, CallError> {
-        self.0.send(command)?.text()
-    }
-
     pub fn view(&mut self) -> Result<View, CallError> {
         // This comes first, so that a migration which ends meanwhile shows here or in the slots.
-        let migrations = self.0.send(&["CLUSTER", "GETSLOTMIGRATIONS"])?.list()?;
-        let migrations = migrations.into_iter().map(Reply::map).collect::<Result<Vec<_>, _>>()?;
-        let nodes = self.text(&["CLUSTER", "NODES"])?;
-        let info = self.text(&["INFO", "replication", "keyspace"])?;
-        let cluster_info = self.text(&["CLUSTER", "INFO"])?;
+        let migrations = self.migrations()?;
+        let nodes = self.0.send(&["CLUSTER", "NODES"])?.text()?;
+        let replication = self.info(&["INFO", "replication"])?;
+        let keyspace = self.info(&["INFO", "keyspace"])?;
+        let cluster = self.info(&["CLUSTER", "INFO"])?;
 
-        let has_line = |text: &str, start: &str| text.lines().any(|line| line.starts_with(start));
-        let is_in = |migration: &BTreeMap<String, String>, states: &[&str]| {
-            migration.get("state").is_some_and(|state| states.contains(&state.as_str()))
-        };
-        let has_ended = |migration| is_in(migration, &["success", "failed", "cancelled"]);
-        let latest_ended = migrations.iter().find(|migration| has_ended(*migration));
-        let latest_failed = latest_ended.filter(|migration| is_in(migration, &["failed"]));
         let (me, peers) = parse_nodes(&nodes)?;
+        let syncing = me.replica_of.is_some() && field(&replication, "master_link_status") != "up";
+        let has_ended = |migration: &&Fields| {
+            matches!(field(migration, "state"), "success" | "failed" | "cancelled")
+        };
+        let (ended, running): (Vec<_>, Vec<_>) = migrations.iter().partition(has_ended);
+        let failure = ended.first().filter(|latest| field(latest, "state") == "failed");
         Ok(View {
-            down: !has_line(&cluster_info, "cluster_state:ok"),
-            has_keys: has_line(&info, "db"),
-            syncing: me.replica_of.is_some() && !has_line(&info, "master_link_status:up"),
+            down: field(&cluster, "cluster_state") != "ok",
+            has_keys: !keyspace.is_empty(),
+            syncing,
+            stalled_at: field(&replication, "slave_repl_offset").parse().ok().filter(|_| syncing),
             // Brackets mark a slot that someone is moving key by key, as valkey-cli does.
-            migrating: !migrations.iter().all(has_ended) || nodes.contains(" ["),
-            migration_error: latest_failed.and_then(|migration| migration.get("message").cloned()),
+            migrating: !running.is_empty() || nodes.contains(" ["),
+            migration_error: failure.map(|failure| field(failure, "message").into()),
             me,
             peers,
         })
     }
+
+    /// The latest comes first.
+    fn migrations(&mut self) -> Result<Vec<Fields>, CallError> {
+        self.0.send(&["CLUSTER", "GETSLOTMIGRATIONS"])?.list()?.into_iter().map(Reply::map).collect()
+    }
+
+    /// Sends a command that answers with lines of `NAME:VALUE`.
+    fn info(&mut self, command: &[&str]) -> Result<Fields, CallError> {
+        let text = self.0.send(command)?.text()?;
+        let pairs = text.lines().filter_map(|line| line.split_once(':'));
+        Ok(pairs.map(|(name, value)| (name.into(), value.into())).collect())
+    }
+}
+
+type Fields = BTreeMap<String, String>;
+
+fn field<'a>(fields: &'a Fields, name: &str) -> &'a str {
+    fields.get(name).map_or("", String::as_str)
 }
 
 /// The server itself, and the others that it knows.

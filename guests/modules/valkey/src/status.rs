@@ -1,13 +1,17 @@
 //! Tells users what the servers said, and what the module is waiting for.
 
-use kubegraft_sdk::database::{Progress, require};
+use kubegraft_sdk::database::{Progress, Wait, require};
 use kubegraft_sdk::prelude::*;
 
 use crate::api::{ShardStatus, Status};
 use crate::cluster::Cluster;
 use crate::health;
 
-pub fn report(cluster: &Cluster, progress: &Progress, plan: &mut Plan) {
+pub fn report(cluster: &Cluster, progress: &Progress, pass: &Pass, plan: &mut Plan) {
+    let progress = &match (progress, pass.failures().first()) {
+        (Err(wait), Some(failure)) => Err(Wait::new(format!("{wait}: {failure}"))),
+        _ => progress.clone(),
+    };
     let condition = |type_, progress: &Progress, [holds, fails]: [&str; 2]| match progress {
         Ok(()) => Condition::new(type_, true).reason(holds),
         Err(why) => Condition::new(type_, false).reason(fails).message(why.to_string()),

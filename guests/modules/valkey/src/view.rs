@@ -1,6 +1,6 @@
 //! What one server says of itself and of the cluster. Each has its own view, and they may differ.
 //!
-//! A view has no counters or times, so it stays the same until something happens that matters.
+//! A view has no running counters or times, so it stays the same until something happens that matters.
 
 use std::fmt;
 
@@ -19,6 +19,8 @@ pub struct View {
     pub has_keys: bool,
     /// It is a replica that lacks its primary's data, or has lost the link.
     pub syncing: bool,
+    /// While it is `syncing`: how many bytes of its primary's writes it has had.
+    pub stalled_at: Option<u64>,
     /// Slots are on their way to it or from it.
     pub migrating: bool,
     /// Why its latest migration failed, if it did.

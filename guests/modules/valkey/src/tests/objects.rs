@@ -1,0 +1,66 @@
+use k8s::api::core::v1::{PersistentVolumeClaim, Pod};
+use kubegraft_sdk::Entry;
+use kubegraft_sdk::prelude::*;
+
+use super::world::World;
+
+#[test]
+fn a_spec_that_would_lock_the_module_out_is_invalid() {
+    for (name, cause) in [
+        ("requirepass", "the module manages requirepass"),
+        ("appendonly", "the module manages appendonly"),
+        ("tls-port", "the module manages tls-port"),
+        ("Port", "is no setting's name"),
+        ("maxmemory 1\nport", "is no setting's name"),
+    ] {
+        let mut world = World::empty(1, 0);
+        world.parent["spec"]["config"] = json!({ name: "1" });
+        let run = world.run();
+        assert!(matches!(run.result, Err(Error::Invalid(_))));
+        assert!(run.condition("Ready").unwrap().message.unwrap().contains(cause), "{run:?}");
+    }
+}
+
+#[test]
+fn a_name_that_no_service_can_have_is_invalid() {
+    for name in ["1db", "my.db", &"x".repeat(58)] {
+        let mut world = World::empty(1, 0);
+        world.parent["metadata"]["name"] = json!(name);
+        assert!(matches!(world.run().result, Err(Error::Invalid(_))), "{name}");
+    }
+}
+
+#[test]
+fn a_value_cannot_leave_its_line_of_the_file() {
+    let mut world = World::empty(1, 0);
+    world.parent["spec"]["config"] = json!({ "save": "\"\nport 1\\" });
+    let run = world.run();
+    let file = &run.applied::<Pod>("db-0-0")["metadata"]["annotations"]["valkey.kubegraft.dev/config"];
+    assert_eq!(file.as_str().unwrap().lines().last(), Some(r#"save "\x22\x0aport 1\x5c""#));
+}
+
+#[test]
+fn no_pod_starts_until_the_named_secret_has_a_password() {
+    let mut world = World::empty(1, 0);
+    world.parent["spec"]["passwordSecretName"] = json!("mine");
+    world.assert_only_waits("waiting for Secret mine to have a password");
+    assert!(world.run().child::<Pod>("db-0-0").is_none());
+
+    let metadata = json!({ "name": "mine", "resourceVersion": "7" });
+    let secret = json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": { "password": "eA==" } });
+    let run = world.test().object(secret).reconcile();
+    let variable = &run.applied::<Pod>("db-0-0")["spec"]["containers"][0]["env"][2];
+    assert_eq!(variable["valueFrom"]["secretKeyRef"]["name"], "mine");
+}
+
+#[test]
+fn a_claim_grows_and_never_shrinks() {
+    let patched = |size: &str| {
+        let mut world = World::healthy(1, 0);
+        world.parent["spec"]["storage"] = json!({ "size": size });
+        let claim = Target::of::<PersistentVolumeClaim>("db-0-0").in_namespace("default");
+        let mut entries = world.run().entries.into_iter();
+        entries.any(|entry| matches!(entry, Entry::Patch(patch) if patch.target == claim))
+    };
+    assert_eq!(["2Gi", "1024Mi", "1G"].map(patched), [true, false, false]);
+}
