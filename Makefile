@@ -45,7 +45,7 @@ modules: $(MODULES:%=module-%) ## Build target/modules/*.wasm; module-NAME build
 $(MODULES:%=module-%): module-%: host
 	@$(GUEST) $(KUBEGRAFT) build $(filter %/$*,$(PROJECTS)) -o target/modules/$*.wasm
 
-demo: tools $(addprefix module-,app canary local-volume-discovery test-app-v2) ## Show it at work
+demo: tools $(addprefix module-,app canary local-volume-discovery test-app-v2 valkey) ## Show it at work
 	$(HOST) cargo run --example demo
 
 test: tools modules ## Run the tests; ONLY=TEXT picks some by name

@@ -1,10 +1,15 @@
-//! `make demo`: runs the host and three modules on a throwaway control plane. Each line that starts
-//! with a tick reports something that was just read from the API server.
+//! `make demo`: runs the host and four modules on a throwaway control plane. Each line that starts
+//! with a tick reports something that was just read from the API server or from a database. With an
+//! argument, it plays only the scenes that have that text in their title.
 
+mod database;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
 #[path = "../rig/files.rs"]
 mod files;
 mod stage;
+#[allow(dead_code, reason = "the end-to-end tests use the rest")]
+#[path = "../rig/valkey.rs"]
+mod valkey;
 
 use std::process::ExitCode;
 
@@ -23,6 +28,7 @@ const DEMONSTRATIONS: &[(&str, Demonstration)] = &[
     ("A module removes a result that was left behind", discovery),
     ("Different code is swapped into the running host", swap),
     ("A bad revision is previewed, tried on one parent, and rolled back", rollback),
+    ("A real database is scaled under load", database::scale_under_load),
 ];
 
 fn main() -> ExitCode {
@@ -37,7 +43,8 @@ fn main() -> ExitCode {
 
 fn run() -> Result<()> {
     let mut stage = Stage::set_up()?;
-    for (title, demonstrate) in DEMONSTRATIONS {
+    let wanted = std::env::args().nth(1).unwrap_or_default();
+    for (title, demonstrate) in DEMONSTRATIONS.iter().filter(|(title, _)| title.contains(&wanted)) {
         stage::heading(title);
         demonstrate(&mut stage).inspect_err(|_| stage.print_host_log())?;
     }

@@ -11,7 +11,7 @@ use anstream::println;
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result, ensure};
 use kubegraft_core::model::json::text;
-use kubegraft_testkit::local::{ControlPlane, Fate, Nodes, Options, Process, Rule, tail};
+use kubegraft_testkit::local::{Api, ControlPlane, Fate, Kubelet, Nodes, Options, Process, Rule, tail};
 use serde_json::{Value, json};
 
 use crate::files::{project, repo, yaml_file};
@@ -53,7 +53,7 @@ impl Stage {
         for node in NODES {
             stage.nodes.add(node, &[("disks", "yes")])?;
         }
-        saw(format!("The nodes {} are simulated, so no container runs", stage.names("Node")?));
+        saw(format!("The nodes {} are simulated", stage.names("Node")?));
 
         stage.kubegraft(&["install"])?;
         stage.start_host()?;
@@ -89,6 +89,14 @@ impl Stage {
         let host = self.host.as_mut().context("the host was not started")?;
         host.check()?;
         Ok(host.id())
+    }
+
+    pub fn api(&self) -> &Api {
+        self.plane.api()
+    }
+
+    pub fn kubelet(&self) -> &Kubelet {
+        self.nodes.kubelet()
     }
 
     fn host_log(&self) -> PathBuf {

@@ -6,6 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use kubegraft_testkit::local::tools;
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process};
 
 use crate::rig::*;
@@ -40,7 +41,18 @@ fn the_demo_shows_creation_repair_clean_up_a_swap_a_preview_and_a_rollback() {
     assert!(story.contains("3 of 3 parents would change"), "{story}");
     assert_eq!(told(&story, "The module's state is "), "RolledBack");
     assert_eq!(told(&story, "Deployments never changed: "), "2 of 3");
+    assert!(story.contains("store-2-0 has 4096 and store-3-0 has 4096\n"), "{story}");
+    assert!(told(&story, "Every acknowledged write reads back: ").parse::<u32>().unwrap() > 0);
     assert!(!std::fs::exists(told(&story, ", in ")).unwrap());
+}
+
+#[test]
+fn without_user_namespaces_it_says_so_and_goes_on() {
+    let (mut forbidden, demo) = (Command::new(tools::bubblewrap().unwrap()), demo());
+    forbidden.args(["--unshare-user", "--disable-userns", "--dev-bind", "/", "/"]);
+    let story = run(forbidden.arg(demo.get_program()).args(demo.get_args()).arg("database")).ok();
+    let (_, rest) = story.split_once("this machine forbids user namespaces").expect(&story);
+    assert!(rest.contains("What is running") && rest.contains("The servers have stopped"), "{story}");
 }
 
 #[test]

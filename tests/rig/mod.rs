@@ -50,6 +50,7 @@ mod probe;
 mod proxy;
 mod scope;
 mod steps;
+mod valkey;
 mod wait;
 
 pub use kubegraft_testkit::local::{ApiError, Fate};
@@ -66,4 +67,5 @@ pub use self::metrics::Metrics;
 pub use self::probe::{config_map, probe_with_manifest};
 pub use self::proxy::{Fault, Match, Proxy, Rule as ProxyRule};
 pub use self::steps::{pod_of, uid_of};
+pub use self::valkey::{ValkeyClient, Writer, Writes};
 pub use self::wait::wait_for;

@@ -3,6 +3,7 @@
 mod build;
 mod new;
 mod python;
+mod reader;
 mod render;
 mod scenarios;
 mod tutorial;

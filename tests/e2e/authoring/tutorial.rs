@@ -1,108 +1,30 @@
-//! Follows `docs/writing-a-module.md` in an empty folder, and then tries the rest of `dev` on the
-//! control plane that it started.
+//! Follows each tutorial in an empty folder. After `docs/writing-a-module.md`, it tries the rest of
+//! `dev` on the control plane that the page started.
 
-use std::fs::File;
-use std::process::{Child, Stdio};
+use std::net::TcpListener;
 
 use kubegraft_testkit::local::Api;
 use rustix::process::{Pid, Signal, kill_process};
 
+use super::reader::{Dev, follow};
 use crate::rig::*;
 use crate::support::folder::Folder;
 
 const SOURCE: &str = "web-site/src/lib.rs";
 
-/// A `kubegraft dev` in a terminal of its own.
-struct Dev<'a> {
-    folder: &'a Folder,
-    process: Child,
-    /// How much of its output has been looked at.
-    seen: usize,
-}
-
-impl<'a> Dev<'a> {
-    fn start(folder: &'a Folder, script: &str) -> Self {
-        let log = File::create(folder.path("dev.log")).unwrap();
-        std::fs::create_dir(folder.path("tmp")).unwrap();
-        let mut command = folder.command("sh");
-        command.args(["-ec", script]).env("TMPDIR", folder.path("tmp")).stdin(Stdio::null());
-        let process = command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
-        Self { folder, process, seen: 0 }
-    }
-
-    /// Waits for the end of a round that says this, and returns all that it said.
-    #[track_caller]
-    fn round(&mut self, saying: &str) -> String {
-        // Each stage gets a deadline of its own.
-        let mut length = 0;
-        loop {
-            let new = wait_for(saying, || {
-                assert_eq!(self.process.try_wait().unwrap(), None, "dev has ended");
-                Some(self.folder.read("dev.log").split_off(self.seen))
-                    .filter(|output| output.len() > length)
-            });
-            length = new.len();
-            let from = new.find(saying).map(|at| &new[at..]);
-            if from.is_some_and(|rest| rest.contains("Watching for changes")) {
-                self.seen += length;
-                return new;
-            }
-        }
-    }
-}
-
-impl Drop for Dev<'_> {
-    fn drop(&mut self) {
-        _ = self.process.kill();
-        _ = self.process.wait();
-        eprintln!("--- kubegraft dev\n{}", self.folder.read("dev.log"));
-    }
-}
-
-/// Applies a `diff` block, whose first line names the file.
-fn edit(folder: &Folder, block: &str) {
-    let (file, hunk) = block.strip_prefix("--- ").unwrap().split_once('\n').unwrap();
-    let without = |sign: char| -> String {
-        hunk.split_inclusive('\n')
-            .filter(|line| !line.starts_with(sign))
-            .map(|line| &line[1..])
-            .collect()
-    };
-    folder.replace(&format!("web-site/{file}"), &without('+'), &without('-'));
+#[test]
+fn managing_a_database_works_as_written() {
+    let page = std::fs::read_to_string(repo("docs/managing-a-database.md")).unwrap();
+    let free = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let setting = format!("export VALKEY='{}'\n", tool_set("valkey").display());
+    follow(&page.replace("7001", &free.to_string()), &Folder::new(), "job-queue", setting);
 }
 
 #[test]
 fn the_commands_work_as_written_and_dev_survives_mistakes() {
     let folder = Folder::new();
     let page = std::fs::read_to_string(repo("docs/writing-a-module.md")).unwrap();
-    let (mut dev, mut setting, mut said) = (None::<Dev>, String::new(), String::new());
-    for block in page.split("```").skip(1).step_by(2) {
-        match block.split_once('\n').unwrap() {
-            ("sh", "kubegraft dev\n") => {
-                dev.insert(Dev::start(&folder, &format!("{setting}exec kubegraft dev")))
-                    .round("Loaded in");
-            }
-            ("sh", commands) => {
-                said +=
-                    &run(folder.command("sh").args(["-ec", &format!("{setting}{commands}")])).ok();
-                let lasting = |line: &&str| line.starts_with("cd ") || line.starts_with("export ");
-                setting.extend(commands.split_inclusive('\n').filter(lasting));
-            }
-            ("diff", change) => {
-                edit(&folder, change);
-                said.extend(dev.as_mut().map(|dev| dev.round("Swapped in")));
-            }
-            // What the page shows as output must have been printed.
-            ("text", shown) => {
-                let squeeze = |text: &str| text.split_whitespace().collect::<String>();
-                assert!(squeeze(&said).contains(&squeeze(shown)), "no\n{shown}in\n{said}");
-            }
-            (language, _) => {
-                panic!("the page has a {language:?} block, which this test cannot follow")
-            }
-        }
-    }
-    let mut dev = dev.expect("the page never starts dev");
+    let mut dev = follow(&page, &folder, "web-site", String::new());
     let api = Api::new(yaml(&folder.read("web-site/target/dev.kubeconfig"))).unwrap();
     survives_a_compile_error(&folder, &mut dev, &api);
     folder.kubegraft(&["dev", "web-site"]).fails(&["already running"]);

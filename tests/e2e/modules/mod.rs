@@ -8,3 +8,4 @@ mod canary;
 mod local_volume_discovery;
 mod scenarios;
 mod secret_replicator;
+mod valkey;

@@ -5,13 +5,14 @@ use kubegraft_testkit::scenario::Scenario;
 
 use crate::rig::*;
 
-const SHIPPED: [&str; 6] = [
+const SHIPPED: [&str; 7] = [
     "app",
     "canary",
     "local-volume-discovery",
     "arango-local-storage",
     "arango-deployment",
     "aerospike",
+    "valkey",
 ];
 
 #[test]
