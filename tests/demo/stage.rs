@@ -11,7 +11,9 @@ use anstream::println;
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result, ensure};
 use kubegraft_core::model::json::text;
-use kubegraft_testkit::local::{Api, ControlPlane, Fate, Kubelet, Nodes, Options, Process, Rule, tail};
+use kubegraft_testkit::local::{
+    Api, ControlPlane, Fate, Kubelet, Nodes, Options, Process, Rule, tail,
+};
 use serde_json::{Value, json};
 
 use crate::files::{project, repo, yaml_file};

@@ -52,7 +52,10 @@ fn without_user_namespaces_it_says_so_and_goes_on() {
     forbidden.args(["--unshare-user", "--disable-userns", "--dev-bind", "/", "/"]);
     let story = run(forbidden.arg(demo.get_program()).args(demo.get_args()).arg("database")).ok();
     let (_, rest) = story.split_once("this machine forbids user namespaces").expect(&story);
-    assert!(rest.contains("What is running") && rest.contains("The servers have stopped"), "{story}");
+    assert!(
+        rest.contains("What is running") && rest.contains("The servers have stopped"),
+        "{story}"
+    );
 }
 
 #[test]

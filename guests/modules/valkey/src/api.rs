@@ -16,10 +16,11 @@ resource!(
 );
 
 pub fn crd() -> Crd {
-    Crd::of::<ValkeyCluster>()
-        .column("Shards", "integer", ".spec.shards")
-        .ready_column()
-        .column("Message", "string", r#".status.conditions[?(@.type=="Ready")].message"#)
+    Crd::of::<ValkeyCluster>().column("Shards", "integer", ".spec.shards").ready_column().column(
+        "Message",
+        "string",
+        r#".status.conditions[?(@.type=="Ready")].message"#,
+    )
 }
 
 /// The name is also a Service's, and the start of each Pod's host name.

@@ -45,7 +45,8 @@ fn meet(call: &Call, order: Order<Vec<String>>) -> Result<(), CallError> {
     let (mut session, _) = order.open(call)?;
     order.with.iter().try_for_each(|address| {
         let parts = address.split_once('@').and_then(|(at, bus)| Some((at.rsplit_once(':')?, bus)));
-        let ((ip, port), bus) = parts.ok_or_else(|| failed(format!("{address:?} is no address")))?;
+        let ((ip, port), bus) =
+            parts.ok_or_else(|| failed(format!("{address:?} is no address")))?;
         session.run(&["CLUSTER", "MEET", ip, port, bus])
     })
 }

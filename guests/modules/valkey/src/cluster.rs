@@ -58,7 +58,9 @@ impl<'a> Cluster<'a> {
         for instance in &instances {
             match ask(instance) {
                 Ok(server) => servers.push(server),
-                Err(why) => silences.push(Wait::new(format!("waiting for {}: {why}", instance.name))),
+                Err(why) => {
+                    silences.push(Wait::new(format!("waiting for {}: {why}", instance.name)))
+                }
             }
         }
         Ok(Self { parent, instances, servers, silences })
@@ -131,6 +133,10 @@ fn find_instances(parent: &ValkeyCluster, pass: &Pass) -> Result<Vec<Instance>> 
 }
 
 impl Instance {
+    pub fn claim_is_going(&self) -> bool {
+        self.claim.as_ref().is_some_and(Object::is_deleting)
+    }
+
     /// The Pod if its server runs, or else why it does not.
     pub fn running_pod(&self) -> Progress<&Pod> {
         let pod = self.pod.as_ref().ok_or_else(|| Wait::new("it has no Pod"))?;

@@ -52,7 +52,7 @@ fn provide_claim(instance: &Instance, template: &Template, plan: &mut Plan) {
 }
 
 fn provide_pod(instance: &Instance, template: &Template, plan: &mut Plan) {
-    let claim_is_going = instance.claim.as_ref().is_some_and(Object::is_deleting);
+    let claim_is_going = instance.claim_is_going();
     let Some(pod) = &instance.pod else {
         if !claim_is_going {
             let pod = template.pod(&instance.name, instance.shard);

@@ -12,7 +12,10 @@ pub fn introduce(cluster: &Cluster, plan: &mut Plan) -> Progress {
     let mut progress = Ok(());
     for server in &cluster.servers {
         let is_unknown = |other: &&Server| {
-            server.view.node(&other.node().id).is_none_or(|seen| seen.address != other.node().address)
+            server
+                .view
+                .node(&other.node().id)
+                .is_none_or(|seen| seen.address != other.node().address)
         };
         let unknown: Vec<_> = cluster.servers.iter().filter(is_unknown).collect();
         if let Some(first) = unknown.first() {

@@ -71,9 +71,10 @@ impl<S: Read + Write> Client<S> {
                 self.line()?;
                 Ok(Reply::Text(String::from_utf8_lossy(&bytes).into()))
             }
-            ("*", Ok(length)) if depth > 0 => {
-                (0..length).map(|_| self.reply(depth - 1)).collect::<Result<_, _>>().map(Reply::List)
-            }
+            ("*", Ok(length)) if depth > 0 => (0..length)
+                .map(|_| self.reply(depth - 1))
+                .collect::<Result<_, _>>()
+                .map(Reply::List),
             _ => Err(garbage()),
         }
     }

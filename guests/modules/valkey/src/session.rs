@@ -58,7 +58,12 @@ impl<S: Read + Write> Session<S> {
 
     /// The latest comes first.
     fn migrations(&mut self) -> Result<Vec<Fields>, CallError> {
-        self.0.send(&["CLUSTER", "GETSLOTMIGRATIONS"])?.list()?.into_iter().map(Reply::map).collect()
+        self.0
+            .send(&["CLUSTER", "GETSLOTMIGRATIONS"])?
+            .list()?
+            .into_iter()
+            .map(Reply::map)
+            .collect()
     }
 
     /// Sends a command that answers with lines of `NAME:VALUE`.

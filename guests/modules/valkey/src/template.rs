@@ -129,9 +129,8 @@ impl Template<'_> {
     }
 
     fn container(&self) -> Value {
-        let password_in = |name: String| {
-            json!({ "secretKeyRef": { "name": name, "key": password::KEY } })
-        };
+        let password_in =
+            |name: String| json!({ "secretKeyRef": { "name": name, "key": password::KEY } });
         let fixed = FIXED.iter().flat_map(|(name, value)| [format!("--{name}"), (*value).into()]);
         // The kubelet fills in each variable as one word, and no shell is involved.
         let from_variables = "--cluster-announce-ip $(POD_IP) --primaryauth $(VALKEYCLI_AUTH) \

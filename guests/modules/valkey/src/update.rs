@@ -1,10 +1,10 @@
 //! Brings running servers up to date: in place where Valkey allows it, and else by a restart.
 
-use kubegraft_sdk::database::{self, Member, Progress, Wait};
+use kubegraft_sdk::database::{self, Member, Progress, Wait, require};
 use kubegraft_sdk::prelude::*;
 
 use crate::calls::{CONFIGURE, Configuration, FAIL_OVER};
-use crate::cluster::{Cluster, Server};
+use crate::cluster::{Cluster, Instance, Server};
 use crate::password;
 use crate::template::Template;
 
@@ -32,12 +32,23 @@ pub fn restart(
     template: &Template,
     plan: &mut Plan,
 ) -> Progress {
-    let is_due = |server: &&Server| template.needs_restart(&server.pod);
+    // A claim that someone has deleted goes once its Pod does.
+    let loses_claim =
+        |server: &Server| cluster.instance(&server.name).is_some_and(Instance::claim_is_going);
+    let is_due = |server: &&Server| {
+        !server.is_surplus && (template.needs_restart(&server.pod) || loses_claim(server))
+    };
     let Some(server) = database::one_at_a_time(members, is_due)? else { return Ok(()) };
     hand_over(server, cluster, plan)?;
-    plan.delete(server.pod.target()).replaced_by(template.pod(&server.name, server.shard));
-    plan.event("Restarting", format!("restarting {}", server.name));
-    Err(Wait::new(format!("restarting {}", server.name)))
+    let name = &server.name;
+    require(
+        !loses_claim(server) || server.node().slots.is_empty(),
+        format!("the claim of {name} is being deleted, and has the only copy; add a replica"),
+    )?;
+    plan.delete(server.pod.target()).replaced_by(template.pod(name, server.shard));
+    let news = format!("restarting {name}");
+    plan.event("Restarting", &news);
+    Err(Wait::new(news))
 }
 
 /// Waits until this server takes no writes, if it has a replica that could take them.

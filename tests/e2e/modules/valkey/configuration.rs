@@ -107,12 +107,15 @@ fn no_password_is_shown(db: &Database, recording: String) {
     assert_setting(db, "maxclients", "888");
 
     let mut shown = vec![db.host.log(), diff, explanation, recording];
-    shown.extend([KIND, "Event", "Pod", "PolicyModule"].map(|kind| json!(t.list(kind)).to_string()));
+    shown
+        .extend([KIND, "Event", "Pod", "PolicyModule"].map(|kind| json!(t.list(kind)).to_string()));
     shown.extend(SERVERS.map(|pod| t.kubectl(&["logs", pod]).ok()));
     let operators = db.password_in("store-operator");
     let encoded = [PASSWORDS[0], PASSWORDS[1], &operators].map(|text| BASE64_STANDARD.encode(text));
     // Quoting changes a password's punctuation, and leaves its words.
-    for secret in ["horse", "staple", &operators].into_iter().chain(encoded.iter().map(|text| &**text)) {
+    for secret in
+        ["horse", "staple", &operators].into_iter().chain(encoded.iter().map(|text| &**text))
+    {
         let leak = shown.iter().flat_map(|text| text.lines()).find(|line| line.contains(secret));
         assert_eq!(leak, None);
     }

@@ -30,7 +30,8 @@ fn roles_and_slots_are_in_the_status(db: &Database) {
 /// With the host down, all go before any returns, so no server can find another by itself.
 fn every_pod_gets_a_new_address(db: &Database) {
     let (t, pods) = (&db.t, names(&db.t.list("Pod")));
-    let identities = || pods.iter().map(|pod| (t.pod_address(pod, 6379), db.send(pod, "CLUSTER MYID")));
+    let identities =
+        || pods.iter().map(|pod| (t.pod_address(pod, 6379), db.send(pod, "CLUSTER MYID")));
     let before: Vec<_> = identities().collect();
     db.host.kill();
     pods.iter().for_each(|pod| t.delete("Pod", pod));
@@ -46,9 +47,12 @@ fn every_pod_gets_a_new_address(db: &Database) {
 /// One primary of two is no majority, so Valkey promotes no replica.
 fn a_primary_loses_its_volume(db: &Database) {
     let t = &db.t;
+    db.host.kill();
     t.delete("PersistentVolumeClaim", "store-0-0");
     t.delete("Pod", "store-0-0");
-    let state = db.wait_state("shard 0 has lost its primary, and store-0-1 may lack the last writes");
+    db.host.start();
+    let state =
+        db.wait_state("shard 0 has lost its primary, and store-0-1 may lack the last writes");
     assert!(db.send("store-0-1", "ROLE").starts_with("slave"));
 
     let (_, command) = state.split_once("To go ahead anyway: kubectl ").unwrap();

@@ -55,7 +55,8 @@ struct Story {
 impl Story {
     fn begin(transport: Transport, seed: u64) -> Self {
         eprintln!("seed {seed}, {transport:?}");
-        let db = Database::create(transport, json!({ "config": { "enable-debug-command": "yes" } }));
+        let db =
+            Database::create(transport, json!({ "config": { "enable-debug-command": "yes" } }));
         db.wait_ready();
         let writer = db.client().start_writing();
         Self { writer, db, rng: fastrand::Rng::with_seed(seed), kills: 0 }

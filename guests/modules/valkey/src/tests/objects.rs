@@ -35,7 +35,8 @@ fn a_value_cannot_leave_its_line_of_the_file() {
     let mut world = World::empty(1, 0);
     world.parent["spec"]["config"] = json!({ "save": "\"\nport 1\\" });
     let run = world.run();
-    let file = &run.applied::<Pod>("db-0-0")["metadata"]["annotations"]["valkey.kubegraft.dev/config"];
+    let file =
+        &run.applied::<Pod>("db-0-0")["metadata"]["annotations"]["valkey.kubegraft.dev/config"];
     assert_eq!(file.as_str().unwrap().lines().last(), Some(r#"save "\x22\x0aport 1\x5c""#));
 }
 

@@ -20,8 +20,10 @@ fn migrate_until_balanced(world: &mut World) -> usize {
         let Some(action) = run.actions().pop() else { return count };
         assert_eq!(disturbances(&run).len(), 1);
         let (from, with) = (action.targets[0].name(), &action.arguments["with"]);
-        let (to, slots) = (with["to"].as_str().unwrap(), Slots::deserialize(&with["slots"]).unwrap());
-        let is_moved = |slot: &u16| slots.0.iter().any(|(first, last)| (first..=last).contains(&slot));
+        let (to, slots) =
+            (with["to"].as_str().unwrap(), Slots::deserialize(&with["slots"]).unwrap());
+        let is_moved =
+            |slot: &u16| slots.0.iter().any(|(first, last)| (first..=last).contains(&slot));
         let left = world.views[from].me.slots.iter().filter(|slot| !is_moved(slot)).collect();
         let mut gained: Vec<_> = world.views[to].me.slots.iter().chain(slots.iter()).collect();
         gained.sort_unstable();
@@ -35,7 +37,8 @@ fn migrate_until_balanced(world: &mut World) -> usize {
 fn the_slots_end_up_evenly_on_the_wanted_shards_in_few_migrations() {
     let mut world = World::unformed(5, 0);
     world.set_primary("db-0-0", Slots(vec![(0, 16383)]));
-    let counts = |world: &World| Vec::from_iter(world.views.values().map(|view| view.me.slots.len()));
+    let counts =
+        |world: &World| Vec::from_iter(world.views.values().map(|view| view.me.slots.len()));
     assert_eq!(migrate_until_balanced(&mut world), 4);
     assert_eq!(counts(&world), [3277, 3277, 3277, 3277, 3276]);
 

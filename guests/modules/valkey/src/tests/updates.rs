@@ -1,4 +1,4 @@
-use k8s::api::core::v1::{Pod, Secret};
+use k8s::api::core::v1::{PersistentVolumeClaim, Pod, Secret};
 use kubegraft_sdk::Entry;
 use kubegraft_sdk::prelude::*;
 
@@ -75,4 +75,21 @@ fn a_new_password_or_a_restarted_container_configures_the_server_again() {
     let mut world = World::healthy(1, 0);
     world.child::<Pod>("db-0-0")["status"]["containerStatuses"][0]["restartCount"] = json!(1);
     assert_eq!(disturbances(&world.run()), ["configure db-0-0"]);
+}
+
+#[test]
+fn a_server_whose_claim_was_deleted_stops_only_once_another_has_its_data() {
+    let with_replicas = |replicas| {
+        let mut world = World::healthy(1, replicas);
+        let claim = world.child::<PersistentVolumeClaim>("db-0-0");
+        claim["metadata"]["deletionTimestamp"] = json!("2030-01-01T00:00:00Z");
+        world
+    };
+    with_replicas(0).assert_only_waits(
+        "the claim of db-0-0 is being deleted, and has the only copy; add a replica",
+    );
+    let mut world = with_replicas(1);
+    assert_eq!(disturbances(&world.run()), ["fail-over db-0-1"]);
+    world.set_primary("db-0-1", Slots(vec![(0, 16383)]));
+    assert_eq!(disturbances(&world.run()), ["delete Pod db-0-0"]);
 }

@@ -24,7 +24,9 @@ impl World {
         for name in ["db-operator", "db-password"] {
             let metadata = json!({ "name": name, "resourceVersion": "1" });
             let data = json!({ "password": "c2VjcmV0" });
-            world.add(json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data }));
+            world.add(
+                json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data }),
+            );
         }
         world
     }
