@@ -14,7 +14,7 @@ use crate::parent::AerospikeCluster;
 use crate::record::{SCALE, Scale, store};
 use crate::spec::Amount;
 use crate::step::{Chooser, Step};
-use crate::{entries, gate, inherit, loss, services};
+use crate::{entries, gate, inherit, loss, retired, services};
 
 /// A rack's replicas and scale record once the step is taken.
 fn scaled(rack: &LiveRack, step: &Step) -> (u32, Scale) {
@@ -42,13 +42,16 @@ pub fn plan(
     let cluster = live.cluster;
     plan.child::<Service>(&cluster.name, services::headless(cluster));
     let mut entries = entries::protected(live);
+    let mut deleted = [].as_slice();
     if let Step::CleanUp(rack, ordinal, claims) = step {
+        deleted = claims;
         // Before the StatefulSet forgets the pod, so that a crash here loses no work.
         for claim in claims {
             plan.delete(claim.target());
         }
         entries.remove(&rack.pod_name(*ordinal));
     }
+    retired::mark(live, deleted, plan);
     if entries != live.entries {
         plan.checkpoint(json!({ "pods": entries }));
     }

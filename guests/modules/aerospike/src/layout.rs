@@ -44,6 +44,12 @@ impl Layout {
         self.namespaces.values().flat_map(|stores| &stores.places)
     }
 
+    /// Whether a namespace has a device or a file on this volume.
+    pub fn has_records_in(&self, volume: &str) -> bool {
+        let suffix = format!("volume {volume}");
+        self.places().any(|place| place.ends_with(&suffix))
+    }
+
     /// This layout as the successor of another, whose unused places it retires.
     pub fn after(mut self, earlier: &Self) -> Self {
         let used: BTreeSet<_> = self.places().cloned().collect();

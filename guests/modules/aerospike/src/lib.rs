@@ -33,6 +33,7 @@ mod parent;
 mod reconcile;
 mod record;
 mod render;
+mod retired;
 mod revision;
 mod services;
 mod settings;
@@ -60,7 +61,7 @@ fn controller() -> Module {
         .owns_with::<StatefulSet>(|owns| owns.diff(diff::stateful_set))
         .reads_with::<Pod>(|reads| labelled(reads).delete().patch().replace())
         // A StatefulSet takes any claim that has the right name, whatever its labels.
-        .reads_with::<PersistentVolumeClaim>(|reads| reads.delete())
+        .reads_with::<PersistentVolumeClaim>(|reads| reads.delete().patch())
         .reads_with::<StatefulSet>(labelled)
         .reads_with::<ConfigMap>(|reads| labelled(reads).metadata_only().delete())
         .reads_with::<Service>(|reads| labelled(reads).metadata_only().delete())

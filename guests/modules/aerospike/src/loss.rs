@@ -7,7 +7,7 @@ use kubegraft_sdk::prelude::*;
 
 use crate::layout::{History, Layout};
 use crate::live::{Live, LiveRack, Stale};
-use crate::{gate, health, image};
+use crate::{gate, health, image, retired};
 
 /// What deleting a pod would destroy, given that it comes back on the wanted spec.
 pub fn of_restart(rack: &LiveRack, ordinal: u32) -> Option<String> {
@@ -36,6 +36,12 @@ pub fn of_growth(live: &Live, rack: &LiveRack) -> Vec<u32> {
     };
     let new = rack.replicas..rack.size;
     new.filter(|ordinal| rack.unlisted.contains_key(ordinal) || crosses(*ordinal)).collect()
+}
+
+/// The ordinals of the pods that growth would start on the old records of a removed pod.
+pub fn of_regrowth(rack: &LiveRack) -> Vec<u32> {
+    let new = rack.replicas..rack.size;
+    new.filter(|ordinal| !retired::with_old_records(rack, *ordinal).is_empty()).collect()
 }
 
 /// Why no pod may be evicted.

@@ -9,7 +9,7 @@ use kubegraft_sdk::prelude::*;
 use crate::live::{Live, LiveRack, Member};
 use crate::parent::AerospikeCluster;
 use crate::record::Leaving;
-use crate::{approval, claims, gate, health, loss};
+use crate::{approval, claims, gate, health, loss, retired};
 
 pub enum Step<'a> {
     /// Gives these racks their full size.
@@ -139,20 +139,34 @@ impl<'a> Chooser<'a> {
                 rack.id
             )));
         }
-        let erased = loss::of_growth(self.live, rack);
-        if erased.iter().all(|ordinal| approval::covers(self.parent, rack, *ordinal)) {
+        let (erased, regrown) = (loss::of_growth(self.live, rack), loss::of_regrowth(rack));
+        let ordinals: BTreeSet<u32> = erased.iter().chain(&regrown).copied().collect();
+        if ordinals.iter().all(|ordinal| approval::covers(self.parent, rack, *ordinal)) {
             return None;
         }
-        let names: Vec<_> = erased.iter().map(|ordinal| approval::name(rack, *ordinal)).collect();
-        let pods: Vec<_> = erased.iter().map(|ordinal| rack.pod_name(*ordinal)).collect();
-        Some(Step::Hold(format!(
-            "[rack-{}] starting {} erases claims that already exist. To keep their data, set \
-             initMethod to none, and stay on the same side of server version 6.0. To erase them, \
-             approve it with: {}",
-            rack.id,
-            pods.join(", "),
-            approval::annotate(self.parent, approval::APPROVE, &names.join(","))
-        )))
+        let pods = |ordinals: &[u32]| {
+            Vec::from_iter(ordinals.iter().map(|ordinal| rack.pod_name(*ordinal))).join(", ")
+        };
+        let mut message = format!("[rack-{}] ", rack.id);
+        if !erased.is_empty() {
+            message += &format!(
+                "starting {} erases claims that already exist. To keep their data, set initMethod \
+                 to none, and stay on the same side of server version 6.0. ",
+                pods(&erased)
+            );
+        }
+        if !regrown.is_empty() {
+            let claims = regrown.iter().flat_map(|ordinal| retired::with_old_records(rack, *ordinal));
+            message += &format!(
+                "starting {} brings back records that were deleted since its removal. To start \
+                 empty, delete {}. ",
+                pods(&regrown),
+                loss::listed(&Vec::from_iter(claims))
+            );
+        }
+        let names: Vec<_> = ordinals.iter().map(|ordinal| approval::name(rack, *ordinal)).collect();
+        let command = approval::annotate(self.parent, approval::APPROVE, &names.join(","));
+        Some(Step::Hold(format!("{message}To go ahead all the same, approve it with: {command}")))
     }
 
     /// The approvals that some pending step could use. Any other is out of date.
@@ -165,7 +179,8 @@ impl<'a> Chooser<'a> {
                 .chain(rack.size..rack.replicas)
                 .chain(rack.at_risk())
                 .chain(loss::moving(rack))
-                .chain(loss::of_growth(self.live, rack));
+                .chain(loss::of_growth(self.live, rack))
+                .chain(loss::of_regrowth(rack));
             names.extend(ordinals.map(|ordinal| approval::name(rack, ordinal)));
         }
         names

@@ -14,7 +14,7 @@ use crate::storage::Method;
 use crate::workload::{SERVER, container};
 use crate::{gate, health, image};
 
-fn is_bound(claim: &PersistentVolumeClaim) -> bool {
+pub fn is_bound(claim: &PersistentVolumeClaim) -> bool {
     claim.spec.as_ref().is_some_and(|spec| spec.volume_name.is_some())
 }
 

@@ -18,6 +18,7 @@ mod data;
 mod rack;
 mod staleness;
 
+pub use data::is_bound;
 pub use rack::{LiveRack, Member};
 pub use staleness::Stale;
 use staleness::staleness;
@@ -29,6 +30,8 @@ pub struct Live<'a> {
     pub entries: Map<String, Value>,
     /// Steady and growing racks, then shrinking ones, then removed ones.
     pub racks: Vec<LiveRack<'a>>,
+    /// The cluster's claims, also those of racks that have gone.
+    pub claims: Vec<PersistentVolumeClaim>,
     /// The DNS names of every existing and every planned pod.
     pub peers: BTreeSet<String>,
     pub all_have_probes: bool,
@@ -116,7 +119,8 @@ impl<'a> Live<'a> {
         let all_have_probes = servers
             .filter(|container| container.name == SERVER)
             .all(|container| container.readiness_probe.is_some());
-        Ok(Self { cluster, completed, entries, peers: peers.collect(), racks, all_have_probes })
+        let peers = peers.collect();
+        Ok(Self { cluster, completed, entries, racks, claims, peers, all_have_probes })
     }
 
     /// How many pods a rack has had, so that making them again publishes nothing new.

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::approval::BLOCKED;
+use crate::retired::RETIRED;
 
 const BEFORE_SIX: &str = "aerospike-server-enterprise:5.7.0.0";
 const CLAIM: &str = "PersistentVolumeClaim";
@@ -182,6 +183,61 @@ fn a_restore_over_kept_claims_starts_no_pod_that_would_erase_them() {
     let keep = json!({ "storage": { "filesystemVolumePolicy": { "initMethod": "none" } } });
     assert_eq!(restored(false).edit(keep).settle().result, Ok(Outcome::Done));
     assert_eq!(restored(true).follow_command().settle().result, Ok(Outcome::Done));
+}
+
+/// A cluster that has shrunk from three pods to two, and has kept the third one's claim.
+fn shrunk(patch: Value) -> World {
+    let mut world = World::running(patch);
+    world.edit(json!({ "size": 2 })).approve_all();
+    world
+}
+
+#[test]
+fn growth_over_a_removed_pods_records_waits_for_approval_or_an_empty_claim() {
+    let regrown = || {
+        let mut world = shrunk(json!({}));
+        assert_holds(world.edit(json!({ "size": 4 })), "db-0-2 brings back records");
+        assert!(world.blocked().contains("(work-db-0-2)"), "{}", world.blocked());
+        assert_eq!(world.names("Pod").len(), 2);
+        world
+    };
+    let mut approved = regrown();
+    assert_eq!(approved.approve_all(), ["db-0-2"]);
+    assert_eq!(approved.get(CLAIM, "work-db-0-2")["metadata"]["annotations"][RETIRED], Value::Null);
+
+    let mut emptied = regrown();
+    emptied.remove(CLAIM, "work-db-0-2");
+    assert_eq!(emptied.settle().result, Ok(Outcome::Done));
+}
+
+#[test]
+fn a_claim_that_holds_no_records_does_not_hold_growth() {
+    let mut world = shrunk(in_memory());
+    assert_eq!(world.edit(json!({ "size": 3 })).settle().result, Ok(Outcome::Done));
+}
+
+#[test]
+fn a_recreated_cluster_starts_on_its_members_claims_and_not_on_a_retired_one() {
+    let recreated = |size: u32| {
+        let mut world = shrunk(json!({}));
+        world.objects.retain(|(kind, _), _| kind == CLAIM);
+        world.parent["status"] = Value::Null;
+        world.edit(json!({ "size": size }));
+        world
+    };
+    assert_eq!(recreated(2).settle().result, Ok(Outcome::Done));
+    assert_holds(&mut recreated(3), "starting db-0-2 brings back records");
+}
+
+#[test]
+fn a_rack_that_returns_holds_even_if_release_1_removed_it() {
+    let both = racks(json!([{ "id": 1 }, { "id": 2 }]));
+    let mut world = World::running(both.clone());
+    world.edit(racks(json!([{ "id": 1 }]))).approve_all();
+    let unmarked = json!({ "metadata": { "annotations": { RETIRED: null } } });
+    merge(world.get(CLAIM, "work-db-2-0"), &unmarked);
+    world.settle();
+    assert_holds(world.edit(both), "starting db-2-0 brings back records");
 }
 
 #[test]

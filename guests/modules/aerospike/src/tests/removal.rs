@@ -90,7 +90,7 @@ fn an_old_approval_never_covers_a_later_removal() {
     world.edit(size(2)).settle();
     let used = world.approve();
     world.settle();
-    world.edit(size(3)).settle();
+    world.edit(size(3)).approve_all();
     for name in [used.as_str(), "db-0-2", "*"] {
         world.set_approval(name);
         world.edit(size(2)).settle();
