@@ -67,7 +67,7 @@ func managedBy() map[string]string {
 }
 
 func (app *App) selector() map[string]string {
-	return map[string]string{"app.kubernetes.io/name": app.Name}
+	return map[string]string{"app.kubernetes.io/name": app.Name, "examples.kubegraft.dev/app": app.Name}
 }
 
 func (app *App) port() int32 {

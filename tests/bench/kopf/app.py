@@ -57,7 +57,7 @@ async def apply(session: aiohttp.ClientSession, api_version: str, kind: str, chi
 @kopf.on.resume(*APPS)
 async def reconcile(body: kopf.Body, patch: kopf.Patch, memo: Any, **_: Any) -> None:
     name, spec = body.meta.name, body.spec
-    labels = {"app.kubernetes.io/name": name}
+    labels = {"app.kubernetes.io/name": name, "examples.kubegraft.dev/app": name}
     port, config = spec.get("port", 8080), spec.get("config", {})
     text = json.dumps(config, sort_keys=True, separators=(",", ":"))
     digest = hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -69,7 +69,7 @@ async fn main() -> anyhow::Result<()> {
 
 async fn reconcile(app: Arc<App>, client: Arc<Client>) -> kube::Result<Action> {
     let (name, spec) = (app.name_any(), &app.spec);
-    let labels = json!({ "app.kubernetes.io/name": name });
+    let labels = json!({ "app.kubernetes.io/name": name, "examples.kubegraft.dev/app": name });
     let port = spec.port.unwrap_or(8080);
 
     apply::<ConfigMap>(&client, &app, json!({ "data": spec.config })).await?;

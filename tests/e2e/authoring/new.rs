@@ -32,6 +32,8 @@ fn a_starter_is_short_and_formatted_whatever_its_name() {
     for name in ["n", "web-site", "my-kind", &"x".repeat(27), &"x".repeat(28), &"x".repeat(40)] {
         let project = Folder::new().starter(name, "rust");
         assert!(project.read("src/lib.rs").lines().count() <= 45);
+        // With a common label such as `app`, its selectors would take others' pods too.
+        assert!(project.read("src/lib.rs").contains(&format!("\"example.com/{name}\": name")));
         assert_eq!(std::fs::read_dir(project.path("src")).unwrap().count(), 1);
         let mut check = project.command(repo("scripts/with-rust"));
         run(check.args(["host", "cargo", "fmt", "--check"])).ok();

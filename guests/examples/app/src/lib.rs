@@ -39,7 +39,11 @@ export!(
 
 fn reconcile(app: &App, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
     let (name, spec) = (app.name(), &app.spec);
-    let labels = json!({ "app.kubernetes.io/name": name });
+    let live = pass.child::<Deployment>(name)?;
+    // Others' pods may have the first label too. A Deployment's selector can never change.
+    let labels = json!({ "app.kubernetes.io/name": name, "examples.kubegraft.dev/app": name });
+    let selected = live.as_ref().and_then(|live| live.spec.as_ref()?.selector.match_labels.as_ref());
+    let labels = selected.map_or(labels, |selected| json!(selected));
     let port = spec.port.map_or(8080, u16::from);
 
     plan.child::<ConfigMap>(name, json!({ "data": spec.config }));
@@ -62,7 +66,7 @@ fn reconcile(app: &App, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
     } });
     plan.child::<Deployment>(name, deployment);
 
-    let rollout = Rollout::of(pass.child::<Deployment>(name)?.as_ref());
+    let rollout = Rollout::of(live.as_ref());
     // The Deployment was read before this plan is written, so it says nothing yet of a new spec.
     let observed = app.status.as_ref().and_then(|status| status.observed_generation);
     let refused = pass.failures().iter().any(|failure| failure.kind != "App");

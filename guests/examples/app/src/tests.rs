@@ -36,6 +36,31 @@ fn an_image_is_enough() {
     assert_eq!(run.condition("Ready").unwrap().status, "False");
 }
 
+/// The labels that the Service selects, which must be those of the Deployment and its pods.
+fn selected(app: Test) -> Value {
+    let run = app.reconcile();
+    let labels = run.applied::<Service>("web")["spec"]["selector"].clone();
+    let deployment = &run.applied::<Deployment>("web")["spec"];
+    assert_eq!(deployment["selector"]["matchLabels"], labels);
+    assert_eq!(deployment["template"]["metadata"]["labels"], labels);
+    labels
+}
+
+#[test]
+fn the_service_selects_no_pod_that_only_shares_the_name() {
+    assert_eq!(selected(app(json!({ "image": "nginx" })))["examples.kubegraft.dev/app"], "web");
+}
+
+#[test]
+fn a_deployment_of_release_1_keeps_its_selector_and_its_pods() {
+    let labels = json!({ "app.kubernetes.io/name": "web" });
+    let deployment = json!({
+        "apiVersion": "apps/v1", "kind": "Deployment", "metadata": { "name": "web" },
+        "spec": { "selector": { "matchLabels": labels } },
+    });
+    assert_eq!(selected(app(json!({ "image": "nginx" })).child(deployment)), labels);
+}
+
 #[test]
 fn a_config_change_changes_the_pods() {
     let template = |value| {

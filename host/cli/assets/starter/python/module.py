@@ -21,7 +21,7 @@ class Status:
 
 def reconcile(parent: Object, pass_: Pass, plan: Plan) -> Outcome:
     name, spec = parent["metadata"]["name"], parse(Spec, parent)
-    labels = {"app": name}
+    labels = {"example.com/my-name": name}
     pod = {"containers": [{"name": "main", "image": spec.image}]}
     deployment = {
         "replicas": spec.replicas,

@@ -26,7 +26,7 @@ export!(
 
 fn reconcile(parent: &MyKind, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
     let (name, spec) = (parent.name(), &parent.spec);
-    let labels = json!({ "app": name });
+    let labels = json!({ "example.com/my-name": name });
     let pod = json!({ "containers": [{ "name": "main", "image": spec.image }] });
     let deployment = json!({
         "replicas": spec.replicas.unwrap_or(1),
