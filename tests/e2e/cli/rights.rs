@@ -95,6 +95,30 @@ fn a_revision_that_was_rolled_back_loses_its_new_rights() {
 }
 
 #[test]
+fn the_rights_that_an_unfinished_load_leaves_are_of_no_use_and_go_when_it_is_repeated() {
+    let t = Rig::shared();
+    let host = t.host();
+    t.load_probe(&[]).ok();
+    let narrower = t.probe_variant(|manifest| {
+        manifest["owns"].as_array_mut().unwrap().retain(|owned| owned["kind"] != "Secret");
+    });
+    host.stop();
+    t.load_file("probe", &narrower, &["--timeout", "0"]).fails(&["no host"]);
+    host.start();
+    wait_reason(&t, "Active");
+    assert!(may(&t, "create", "secrets", t.namespace()));
+
+    let secret = json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": "s" } });
+    t.set_probe("p", json!({ "plan": [{ "apply": secret }] }));
+    t.wait_event("Probe", "p", "PlanRefused");
+    assert_eq!(t.find("Secret", "s"), None);
+
+    t.run_probe("p", json!({}));
+    t.load_file("probe", &narrower, &[]).ok();
+    wait_for("the right to go", || !may(&t, "create", "secrets", t.namespace()));
+}
+
+#[test]
 fn a_load_that_fails_halfway_leaves_no_rights() {
     let t = Rig::shared();
     let namespaces = format!("{}, was-never-made", t.namespace());

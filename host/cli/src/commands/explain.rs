@@ -50,7 +50,7 @@ pub async fn run(target: &ClusterFlags, args: Args) -> Result<()> {
         return output::document(format, &explanation);
     }
     let Explanation { module, revision, canary, pass, last_failure } = explanation;
-    let role = if canary { ", on trial in a rollout" } else { "" };
+    let role = if canary { ", the candidate of a rollout" } else { "" };
     section(
         "Module:",
         &[format!("{module}, revision {revision}{role} ({:?})", subject.module.spec.mode)],
