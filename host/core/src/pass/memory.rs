@@ -70,5 +70,7 @@ impl Memory {
     pub fn change_revision(&mut self) {
         self.failures.clear();
         self.hot_loop = HotLoopDetector::default();
+        // The next revision may write children and never finish a plan, and this one may return.
+        self.planned_by = None;
     }
 }

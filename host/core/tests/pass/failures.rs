@@ -115,6 +115,19 @@ fn a_checkpoint_that_the_schema_drops_stops_the_plan() {
 }
 
 #[test]
+fn a_revision_that_returns_does_not_prune_what_a_failed_plan_wrote_meanwhile() {
+    let mut host = Harness::new();
+    host.promote("first");
+    host.want("a", &[apply(config_map("old"))]);
+    host.promote("second");
+    host.want("a", &[apply(config_map("new")), apply(invalid_config_map("refused"))]);
+    host.promote("first");
+    host.want("a", &[apply(config_map("old"))]);
+    assert_eq!(host.cluster.config_maps(), ["new", "old"]);
+    host.assert_event("PruneNeedsApproval", "new");
+}
+
+#[test]
 fn a_parent_whose_write_failed_is_not_ready() {
     let mut host = Harness::new();
     let mut ready_after = |child: Value, on_failure: Outcome| {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use kubegraft_core::fake::Watches;
 use kubegraft_core::model::{
-    Context, Entry, Event, Guest, Hook, Instance, Limits, Manifest, Outcome, Plan, Trap, Verdict,
+    Context, Entry, Event, Guest, Handover, Hook, Instance, Limits, Manifest, Outcome, Plan, Trap, Verdict,
     World,
 };
 use kubegraft_core::pass::{Memory, Next, Pass, Report};
@@ -105,6 +105,12 @@ impl Harness {
             }
         }
         panic!("the passes of {parent} do not end");
+    }
+
+    /// Puts another revision into service, with no approval.
+    pub fn promote(&mut self, revision: &str) {
+        (self.context.revision, self.context.handover) = (revision.into(), Handover::All);
+        self.memory.values_mut().for_each(Memory::change_revision);
     }
 
     pub fn restart(&mut self) {
