@@ -42,7 +42,8 @@ fn reconcile(app: &App, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
     let live = pass.child::<Deployment>(name)?;
     // Others' pods may have the first label too. A Deployment's selector can never change.
     let labels = json!({ "app.kubernetes.io/name": name, "examples.kubegraft.dev/app": name });
-    let selected = live.as_ref().and_then(|live| live.spec.as_ref()?.selector.match_labels.as_ref());
+    let selected =
+        live.as_ref().and_then(|live| live.spec.as_ref()?.selector.match_labels.as_ref());
     let labels = selected.map_or(labels, |selected| json!(selected));
     let port = spec.port.map_or(8080, u16::from);
 

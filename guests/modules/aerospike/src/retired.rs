@@ -22,7 +22,8 @@ pub fn mark(live: &Live, deleted: &[&PersistentVolumeClaim], plan: &mut Plan) {
         let ordinal = claim.name().rsplit('-').next().and_then(|digits| digits.parse().ok());
         let Some((id, ordinal)) = rack_of(claim).zip(ordinal) else { continue };
         let rack = live.racks.iter().find(|rack| rack.id == id);
-        let in_use = rack.is_some_and(|rack| ordinal < rack.replicas || rack.pod(ordinal).is_some());
+        let in_use =
+            rack.is_some_and(|rack| ordinal < rack.replicas || rack.pod(ordinal).is_some());
         let wanted = rack.is_some_and(|rack| ordinal < rack.size);
         let value = match claim.annotation(RETIRED) {
             None if !in_use && !wanted => Some("true"),

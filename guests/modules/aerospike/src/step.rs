@@ -156,7 +156,8 @@ impl<'a> Chooser<'a> {
             );
         }
         if !regrown.is_empty() {
-            let claims = regrown.iter().flat_map(|ordinal| retired::with_old_records(rack, *ordinal));
+            let claims =
+                regrown.iter().flat_map(|ordinal| retired::with_old_records(rack, *ordinal));
             message += &format!(
                 "starting {} brings back records that were deleted since its removal. To start \
                  empty, delete {}. ",

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use kubegraft_core::fake::Watches;
 use kubegraft_core::model::{
-    Context, Entry, Event, Guest, Handover, Hook, Instance, Limits, Manifest, Outcome, Plan, Trap, Verdict,
-    World,
+    Context, Entry, Event, Guest, Handover, Hook, Instance, Limits, Manifest, Outcome, Plan, Trap,
+    Verdict, World,
 };
 use kubegraft_core::pass::{Memory, Next, Pass, Report};
 use serde_json::{Value, json};
