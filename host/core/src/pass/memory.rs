@@ -80,5 +80,7 @@ impl Memory {
         self.calls.action_results.clear();
         self.calls.forget_answers();
         self.hot_loop = HotLoopDetector::default();
+        // The next revision may write children and never finish a plan, and this one may return.
+        self.planned_by = None;
     }
 }
