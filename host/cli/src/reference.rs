@@ -105,12 +105,20 @@ fn each_help_has_an_example_of_its_command() {
     }
 }
 
+fn type_name(schema: &Value) -> String {
+    match schema.get("items") {
+        Some(items) => format!("{}[]", type_name(items)),
+        None if schema["x-kubernetes-int-or-string"] == true => "(integer or string)".into(),
+        None => schema["type"].as_str().unwrap().into(),
+    }
+}
+
 fn field_rows(path: &str, schema: &Value, page: &mut String) {
     for (name, field) in schema["properties"].as_object().into_iter().flatten() {
         let (inner, suffix) = field.get("items").map_or((field, ""), |items| (items, "[]"));
         let required =
             schema["required"].as_array().is_some_and(|all| all.contains(&(**name).into()));
-        let mut type_ = vec![format!("{}{suffix}", inner["type"].as_str().unwrap())];
+        let mut type_ = vec![type_name(field)];
         type_.extend(required.then(|| "required".into()));
         type_.extend(field.get("maximum").map(|most| {
             format!("{} to {}", field["minimum"].as_f64().unwrap_or(0.0), most.as_f64().unwrap())

@@ -72,7 +72,7 @@ fn diff_opens_no_connection_for_calls_that_are_not_granted_and_load_asks_for_the
 fn a_module_that_observes_runs_its_queries_and_no_action() {
     let (t, server) = (Rig::shared(), Server::start());
     let host = t.host();
-    load(&t, &["--observe"]).ok();
+    load(&t, &["--mode", "Observe"]).ok();
     let script = json!({
         "queries": { "one": server.query("ask", "/health") },
         "plan": [server.action("sync", "/sync")],
