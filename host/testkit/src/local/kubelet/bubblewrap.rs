@@ -167,6 +167,6 @@ impl Drop for Exec {
 
 /// Waits for a process to end, and returns its code as a shell gives it.
 pub async fn exit_code(child: &mut Child) -> i32 {
-    let status = child.wait().await.ok();
-    status.and_then(|status| status.code().or(Some(128 + status.signal()?))).unwrap_or(128)
+    let Ok(status) = child.wait().await else { return 128 };
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))
 }

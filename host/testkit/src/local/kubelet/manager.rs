@@ -90,7 +90,8 @@ impl Kubelet {
     pub fn logs(&self, namespace: &str) -> BTreeMap<String, PathBuf> {
         let mut logs = BTreeMap::new();
         for pod in pods(&self.workers, namespace) {
-            for (name, container) in &pod.progress.borrow().containers {
+            let progress = pod.progress.borrow();
+            for (name, container) in progress.containers.iter().filter(|(_, one)| one.runs > 0) {
                 logs.insert(format!("{}/{name}", pod.name), pod.log(name, container.runs));
             }
         }
