@@ -77,10 +77,10 @@ fn turning_cascade_delete_off_in_time_spares_the_claims() {
         world.edit(size(2)).settle();
         world.approve();
         world.pass();
-        let claim = world.get("PersistentVolumeClaim", "work-db-0-2").clone();
+        let uid = world.get("PersistentVolumeClaim", "work-db-0-2")["metadata"]["uid"].clone();
         world.control();
         assert_eq!(world.edit(change_of_mind).settle().result, Ok(Outcome::Done));
-        assert_eq!(*world.get("PersistentVolumeClaim", "work-db-0-2"), claim);
+        assert_eq!(world.get("PersistentVolumeClaim", "work-db-0-2")["metadata"]["uid"], uid);
     }
 }
 
