@@ -67,6 +67,58 @@ spec:
                     description: Also take over an object that has a child's name and no controller.
                     type: boolean
                 type: object
+              calls:
+                description: >-
+                  The calls that the module may make, and what they may reach. `kubegraft load`
+                  fills this in.
+                properties:
+                  actions:
+                    description: The actions that it may run, and that are treated as deletions are.
+                    items:
+                      type: string
+                    type: array
+                  allowHosts:
+                    description: "More hosts that it may reach, whatever its manifest says: a name, *.DOMAIN or an address."
+                    items:
+                      type: string
+                    type: array
+                  exec:
+                    description: >-
+                      The commands that it may run in Pods. Each entry has the words that one must
+                      begin with.
+                    items:
+                      items:
+                        type: string
+                      type: array
+                    type: array
+                  hostNetwork:
+                    description: It may reach Pods on the host network, and so their nodes.
+                    type: boolean
+                  hosts:
+                    description: The hosts of URLs that its manifest asks for.
+                    items:
+                      type: string
+                    type: array
+                  ports:
+                    description: The ports of Pods that it may connect to, by number or name.
+                    items:
+                      description: >-
+                        IntOrString is a type that can hold an int32 or a string.  When used in JSON or
+                        YAML marshalling and unmarshalling, it produces or consumes the inner type. 
+                        This allows you to have, for example, a JSON field that can accept a name or number.
+                      x-kubernetes-int-or-string: true
+                    type: array
+                  queries:
+                    description: The queries that it may run.
+                    items:
+                      type: string
+                    type: array
+                  safeActions:
+                    description: The actions that it may run, and that a new revision needs no approval for.
+                    items:
+                      type: string
+                    type: array
+                type: object
               className:
                 description: "The class of hosts that runs this module. Default: default."
                 nullable: true
@@ -366,8 +418,13 @@ spec:
                 description: What a blocked revision would do or, in Observe mode, what the module would.
                 nullable: true
                 properties:
+                  actions:
+                    description: Actions that would be sent to the application.
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
                   changed:
-                    description: Parents with at least one write to a child.
+                    description: Parents with at least one write to a child, or an action.
                     format: uint32
                     minimum: 0.0
                     type: integer
@@ -383,6 +440,13 @@ spec:
                     type: integer
                   failures:
                     description: Parents whose pass would fail.
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
+                  notPreviewed:
+                    description: >-
+                      Parents with a query that had no answer, so that the rest may not show all that
+                      would happen.
                     format: uint32
                     minimum: 0.0
                     type: integer
