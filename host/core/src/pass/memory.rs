@@ -25,6 +25,9 @@ pub struct Memory {
     pub(super) hot_loop: HotLoopDetector,
     /// The revision whose plan for the parent was last written in full.
     pub(super) planned_by: Option<String>,
+    /// The type of the condition in which the module last said whether the parent is ready. Any other
+    /// such condition may be another writer's.
+    pub(super) readiness_type: Option<&'static str>,
 }
 
 /// Why the cache may be wrong about an object. A greater one replaces a lesser.

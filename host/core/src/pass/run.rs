@@ -1,6 +1,6 @@
 //! A whole pass: prepare, decide, write, and start over on a conflict.
 
-use super::execute::{Executed, execute};
+use super::execute::{Executed, end_with_failure, execute};
 use super::prepare::{Adopted, PrepareError};
 use super::{Clock, Decision, Memory, Pass, PassResult, Report};
 use crate::model::{Event, Hook, Inputs, Key, Writer};
@@ -48,9 +48,10 @@ impl Pass {
                     (Decision::new(inputs, PassResult::Blocked(why)), Executed::default())
                 }
                 Err(PrepareError::Failed(failure)) => {
-                    let (stale, failures) = (failure.code == 409, vec![*failure]);
-                    let executed = Executed { stale, failures, ..Executed::default() };
-                    (Decision::new(inputs, PassResult::Skipped), executed)
+                    let decision = Decision::new(inputs, PassResult::Skipped);
+                    let executed =
+                        end_with_failure(self, writer, clock, &decision, memory, *failure);
+                    (decision, executed)
                 }
             };
             written.append(&mut executed.written);

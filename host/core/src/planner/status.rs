@@ -49,13 +49,17 @@ pub fn merge(stored: &Value, parts: &[Value], removed: &[String], now_ms: u64) -
     (!json::same(&status, &Value::Object(before))).then_some(status)
 }
 
-/// A status that takes back the readiness that `parts` claim, if they claim any. A module says that
-/// it is ready before it knows whether its writes will succeed.
-pub fn not_ready<'a>(parts: impl Iterator<Item = &'a Value>, failure: &Failure) -> Option<Value> {
+/// The condition in which these statuses say whether the parent is ready, if they do.
+pub fn readiness<'a>(parts: impl Iterator<Item = &'a Value>) -> Option<&'a Value> {
     let conditions: Vec<_> = parts.flat_map(|part| json::items(&part["conditions"])).collect();
     let last = |type_: &str| conditions.iter().rfind(|condition| condition["type"] == type_);
-    let claim = last("Ready").or(last("Available")).filter(|claim| claim["status"] == "True")?;
-    let mut condition = (*claim).clone();
+    last("Ready").or(last("Available")).copied()
+}
+
+/// A status that takes back a [`readiness`] that is true. A module says that it is ready before it
+/// knows whether its writes will succeed.
+pub fn not_ready(readiness: &Value, failure: &Failure) -> Option<Value> {
+    let mut condition = Some(readiness).filter(|claim| claim["status"] == "True")?.clone();
     condition["status"] = "False".into();
     condition["reason"] = if failure.verb == "act" { "ActionFailed" } else { "WriteFailed" }.into();
     condition["message"] = text::line(&failure.to_string(), 900).into();

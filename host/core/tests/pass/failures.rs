@@ -1,7 +1,7 @@
 //! Writes that the API server refuses, and modules whose output never settles.
 
 use kubegraft_core::model::json::text;
-use kubegraft_core::model::{ApiError, Entry, Event, Outcome, Plan, Write};
+use kubegraft_core::model::{ApiError, Entry, Event, Outcome, Plan, World, Write};
 use kubegraft_core::pass::Next;
 use serde_json::{Value, json};
 
@@ -150,6 +150,41 @@ fn a_parent_whose_write_failed_is_not_ready() {
     assert_eq!(ready_after(invalid_config_map("c"), retry)["status"], "False");
 
     assert_eq!(ready_after(config_map("c"), Outcome::Done)["status"], "True");
+}
+
+#[test]
+fn a_failed_write_takes_back_what_an_earlier_pass_said_and_not_what_another_writer_did() {
+    let mut host = Harness::new();
+    let ready = || json!({ "conditions": [{ "type": "Ready", "status": "True" }] });
+    let says_ready = move |_: &dyn World, _| (Outcome::Done, plan_with_status(&[], ready()));
+    let status_of = |host: &Harness, parent| {
+        host.cluster.get("Probe", parent)["status"]["conditions"][0]["status"].clone()
+    };
+    host.run("silent", says_ready);
+    host.want("theirs", &[]);
+    host.cluster.patch_status("theirs", ready());
+    for (parent, status) in [("silent", "False"), ("theirs", "True")] {
+        host.want(parent, &[apply(invalid_config_map("c"))]);
+        assert_eq!(status_of(&host, parent), status);
+    }
+
+    host.run("adopts", says_ready);
+    let owner = json!({
+        "apiVersion": "test.example.com/v1", "kind": "Probe", "name": "adopts",
+        "uid": host.cluster.uid("Probe", "adopts"), "controller": true,
+    });
+    host.cluster
+        .create(with(config_map("old"), json!({ "metadata": { "ownerReferences": [owner] } })));
+    host.cluster.intercept(|_, id, write| match write {
+        Write::Create(_) => Ok(()),
+        _ if &*id.key.name == "old" => Err(ApiError::new(403, "Forbidden", "not now")),
+        _ => Ok(()),
+    });
+    let report = host.run("adopts", move |_, _| {
+        (Outcome::Done, plan_with_status(&[apply(config_map("old"))], ready()))
+    });
+    assert_problem(&report, "WriteFailed", "cannot adopt");
+    assert_eq!(status_of(&host, "adopts"), "False");
 }
 
 #[test]

@@ -8,8 +8,9 @@ use serde_json::Value;
 
 pub(super) use self::executor::Executed;
 use self::executor::Executor;
-use super::{Clock, Decision, Memory, Pass};
-use crate::model::{Failure, Hook, Writer};
+use super::{Clock, Decision, Memory, Pass, PassResult};
+use crate::model::json::items;
+use crate::model::{Failure, Hook, Outcome, Writer};
 use crate::planner::{self, Operation, Step};
 
 /// Carries out a decision. On the `last` attempt, the status is written even after a conflict.
@@ -44,6 +45,24 @@ pub(super) fn execute(
     executor.result
 }
 
+/// Ends a pass in which a write failed before the hook could run.
+pub(super) fn end_with_failure(
+    pass: &Pass,
+    writer: &dyn Writer,
+    clock: &dyn Clock,
+    decision: &Decision,
+    memory: &mut Memory,
+    failure: Failure,
+) -> Executed {
+    let mut executor = Executor::new(pass, writer, clock, decision, memory);
+    executor.result.stale = failure.code == 409;
+    executor.result.failures.push(failure);
+    if !executor.result.stale {
+        write_status(&mut executor);
+    }
+    executor.result
+}
+
 /// Returns false if the plan ended early.
 fn send_in_order<'a>(executor: &mut Executor, steps: impl Iterator<Item = &'a Step>) -> bool {
     let parent = &executor.decision.inputs.parent.id;
@@ -67,7 +86,7 @@ fn send_in_order<'a>(executor: &mut Executor, steps: impl Iterator<Item = &'a St
 fn write_status(executor: &mut Executor) {
     let decision = executor.decision;
     let mut statuses = decision.plan.statuses.clone();
-    statuses.extend(not_ready(decision, &executor.result.failures));
+    statuses.extend(not_ready(executor));
     let (parent, removed) = (&decision.inputs.parent, &decision.plan.removed_conditions);
     if !(statuses.is_empty() && removed.is_empty()) {
         let (id, live) = (parent.id.clone(), Some(parent.clone()));
@@ -78,8 +97,25 @@ fn write_status(executor: &mut Executor) {
 }
 
 /// The status that keeps a parent with a failed write from being Ready.
-fn not_ready(decision: &Decision, failures: &[Failure]) -> Option<Value> {
+fn not_ready(executor: &mut Executor) -> Option<Value> {
+    let decision = executor.decision;
+    let given = planner::status::readiness(decision.statuses());
+    if let Some(condition) = given {
+        let type_ = if condition["type"] == "Ready" { "Ready" } else { "Available" };
+        executor.memory.readiness_type = Some(type_);
+    }
     // After `retry` or `invalid`, the last pass's failed writes have not been tried again.
-    let untried = decision.inputs.failures.first().filter(|_| !decision.result.writes());
-    planner::status::not_ready(decision.statuses(), failures.first().or(untried)?)
+    let is_untried =
+        matches!(&decision.result, PassResult::Returned(Outcome::Retry(_) | Outcome::Invalid(_)));
+    let untried = decision.inputs.failures.first().filter(|_| is_untried);
+    let failure = executor.result.failures.first().or(untried)?;
+    if let Some(condition) = given {
+        return planner::status::not_ready(condition, failure);
+    }
+    // What an earlier pass said still stands in the status.
+    let (type_, stored) =
+        (executor.memory.readiness_type?, executor.parent()?.field("status").ok()?);
+    let condition =
+        items(&stored["conditions"]).iter().find(|condition| condition["type"] == type_)?;
+    planner::status::not_ready(condition, failure)
 }
