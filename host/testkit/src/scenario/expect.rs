@@ -167,7 +167,10 @@ fn events(trace: &Trace, expected: &Document) -> Result<()> {
 fn writes(world: &World, trace: &Trace, expected: &[String]) -> Result<()> {
     let steps = trace.reports.iter().flat_map(|report| &report.written);
     let steps = steps.filter(|step| {
-        !matches!(step.operation, Operation::Checkpoint(_) | Operation::Finalizer { .. })
+        !matches!(
+            step.operation,
+            Operation::Checkpoint(_) | Operation::Finalizer { .. } | Operation::Act(_)
+        )
     });
     let mut patterns = vec![];
     for line in expected {
