@@ -50,7 +50,7 @@ steps:
         arguments: { with: { to: "0-0", slots: [[8192, 16383]] } }
         then: [{ query: view, targets: store-1-0, answer: { me: *half1, peers: [*half0], hasKeys: true, migrating: true } }]
     outcome: "waiting: slots are moving on store-1-0"
-    writes: [update PodDisruptionBudget/store-0]
+    writes: []
 
   - delete: ValkeyCluster/store
     expect: { Pod/*: absent, PersistentVolumeClaim/*: 2 }
