@@ -8,6 +8,8 @@ use kubegraft_sdk::prelude::*;
 
 /// Where each server listens for clients. The servers talk to each other 10000 higher.
 pub const PORT: u16 = 6379;
+/// Each server reports on every other, so the work of a pass grows faster than their number.
+const MAX_SERVERS: u32 = 100;
 
 resource!(
     /// A sharded Valkey cluster with replicas.
@@ -23,13 +25,21 @@ pub fn crd() -> Crd {
     )
 }
 
-/// The name is also a Service's, and the start of each Pod's host name.
-pub fn check_name(parent: &ValkeyCluster) -> Result<()> {
-    let name = parent.name();
+/// What the CRD's schema cannot say.
+pub fn check(parent: &ValkeyCluster) -> Result<()> {
+    let (name, spec) = (parent.name(), &parent.spec);
+    // The name is also a Service's, and the start of each Pod's host name.
     if name.len() > 57 || name.contains('.') || !name.starts_with(char::is_alphabetic) {
         return Err(invalid(
             "metadata.name must start with a letter, and have no dot and at most 57 characters",
         ));
+    }
+    let servers = u32::from(spec.shards.get()) * (1 + u32::from(spec.replicas_per_shard));
+    if servers > MAX_SERVERS {
+        return Err(invalid(format!(
+            "the spec makes {servers} servers, and the limit is {MAX_SERVERS}; lower shards or \
+             replicasPerShard"
+        )));
     }
     Ok(())
 }

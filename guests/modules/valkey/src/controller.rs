@@ -39,7 +39,7 @@ pub fn module() -> Module {
 }
 
 fn reconcile(parent: &ValkeyCluster, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
-    api::check_name(parent)?;
+    api::check(parent)?;
     let config = Config::of(&parent.spec)?;
     template::apply_service_and_budgets(parent, plan);
     let password_version = password::provide(parent, pass, plan)?;

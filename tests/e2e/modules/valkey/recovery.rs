@@ -1,11 +1,11 @@
 //! What happens to a cluster without the module's doing.
 
-use super::database::{Database, Transport};
+use super::database::{Database, KIND, NAME, Transport};
 use crate::rig::*;
 
-on_both_transports!(a_cluster_survives_new_addresses_and_a_lost_volume);
+on_both_transports!(a_cluster_survives_new_addresses_a_lost_volume_and_its_own_deletion);
 
-fn a_cluster_survives_new_addresses_and_a_lost_volume(transport: Transport) {
+fn a_cluster_survives_new_addresses_a_lost_volume_and_its_own_deletion(transport: Transport) {
     let db = Database::create(transport, json!({ "shards": 2 }));
     db.wait_ready();
     let writes = db.fill();
@@ -13,6 +13,8 @@ fn a_cluster_survives_new_addresses_and_a_lost_volume(transport: Transport) {
     every_pod_gets_a_new_address(&db);
     db.assert_intact(&writes);
     a_primary_loses_its_volume(&db);
+    db.assert_intact(&writes);
+    the_parent_is_deleted_and_comes_back_smaller(&db);
     db.assert_intact(&writes);
 }
 
@@ -61,4 +63,19 @@ fn a_primary_loses_its_volume(db: &Database) {
     assert_eq!(db.shards("primary")[0], "store-0-1");
     assert_eq!(db.shards("replicas")[0], json!(["store-0-0"]));
     assert_eq!(db.send("store-1-0", "CLUSTER NODES").lines().count(), 4);
+}
+
+/// The new parent finds the claims of a shard that it does not want, and drains them first.
+fn the_parent_is_deleted_and_comes_back_smaller(db: &Database) {
+    let (t, mut parent) = (&db.t, example("valkey"));
+    parent["spec"] = t.get(KIND, NAME)["spec"].take();
+    parent["spec"]["shards"] = json!(1);
+    t.delete(KIND, NAME);
+    let kinds = ["Pod", "Secret", "Service", "PodDisruptionBudget"];
+    wait_for("the children to go", || kinds.iter().all(|kind| t.list(kind).is_empty()));
+    assert_eq!(t.list("PersistentVolumeClaim").len(), 4);
+
+    t.apply(parent);
+    db.wait_ready();
+    assert_eq!(names(&t.list("PersistentVolumeClaim")), ["store-0-0", "store-0-1"]);
 }

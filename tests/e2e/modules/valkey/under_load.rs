@@ -179,6 +179,7 @@ impl Story {
         self.db.t.delete("Pod", "store-1-1");
         self.run_until(|db| !is_ready(db));
         self.run_until(is_ready);
+        assert_eq!(self.db.shards("primary")[1], "store-1-0");
     }
 
     /// The client still gets through, to enough slots for each shard to have its turn.

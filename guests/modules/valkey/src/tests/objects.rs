@@ -31,6 +31,13 @@ fn a_name_that_no_service_can_have_is_invalid() {
 }
 
 #[test]
+fn a_cluster_has_at_most_a_hundred_servers() {
+    assert_eq!(World::healthy(50, 1).run().result, Ok(Outcome::Done));
+    let Err(Error::Invalid(why)) = World::empty(34, 2).run().result else { panic!() };
+    assert!(why.starts_with("the spec makes 102 servers"), "{why}");
+}
+
+#[test]
 fn a_value_cannot_leave_its_line_of_the_file() {
     let mut world = World::empty(1, 0);
     world.parent["spec"]["config"] = json!({ "save": "\"\nport 1\\" });
