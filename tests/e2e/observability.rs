@@ -137,7 +137,9 @@ fn metrics_follow_a_module_from_observing_to_unloading() {
     }
     let words =
         [&reference, &rules].map(|text| text.split(|c: char| !c.is_ascii_lowercase() && c != '_'));
-    for word in words.into_iter().flatten() {
+    // This module makes no calls. The tests in `calls` read those two metrics.
+    let of_calls = ["kubegraft_calls_total", "kubegraft_call_time_seconds"];
+    for word in words.into_iter().flatten().filter(|word| !of_calls.contains(word)) {
         let ours = ["kubegraft_", "controller_runtime_", "workqueue_", "leader_election_"];
         assert!(
             !ours.iter().any(|prefix| word.starts_with(prefix)) || seen.contains(word),

@@ -27,6 +27,7 @@ fn each_bad_target_gives_a_typed_error_and_a_warning_and_nothing_is_deleted() {
     t.get("ConfigMap", "data");
     let timeouts = [("call", "hasty"), ("result", "TimedOut")];
     assert!(host.metrics().sum("kubegraft_calls_total", &timeouts) >= 1.0);
+    assert!(host.metrics().sum("kubegraft_call_time_seconds_sum", &[("call", "hasty")]) >= 1.0);
 
     t.run_probe("a", json!({ "queries": { "sound": server.query("ask", "/sound") } }));
     t.wait_gone("ConfigMap", "data");

@@ -63,9 +63,9 @@ steps:
 version: 1
 name: queries, actions and their results reach the host
 given: { apiVersion: example.com/v1, kind: Snake, metadata: { name: calls }, spec: { image: a } }
+answers: [{ query: shard, error: "timedOut: slow" }]
 steps:
-  - answers: [{ query: shard, error: "timedOut: slow" }]
-    outcome: "retry: slow"
+  - outcome: "retry: slow"
   - answers: [{ query: shard, arguments: /shard, answer: { keyCount: 2 } }]
     actions: [{ action: drain, error: unreachable }]
     events: [Stuck: unreachable at http://db]
