@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::process::{Child, Stdio};
+use std::time::Duration;
 
 use kubegraft_testkit::local::{Process, tail};
 
@@ -95,6 +96,10 @@ impl<'a> Dev<'a> {
         // Each stage gets a deadline of its own.
         let mut length = 0;
         loop {
+            // A build has no deadline here, as it has none in any other command.
+            while self.is_building() {
+                std::thread::sleep(Duration::from_millis(200));
+            }
             let new = wait_for(saying, || {
                 assert_eq!(self.process.try_wait().unwrap(), None, "dev has ended");
                 Some(self.folder.read("dev.log").split_off(self.seen))
@@ -107,6 +112,13 @@ impl<'a> Dev<'a> {
                 return new;
             }
         }
+    }
+
+    fn is_building(&mut self) -> bool {
+        let log = self.folder.read("dev.log");
+        let mut lines = log.lines().filter(|line| !line.starts_with("host: "));
+        let word = lines.next_back().and_then(|line| line.split_whitespace().next());
+        matches!(word, Some("Compiling" | "Blocking")) && self.process.try_wait().unwrap().is_none()
     }
 }
 

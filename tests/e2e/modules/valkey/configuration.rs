@@ -10,9 +10,17 @@ const SERVERS: [&str; 2] = ["store-0-0", "store-0-1"];
 /// Each has what a shell, the kubelet or Valkey's own files would read as something else.
 const PASSWORDS: [&str; 2] = ["first \"horse\" $(POD_IP) battery", "--second 'staple' \\n >x"];
 
-on_both_transports!(settings_and_the_password_change_live_and_no_password_is_shown);
+#[test]
+fn settings_and_the_password_change_live_and_no_password_is_shown() {
+    change_settings_and_password(Transport::Direct);
+}
 
-fn settings_and_the_password_change_live_and_no_password_is_shown(transport: Transport) {
+#[test]
+fn the_same_through_the_api_server() {
+    change_settings_and_password(Transport::PortForward);
+}
+
+fn change_settings_and_password(transport: Transport) {
     let db = Database::create(transport, json!({ "shards": 1, "passwordSecretName": "mine" }));
     db.wait_state("waiting for Secret mine to have a password");
     set_password(&db, PASSWORDS[0]);

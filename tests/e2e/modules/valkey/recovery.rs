@@ -3,9 +3,17 @@
 use super::database::{Database, KIND, NAME, Transport};
 use crate::rig::*;
 
-on_both_transports!(a_cluster_survives_new_addresses_a_lost_volume_and_its_own_deletion);
+#[test]
+fn a_cluster_survives_new_addresses_a_lost_volume_and_its_own_deletion() {
+    recover(Transport::Direct);
+}
 
-fn a_cluster_survives_new_addresses_a_lost_volume_and_its_own_deletion(transport: Transport) {
+#[test]
+fn the_same_through_the_api_server() {
+    recover(Transport::PortForward);
+}
+
+fn recover(transport: Transport) {
     let db = Database::create(transport, json!({ "shards": 2 }));
     db.wait_ready();
     let writes = db.fill();

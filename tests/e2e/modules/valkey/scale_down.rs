@@ -5,9 +5,17 @@ use rustix::process::Signal;
 use super::database::{Database, KIND, NAME, Transport};
 use crate::rig::*;
 
-on_both_transports!(a_shard_that_cannot_be_drained_stays_and_the_status_says_why);
+#[test]
+fn a_shard_that_cannot_be_drained_stays_and_the_status_says_why() {
+    scale_down_with_obstacles(Transport::Direct);
+}
 
-fn a_shard_that_cannot_be_drained_stays_and_the_status_says_why(transport: Transport) {
+#[test]
+fn the_same_through_the_api_server() {
+    scale_down_with_obstacles(Transport::PortForward);
+}
+
+fn scale_down_with_obstacles(transport: Transport) {
     let db = Database::create(transport, json!({ "shards": 2, "replicasPerShard": 0 }));
     db.wait_ready();
     let writes = db.fill();

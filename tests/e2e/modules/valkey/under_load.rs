@@ -6,15 +6,23 @@ use anyhow::Result;
 use super::database::{Database, KIND, NAME, Transport};
 use crate::rig::*;
 
-on_both_transports!(no_acknowledged_write_is_lost);
+#[test]
+fn no_acknowledged_write_is_lost() {
+    tell_the_story(Transport::Direct, 0);
+}
 
-fn no_acknowledged_write_is_lost(transport: Transport) {
-    let mut story = Story::begin(transport, transport as u64);
+#[test]
+fn the_same_through_the_api_server() {
+    tell_the_story(Transport::PortForward, 1);
+}
+
+fn tell_the_story(transport: Transport, seed: u64) {
+    let mut story = Story::begin(transport, seed);
     story.tell(&another_build(&story.db.t)).unwrap();
 }
 
 #[test]
-fn the_same_story_loses_writes_under_a_module_that_skips_the_slot_move() {
+fn the_story_loses_writes_under_a_module_that_skips_the_slot_move() {
     let mut story = Story::begin(Transport::Direct, 0);
     let loss = story.tell(&module("test-valkey-no-drain")).unwrap_err();
     assert_eq!(loss.to_string(), "an acknowledged write does not read back", "{loss:#}");
@@ -34,8 +42,7 @@ mod soak {
     fn no_acknowledged_write_is_lost_with_more_seeds() {
         let transports = [Transport::Direct, Transport::PortForward].into_iter().cycle();
         for (seed, transport) in (2..8).zip(transports) {
-            let mut story = Story::begin(transport, seed);
-            story.tell(&another_build(&story.db.t)).unwrap();
+            tell_the_story(transport, seed);
         }
     }
 }
