@@ -1,0 +1,240 @@
+//! One parent and the objects around it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use kubegraft_core::fake::store::{self, ClusterState, Store};
+use kubegraft_core::fake::{FakeApiServer, Watches, controllers};
+use kubegraft_core::model::json::{text, timestamp};
+use kubegraft_core::model::{Context, Event, Failure, Object, ObjectId, tracking};
+use kubegraft_core::pass::{Clock, Memory, Pass};
+use kubegraft_sdk::testing::{Run, Test};
+use kubegraft_sdk::{CallError, Module};
+use serde_json::{Value, json};
+
+use crate::api::{Api, Application, Call, Change};
+use crate::guest::Native;
+
+/// The public fields are the test's to change. A pass stores those changes first, exactly as they
+/// are written, and afterwards the fields show what the API server holds.
+pub struct Cluster {
+    /// Null once it has gone.
+    pub parent: Value,
+    /// By kind and name. An object gets its namespace, UID and creation time if it has none.
+    pub objects: BTreeMap<(String, String), Value>,
+    pub settings: Value,
+    /// It stands still unless the test moves it. An action is repeated only once it has moved.
+    pub now_unix_ms: u64,
+    /// Whether the API server refuses to create this object, also as a replacement.
+    pub refuses: fn(&Value) -> bool,
+    /// In each pass, the host dies after this many writes and actions, and forgets all it knew.
+    pub dies_after: Option<usize>,
+    native: Native,
+    application: Application,
+    store: Arc<Store>,
+    memory: Memory,
+    /// The objects as the test last saw them, which tells what it has changed.
+    shown: BTreeMap<ObjectId, (Arc<Object>, Value)>,
+    passes: u8,
+}
+
+/// What one pass did.
+pub struct Passed {
+    /// What the hook returned and planned, once its queries were answered.
+    pub run: Run,
+    /// The writes that changed something, and the actions, in order.
+    pub changes: Vec<Change>,
+    /// The module's events that the host sent, and the host's own.
+    pub events: Vec<Event>,
+    pub failures: Vec<Failure>,
+}
+
+impl Cluster {
+    /// The parent needs a name. Its kind is filled in, and its namespace is `ns` unless it has one.
+    pub fn new(module: fn() -> Module, mut parent: Value) -> Self {
+        let native = Native::new(module);
+        let store = Store::new(ClusterState::default(), Arc::new(FakeApiServer));
+        store.catalog(|catalog| catalog.add_module(&native.manifest));
+        let kind = &native.manifest.parent.kind;
+        parent["apiVersion"] = json!(kind.api_version);
+        parent["kind"] = json!(kind.kind);
+        if parent["metadata"]["namespace"].is_null() {
+            parent["metadata"]["namespace"] = json!("ns");
+        }
+        let home = store::namespace(text(&parent["metadata"]["namespace"]));
+        let namespace = json!({ "metadata": { "name": *home.key.name } });
+        let namespace = Object::from_value(&home.kind, &namespace).unwrap();
+        store.state.lock().objects.insert(home, namespace);
+        Self {
+            parent,
+            objects: BTreeMap::new(),
+            settings: json!({}),
+            now_unix_ms: 1_767_225_600_000,
+            refuses: |_| false,
+            dies_after: None,
+            native,
+            application: Arc::new(|_| Err(CallError::Unreachable("nothing listens".into()))),
+            store,
+            memory: Memory::default(),
+            shown: BTreeMap::new(),
+            passes: 0,
+        }
+    }
+
+    /// Answers the module's queries and carries out its actions, in the place of its drivers.
+    pub fn serve(
+        &mut self,
+        application: impl Fn(&Call) -> Result<Value, CallError> + Send + Sync + 'static,
+    ) {
+        self.application = Arc::new(application);
+    }
+
+    /// Installs a CRD, in the place of the module's own for that kind.
+    pub fn install_crd(&mut self, crd: Value) {
+        self.store.catalog(|catalog| catalog.add_crd(crd));
+    }
+
+    /// The host forgets its failures, the results of actions, and when it sent them.
+    pub fn restart_host(&mut self) {
+        self.memory = Memory::default();
+    }
+
+    /// One pass of the host, and then the garbage collector. Panics if the host calls no hook, or
+    /// refuses the plan.
+    #[track_caller]
+    pub fn pass(&mut self) -> Passed {
+        let parent = self.store_edits();
+        self.passes = self.passes.wrapping_add(1);
+        let mut context = Context::new(self.native.manifest.clone());
+        context.settings = self.settings.to_string().into();
+        let (context, store) = (Arc::new(context), self.store.clone());
+        let api = Arc::new(Api {
+            store: store.clone(),
+            module: context.module.clone(),
+            application: self.application.clone(),
+            refuses: self.refuses,
+            dies_after: self.dies_after,
+            changes: Default::default(),
+        });
+        let reader = Arc::new(Watches { store, context: context.clone(), unavailable: None });
+        let guest = Arc::new(self.native.clone());
+        let pass = Pass { context, guest, reader, caller: api.clone() };
+        let clock = Moment { now_unix_ms: self.now_unix_ms, seed: self.passes };
+        let report = pass.run(&parent.key, &*api, &clock, &mut self.memory, &|_| false);
+        let report = report.expect("the parent exists");
+        let problem = report.decision.result.problem();
+        let run = self.native.last_run.lock().unwrap().take();
+        let run = run.unwrap_or_else(|| panic!("the host called no hook: {:?}", report.problem));
+        assert!(problem.is_none() || run.result.is_err(), "the host refused the plan: {problem:?}");
+        if api.has_died() {
+            self.restart_host();
+        }
+        controllers::collect(&self.store).expect("the garbage collector may write");
+        self.show(&parent);
+        let changes = api.changes.lock().unwrap().clone();
+        Passed { run, changes, events: report.events, failures: report.failures }
+    }
+
+    /// The SDK's test of the objects as they are, for a look at one plan that is not carried out.
+    pub fn test(&self) -> Test {
+        let test = Test::new((self.native.module)(), &self.parent);
+        let test = test.settings(&self.settings).now_unix_ms(self.now_unix_ms);
+        self.objects.values().fold(test, |test, object| {
+            match object["metadata"]["labels"][tracking::MODULE].is_string() {
+                true => test.child(object),
+                false => test.object(object),
+            }
+        })
+    }
+
+    fn id(&self, object: &Value) -> ObjectId {
+        let (api_version, kind) = (text(&object["apiVersion"]), text(&object["kind"]));
+        let kind = self.store.catalog(|catalog| catalog.kind(api_version, kind)).unwrap();
+        let usual = &self.parent["metadata"]["namespace"];
+        let namespace = object["metadata"]["namespace"].as_str().unwrap_or(text(usual));
+        let namespace = if kind.cluster_scoped { "" } else { namespace };
+        ObjectId::new(&kind, namespace, text(&object["metadata"]["name"]))
+    }
+
+    /// Returns the parent's id.
+    fn store_edits(&self) -> ObjectId {
+        let all = self.objects.values().chain([&self.parent]);
+        let all: BTreeMap<_, _> = all.map(|object| (self.id(object), object)).collect();
+        let parent = self.id(&self.parent);
+        let mut state = self.store.state.lock();
+        state.now_unix_ms = self.now_unix_ms;
+        for (id, (stored, _)) in &self.shown {
+            if all.get(id).is_none_or(|object| object["metadata"]["uid"] != *stored.meta.uid) {
+                state.objects.remove(id);
+                state.gone.insert(stored.meta.uid.clone());
+            }
+        }
+        for (id, object) in all {
+            let shown = self.shown.get(&id).filter(|_| state.objects.contains_key(&id));
+            if shown.is_none_or(|(_, shown)| shown != object) {
+                let edited = edited(&id, object, shown, &state);
+                state.objects.insert(id, edited);
+            }
+        }
+        parent
+    }
+
+    fn show(&mut self, parent: &ObjectId) {
+        let mut stored = self.store.state().objects;
+        stored.remove(&store::namespace(&parent.key.namespace));
+        let mut earlier = std::mem::take(&mut self.shown);
+        (self.parent, self.objects) = Default::default();
+        for (id, object) in stored {
+            let known = earlier.remove(&id).filter(|(old, _)| Arc::ptr_eq(old, &object));
+            let value = known.map_or_else(|| object.to_value().unwrap(), |(_, value)| value);
+            if id == *parent {
+                self.parent = value.clone();
+            } else {
+                self.objects.insert((id.kind.kind.clone(), id.key.name.to_string()), value.clone());
+            }
+            self.shown.insert(id, (object, value));
+        }
+    }
+}
+
+/// An object as the test wrote it, with the server's bookkeeping. Its fields keep their managers.
+fn edited(
+    id: &ObjectId,
+    object: &Value,
+    before: Option<&(Arc<Object>, Value)>,
+    state: &ClusterState,
+) -> Arc<Object> {
+    let mut new = json!({ "metadata": {
+        "namespace": id.key.namespace(),
+        "uid": state.uid_for(id),
+        "creationTimestamp": timestamp(state.now_unix_ms),
+        "generation": 1,
+    } });
+    // A merge leaves out nulls, as the server does.
+    json_patch::merge(&mut new, object);
+    let version = before.and_then(|(stored, _)| stored.version()).unwrap_or(0) + 1;
+    new["metadata"]["resourceVersion"] = json!(version.to_string());
+    if let Some((stored, old)) = before {
+        new["metadata"]["managedFields"] = stored.managed_fields().into();
+        let generation = &old["metadata"]["generation"];
+        if old["spec"] != new["spec"] && *generation == new["metadata"]["generation"] {
+            new["metadata"]["generation"] = json!(generation.as_u64().unwrap_or(0) + 1);
+        }
+    }
+    Object::from_value(&id.kind, &new).expect("the object has valid metadata")
+}
+
+struct Moment {
+    now_unix_ms: u64,
+    seed: u8,
+}
+
+impl Clock for Moment {
+    fn now_unix_ms(&self) -> u64 {
+        self.now_unix_ms
+    }
+
+    fn seed(&self) -> [u8; 32] {
+        [self.seed; 32]
+    }
+}
