@@ -1,6 +1,7 @@
 //! The user's word that a pod's data may go.
 
 use k8s::api::core::v1::Pod;
+use kubegraft_sdk::database::Approvals;
 use kubegraft_sdk::prelude::*;
 
 use crate::live::LiveRack;
@@ -9,13 +10,6 @@ use crate::parent::AerospikeCluster;
 /// Says on the parent what the user must act on. Events expire, and the original CRD has no
 /// conditions.
 pub const BLOCKED: &str = "kubegraft.dev/blocked";
-pub const APPROVE: &str = "kubegraft.dev/approve-removal";
-
-/// The names in the parent's annotation.
-pub fn given(parent: &AerospikeCluster) -> Vec<&str> {
-    let names = parent.annotation(APPROVE).unwrap_or_default().split(',');
-    names.map(str::trim).filter(|name| !name.is_empty()).collect()
-}
 
 /// Names one incarnation of a member, so that an approval never covers a later one.
 pub fn name(rack: &LiveRack, ordinal: u32) -> String {
@@ -26,8 +20,14 @@ pub fn name(rack: &LiveRack, ordinal: u32) -> String {
     format!("{}@{}", rack.pod_name(ordinal), identity.chars().take(8).collect::<String>())
 }
 
+/// Forces a restart that loses nothing. It differs from [`name`], so that it cannot approve the loss
+/// that a later edit adds to that restart.
+pub fn restart_name(rack: &LiveRack, ordinal: u32) -> String {
+    format!("{}/restart", name(rack, ordinal))
+}
+
 pub fn covers(parent: &AerospikeCluster, rack: &LiveRack, ordinal: u32) -> bool {
-    given(parent).contains(&name(rack, ordinal).as_str())
+    Approvals::of(parent).covers(&name(rack, ordinal))
 }
 
 /// The command that sets an annotation of the parent.

@@ -14,7 +14,7 @@ use crate::parent::AerospikeCluster;
 use crate::record::{SCALE, Scale, store};
 use crate::spec::Amount;
 use crate::step::{Chooser, Step};
-use crate::{entries, gate, inherit, loss, retired, services};
+use crate::{by_hand, claim_metadata, entries, gate, inherit, loss, retired, services};
 
 /// A rack's replicas and scale record once the step is taken.
 fn scaled(rack: &LiveRack, step: &Step) -> (u32, Scale) {
@@ -73,7 +73,9 @@ pub fn plan(
                 _ => &[],
             };
             let history = loss::history(rack, restarting);
-            let set = workload.stateful_set(rack.set.as_ref(), replicas, &scale, history);
+            let ignored = rack.record.as_ref().and_then(|record| record.ignored_restart.as_deref());
+            let ignored = ignored.unwrap_or(by_hand::restart_request(rack.set.as_ref()));
+            let set = workload.stateful_set(rack.set.as_ref(), replicas, &scale, history, ignored);
             let config_map = workload.config_map(&live.peers);
             // A configuration that loses data must not be there before the gate is.
             if rack.at_risk().next().is_some() {
@@ -102,6 +104,8 @@ pub fn plan(
         }
     }
     take(parent, &live.racks, step, pass, plan)?;
+
+    claim_metadata::follow(live, plan);
 
     if eviction_loss.is_none() {
         usual_budget(live, pass, plan)?;
@@ -226,6 +230,7 @@ fn take(
             plan.patch(pod.target(), gate::removal(pod));
         }
         Step::Forget(_)
+        | Step::Ask(..)
         | Step::Hold(_)
         | Step::HoldPublication(_)
         | Step::Halt(_)

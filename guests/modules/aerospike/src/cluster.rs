@@ -6,7 +6,7 @@ use crate::image::{self, Version};
 use crate::json::without_nulls;
 use crate::parent::AerospikeCluster;
 use crate::spec::{Access, RackSpec, Scheduling, Spec};
-use crate::storage::Storage;
+use crate::storage::{Metadata, Storage};
 use crate::{config, unread};
 
 pub const APP_LABEL: &str = "app";
@@ -47,6 +47,9 @@ pub struct Rack {
     pub config: Value,
     pub storage: Storage,
     pub scheduling: Scheduling,
+    /// By volume, what the claims of a rack that exists should have. `storage` then has what their
+    /// templates have.
+    pub claim_metadata: BTreeMap<String, Metadata>,
 }
 
 /// One kind of address in the network policy.
@@ -112,6 +115,7 @@ impl Cluster {
                     .map_err(in_rack(rack.id))?,
                 storage: rack.storage.as_ref().unwrap_or(&spec.storage).clone(),
                 scheduling: scheduling(&spec, rack),
+                claim_metadata: BTreeMap::new(),
             })
         });
         let racks = racks.collect::<Result<_>>()?;

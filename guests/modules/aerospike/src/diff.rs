@@ -13,7 +13,7 @@ use crate::config::PORTS;
 use crate::json::{items, named, some, text, without_nulls};
 use crate::parent::AerospikeCluster;
 use crate::record::{RECORD, Record, load};
-use crate::workload::{ATTACHMENTS, CONTAINERS, SERVER, sort_attachments};
+use crate::workload::{ATTACHMENTS, CONTAINERS, RESTARTED_AT, SERVER, sort_attachments};
 
 pub fn stateful_set(mut live: Value, desired: Value, pass: &Pass) -> Result<Verdict> {
     let old = match load::<Record>(&live, RECORD) {
@@ -113,6 +113,8 @@ impl<'a> Ours<'a> {
     fn merged(&self, current: bool) -> Value {
         let (live, wanted) = (&self.live["spec"], &self.wanted["spec"]);
         let mut template = if current { self.live } else { self.wanted }.clone();
+        template["metadata"]["annotations"][RESTARTED_AT] =
+            self.live["metadata"]["annotations"][RESTARTED_AT].clone();
         for list in CONTAINERS {
             let own = items(&wanted[list]).iter().map(|wanted| {
                 let live = named(&live[list], &wanted["name"]);

@@ -11,7 +11,7 @@ use crate::json::items;
 use crate::parent::AerospikeCluster;
 use crate::record::{RECORD, Record, load};
 use crate::workload::{SERVER, container};
-use crate::{approval, config, inherit, live, manual, services};
+use crate::{approval, config, inherit, live, password, services};
 
 pub const WITHOUT_PASSWORD: &str = "kubegraft.dev/publish-without-password";
 
@@ -101,12 +101,8 @@ impl Exposure {
 }
 
 fn obstacle(parent: &AerospikeCluster, cluster: &Cluster) -> Option<String> {
-    if cluster.is_secure() && !manual::password_was_changed(parent) {
-        return Some(format!(
-            "the admin password may be the default one. Once the pods run, {} says how to confirm \
-             that you changed it",
-            approval::BLOCKED
-        ));
+    if cluster.is_secure() && !password::was_changed(parent) {
+        return Some("the admin password has not been set yet".into());
     }
     let keeps_users = cluster
         .racks

@@ -9,6 +9,11 @@ use crate::status::State;
 pub fn report(pass: &Pass, plan: &mut Plan, racks: &[LiveRack]) -> Option<State> {
     let mut first = None;
     for failure in pass.failures() {
+        if failure.verb == "act" {
+            // The host sends the event.
+            first.get_or_insert(State::error("ActionFailed", failure.to_string()));
+            continue;
+        }
         let rack =
             racks.iter().find(|rack| failure.kind == "StatefulSet" && rack.name == failure.name);
         let reason = match (failure.verb.as_str(), rack) {

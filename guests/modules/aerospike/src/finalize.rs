@@ -10,23 +10,24 @@ use crate::live::Live;
 use crate::parent::AerospikeCluster;
 use crate::record::Record;
 use crate::settings::Settings;
-use crate::{check, failures, live};
+use crate::{check, claim_metadata, failures, live};
 
 pub fn finalize(parent: &AerospikeCluster, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
     failures::report(pass, plan, &[]);
     // With a spec that cannot be read, nothing says that a claim should go.
-    let Ok(cluster) = Cluster::wanted(parent, pass) else { return Ok(Outcome::Done) };
+    let Ok(mut cluster) = Cluster::wanted(parent, pass) else { return Ok(Outcome::Done) };
     if parent.name().len() > 63 {
         return Ok(Outcome::Done);
     }
-    let completed = Cluster::completed(parent);
+    let mut completed = Cluster::completed(parent);
+    let sets = live::sets(parent, pass)?;
+    claim_metadata::freeze(&mut cluster, completed.as_mut(), &sets);
     // A refused edit is not the user's word on a claim: the last accepted spec must agree with it.
     let valid = check::spec(&cluster).is_ok() && {
         let live =
             Live::read(parent, &cluster, completed.as_ref(), &pass.settings::<Settings>()?, pass)?;
         check::edit(&live).is_ok()
     };
-    let sets = live::sets(parent, pass)?;
 
     let claims: Vec<PersistentVolumeClaim> =
         pass.list(&Selector::from(&cluster::labels(parent.name())))?;

@@ -7,7 +7,7 @@ use kubegraft_sdk::prelude::*;
 use serde::de::DeserializeOwned;
 
 use crate::parent::AerospikeCluster;
-use crate::{cluster, manual};
+use crate::{cluster, password};
 
 /// The objects that have the cluster's labels and name it as their owner, children or not.
 pub fn owned<K: Object + DeserializeOwned>(
@@ -33,7 +33,7 @@ pub fn adopt(parent: &AerospikeCluster, pass: &Pass, plan: &mut Plan) -> Result<
             && children.iter().all(|child| child.name() != set.name())
     });
     if !sets.is_empty() {
-        manual::confirm_inherited(parent, plan);
+        password::note_inherited(parent, plan);
     }
     for set in &sets {
         let same = json!({ "metadata": { "labels": set.metadata.labels }, "spec": set.spec });

@@ -1,19 +1,23 @@
 //! Runs Aerospike clusters.
 //!
 //! A pass resolves the spec (`cluster`), checks it (`check`), looks at what runs (`live`), chooses
-//! at most one step (`step`), and plans every child together with that step (`children`).
+//! at most one step (`step`), has the database confirm it (`database`, through the driver in
+//! `server`), and plans every child together with that step (`children`).
 
 use k8s::api::apps::v1::StatefulSet;
-use k8s::api::core::v1::{ConfigMap, PersistentVolumeClaim, Pod, Service};
+use k8s::api::core::v1::{ConfigMap, PersistentVolumeClaim, Pod, Secret, Service};
 use k8s::api::policy::v1::PodDisruptionBudget;
 use kubegraft_sdk::prelude::*;
 
 mod approval;
+mod by_hand;
 mod check;
 mod children;
+mod claim_metadata;
 mod claims;
 mod cluster;
 mod config;
+mod database;
 mod diff;
 mod effective;
 mod entries;
@@ -28,13 +32,14 @@ mod json;
 mod layout;
 mod live;
 mod loss;
-mod manual;
 mod parent;
+mod password;
 mod reconcile;
 mod record;
 mod render;
 mod retired;
 mod revision;
+mod server;
 mod services;
 mod settings;
 mod spec;
@@ -49,7 +54,7 @@ fn labelled(reads: Reads) -> Reads {
 }
 
 fn controller() -> Module {
-    Module::new(reconcile::reconcile)
+    server::calls::declare(Module::new(reconcile::reconcile))
         .finalize(finalize::finalize)
         .finalizer_name("asdb.aerospike.com/storage-finalizer")
         .patches_parent()
@@ -62,6 +67,7 @@ fn controller() -> Module {
         .reads_with::<Pod>(|reads| labelled(reads).delete().patch().replace())
         // A StatefulSet takes any claim that has the right name, whatever its labels.
         .reads_with::<PersistentVolumeClaim>(|reads| reads.delete().patch())
+        .reads_with::<Secret>(Reads::on_demand)
         .reads_with::<StatefulSet>(labelled)
         .reads_with::<ConfigMap>(|reads| labelled(reads).metadata_only().delete())
         .reads_with::<Service>(|reads| labelled(reads).metadata_only().delete())

@@ -6,7 +6,8 @@ use k8s::api::core::v1::PersistentVolumeClaim;
 use kubegraft_sdk::prelude::*;
 
 use crate::layout::{History, Layout};
-use crate::live::{Live, LiveRack, Stale};
+use crate::live::{Live, LiveRack, Stale, deleted_claims};
+use crate::record::Leaving;
 use crate::{gate, health, image, retired};
 
 /// What deleting a pod would destroy, given that it comes back on the wanted spec.
@@ -15,7 +16,9 @@ pub fn of_restart(rack: &LiveRack, ordinal: u32) -> Option<String> {
     let pod = rack.pod(ordinal).filter(|pod| !gate::holds(pod))?;
     let local = local_claims(rack, ordinal);
     let in_memory = rack.stored.get(&ordinal).and_then(Layout::in_memory);
+    let deleted = deleted_claims(pod, &rack.claims);
     let losses = [
+        (!deleted.is_empty()).then(|| format!("completes the deletion of {}", listed(&deleted))),
         (!local.is_empty()).then(|| format!("on another node deletes {}", listed(&local))),
         rack.loss_at_start(ordinal),
         in_memory
@@ -24,6 +27,22 @@ pub fn of_restart(rack: &LiveRack, ordinal: u32) -> Option<String> {
     ];
     let losses: Vec<_> = losses.into_iter().flatten().collect();
     (!losses.is_empty()).then(|| format!("restarting pod {} {}", pod.name(), losses.join(" and ")))
+}
+
+/// Whether the database's word is enough for a restart. It is not for a loss that every pod would
+/// share in its turn, or for claims that someone may have deleted by mistake.
+pub fn is_drainable(rack: &LiveRack, ordinal: u32) -> bool {
+    let is_whole = |pod| health::is_ready(pod) && deleted_claims(pod, &rack.claims).is_empty();
+    rack.pod(ordinal).is_some_and(is_whole) && rack.loss_at_start(ordinal).is_none()
+}
+
+pub fn of_removal(rack: &LiveRack, leaving: &Leaving) -> String {
+    let pod = rack.pod_name(leaving.ordinal);
+    let claims = rack.claims_of(leaving.ordinal);
+    let doomed: Vec<_> =
+        claims.filter(|claim| leaving.claims.iter().any(|uid| uid == claim.uid())).collect();
+    let deletes = (!doomed.is_empty()).then(|| format!(" and deletes {}", listed(&doomed)));
+    format!("removing pod {pod} drops its copy of the data{}", deletes.unwrap_or_default())
 }
 
 /// The ordinals of the pods that growth would start over claims that the init container erases.
@@ -51,8 +70,12 @@ pub fn of_eviction(live: &Live) -> Option<String> {
         if let Some(name) = layouts.find_map(Layout::in_memory) {
             Some(format!(
                 "namespace {name} is kept only in memory. To empty a node, add it to \
-                 k8sNodeBlockList and approve each restart"
+                 k8sNodeBlockList"
             ))
+        } else if let Some(member) = (rack.members.values())
+            .find(|member| !deleted_claims(&member.pod, &rack.claims).is_empty())
+        {
+            Some(format!("a claim of pod {} has been deleted", member.pod.name()))
         } else if live.cluster.rack(rack.id).is_none() && rack.replicas > 0 {
             Some(format!("the pods of the removed rack {} cannot start again", rack.id))
         } else {

@@ -40,6 +40,9 @@ pub struct Record {
     /// Whether each pod was given a node port. A record may be too old to tell.
     pub node_ports: Option<bool>,
     pub history: Option<History>,
+    /// The request of `kubectl rollout restart` that the rack had when it was taken over, or the
+    /// empty text. Only a later one restarts pods.
+    pub ignored_restart: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -67,6 +70,8 @@ pub struct Leaving {
     pub ordinal: u32,
     /// The UIDs of the claims that go with it. A shrink deletes no others.
     pub claims: Vec<String>,
+    /// Its server's node id, if that answered.
+    pub node: Option<String>,
 }
 
 impl Record {
@@ -110,6 +115,7 @@ impl Record {
             work_directory: Some(config::work_directory(&rack.config).into()),
             node_ports: None,
             history: None,
+            ignored_restart: None,
         }
     }
 

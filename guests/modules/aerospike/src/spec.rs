@@ -56,8 +56,12 @@ pub struct Spec {
     /// Hostnames of nodes that pods must leave and avoid.
     #[serde(default)]
     pub k8s_node_block_list: Vec<String>,
-    /// Required with security. The module does not create these users and roles.
-    pub aerospike_access_control: Option<Map<String, Value>>,
+    /// The users and roles. Required with security.
+    pub aerospike_access_control: Option<AccessControl>,
+    /// Ids of nodes to keep off the rosters of namespaces with strong consistency.
+    #[serde(default)]
+    pub roster_node_block_list: Vec<String>,
+    /// How the module connects to the servers over TLS.
     #[serde(alias = "operatorClientCertSpec")]
     pub operator_client_cert: Option<ClientCert>,
 }
@@ -92,6 +96,54 @@ impl Amount {
 #[serde(rename_all = "camelCase", default)]
 pub struct ClientCert {
     pub tls_client_name: String,
+    pub secret_cert_source: Option<CertSource>,
+}
+
+/// A Secret in the cluster's namespace, and its keys.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct CertSource {
+    pub secret_name: String,
+    pub secret_namespace: String,
+    pub ca_certs_filename: String,
+    pub ca_certs_source: Option<CaSource>,
+    pub client_cert_filename: String,
+    pub client_key_filename: String,
+}
+
+/// A Secret in which each key holds an authority.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct CaSource {
+    pub secret_name: String,
+    pub secret_namespace: String,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct AccessControl {
+    pub users: Vec<User>,
+    pub roles: Vec<Role>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct User {
+    pub name: String,
+    /// A Secret with the key `password`.
+    pub secret_name: String,
+    pub roles: Vec<String>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Role {
+    pub name: String,
+    /// Each is `NAME`, `NAME.NAMESPACE` or `NAME.NAMESPACE.SET`.
+    pub privileges: Vec<String>,
+    pub whitelist: Vec<String>,
+    pub read_quota: u32,
+    pub write_quota: u32,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]

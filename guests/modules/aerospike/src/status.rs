@@ -10,7 +10,7 @@ use crate::json::{items, text, without_nulls};
 use crate::live::{Live, LiveRack};
 use crate::parent::AerospikeCluster;
 use crate::revision::Revision;
-use crate::{config, effective, image, services};
+use crate::{effective, image, services};
 
 /// The phase, with the reason and message of the `Ready` condition.
 #[derive(Clone)]
@@ -77,10 +77,11 @@ impl<'a> Status<'a> {
                 flag("RemovalHeld", HELD, held),
             ];
             if let Some(cluster) = cluster {
-                conditions.extend([
-                    flag("Unmanaged", "NeedsDatabase", unmanaged(cluster).as_deref()),
-                    flag("UnsupportedFields", "NotImplemented", cluster.unread.as_deref()),
-                ]);
+                conditions.push(flag(
+                    "UnsupportedFields",
+                    "NotImplemented",
+                    cluster.unread.as_deref(),
+                ));
             }
             status["conditions"] = json!(conditions);
         }
@@ -92,8 +93,15 @@ impl<'a> Status<'a> {
         status
     }
 
-    /// Adds the spec that is now fully rolled out, and announces what that finished.
-    pub fn complete(&self, status: &mut Value, live: &Live, plan: &mut Plan) {
+    /// Adds the spec that is now fully rolled out, and announces what that finished. The status keeps
+    /// the users and roles that are in force, since it says which password to log in with.
+    pub fn complete(
+        &self,
+        status: &mut Value,
+        live: &Live,
+        has_access_control: bool,
+        plan: &mut Plan,
+    ) {
         let (cluster, spec) = (live.cluster, &self.parent.spec);
         let mut copy = json!({
             "aerospikeConfig": cluster.config,
@@ -103,7 +111,6 @@ impl<'a> Status<'a> {
             "storage": effective::storage(&cluster.spec.storage),
         });
         for key in [
-            "aerospikeAccessControl",
             "image",
             "k8sNodeBlockList",
             "podSpec",
@@ -114,6 +121,9 @@ impl<'a> Status<'a> {
             "validationPolicy",
         ] {
             copy[key] = spec[key].clone();
+        }
+        if has_access_control {
+            copy["aerospikeAccessControl"] = spec["aerospikeAccessControl"].clone();
         }
         copy["rackConfig"]["racks"] = effective::racks(cluster, spec);
 
@@ -126,9 +136,6 @@ impl<'a> Status<'a> {
         }
         if changed {
             live.racks.iter().for_each(|rack| announce(live, rack, plan));
-            if let Some(message) = unmanaged(cluster) {
-                plan.warn("NeedsDatabase", message);
-            }
         }
     }
 }
@@ -146,20 +153,4 @@ fn announce(live: &Live, rack: &LiveRack, plan: &mut Plan) {
     } else if Revision::of(old, before).is_ok_and(|revision| revision.id != now.revision.id) {
         plan.event("RackRollingRestarted", format!("[rack-{id}] Restarted all pods"));
     }
-}
-
-/// What the spec asks for that takes a connection to the database.
-fn unmanaged(cluster: &Cluster) -> Option<String> {
-    let mut namespaces = cluster.racks.iter().flat_map(|rack| config::namespaces(&rack.config));
-    let parts = [
-        cluster.is_secure().then_some(
-            "the module does not apply aerospikeAccessControl: set users, roles and the admin password with asadm",
-        ),
-        namespaces.any(config::is_strong).then_some(
-            "the module does not apply the strong-consistency roster or rosterNodeBlockList: set the roster \
-             with asadm",
-        ),
-    ];
-    let parts: Vec<_> = parts.into_iter().flatten().collect();
-    (!parts.is_empty()).then(|| parts.join("; "))
 }

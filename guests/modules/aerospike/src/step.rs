@@ -1,9 +1,10 @@
-//! Chooses the one thing to do next. Nothing here knows whether data has finished moving, so pods
-//! stop only while the others are ready, and data is dropped only on the user's approval.
+//! Chooses the one thing to do next, from what Kubernetes shows. Pods stop only while the others are
+//! ready. `database` then asks the servers whether the chosen step is safe.
 
 use std::collections::BTreeSet;
 
 use k8s::api::core::v1::{PersistentVolumeClaim, Pod};
+use kubegraft_sdk::database::Approvals;
 use kubegraft_sdk::prelude::*;
 
 use crate::live::{Live, LiveRack, Member};
@@ -25,6 +26,8 @@ pub enum Step<'a> {
     Restart(&'a LiveRack<'a>, Vec<u32>),
     /// Lets the pod with this ordinal through the scheduling gate.
     Start(&'a LiveRack<'a>, u32),
+    /// The user must approve this loss of the pod with this ordinal, whatever the database says.
+    Ask(&'a LiveRack<'a>, u32, String),
     /// The user must approve.
     Hold(String),
     /// Growth would publish an open database on more ports.
@@ -40,7 +43,7 @@ impl Step<'_> {
         match self {
             Self::Wait(_) => 3,
             Self::Halt(_) => 2,
-            Self::Hold(_) | Self::HoldPublication(_) => 1,
+            Self::Ask(..) | Self::Hold(_) | Self::HoldPublication(_) => 1,
             _ => 0,
         }
     }
@@ -166,7 +169,8 @@ impl<'a> Chooser<'a> {
             );
         }
         let names: Vec<_> = ordinals.iter().map(|ordinal| approval::name(rack, *ordinal)).collect();
-        let command = approval::annotate(self.parent, approval::APPROVE, &names.join(","));
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        let command = Approvals::of(self.parent).command(&names);
         Some(Step::Hold(format!("{message}To go ahead all the same, approve it with: {command}")))
     }
 
@@ -183,6 +187,7 @@ impl<'a> Chooser<'a> {
                 .chain(loss::of_growth(self.live, rack))
                 .chain(loss::of_regrowth(rack));
             names.extend(ordinals.map(|ordinal| approval::name(rack, ordinal)));
+            names.extend(rack.stale().map(|(ordinal, _)| approval::restart_name(rack, ordinal)));
         }
         names
     }
@@ -227,6 +232,9 @@ impl<'a> Chooser<'a> {
 
     fn replace(&self, rack: &'a LiveRack<'a>, batch: Vec<u32>) -> Step<'a> {
         match batch.iter().find_map(|ordinal| Some((*ordinal, loss::of_restart(rack, *ordinal)?))) {
+            Some((ordinal, _)) if loss::is_drainable(rack, ordinal) => {
+                Step::Restart(rack, vec![ordinal])
+            }
             Some((ordinal, loss)) => {
                 self.hold(rack, ordinal, &loss).unwrap_or(Step::Restart(rack, vec![ordinal]))
             }
@@ -234,15 +242,9 @@ impl<'a> Chooser<'a> {
         }
     }
 
-    fn hold(&self, rack: &LiveRack, ordinal: u32, loss: &str) -> Option<Step<'a>> {
-        (!approval::covers(self.parent, rack, ordinal)).then(|| {
-            Step::Hold(format!(
-                "[rack-{}] {loss}, and migrations are not checked. Once the other pods hold all \
-                 the data, or it is backed up, approve it with: {}",
-                rack.id,
-                approval::annotate(self.parent, approval::APPROVE, &approval::name(rack, ordinal))
-            ))
-        })
+    fn hold(&self, rack: &'a LiveRack<'a>, ordinal: u32, loss: &str) -> Option<Step<'a>> {
+        let is_approved = approval::covers(self.parent, rack, ordinal);
+        (!is_approved).then(|| Step::Ask(rack, ordinal, loss.into()))
     }
 
     fn cascades(&self, rack: &LiveRack, claim: &PersistentVolumeClaim) -> bool {
@@ -251,28 +253,24 @@ impl<'a> Chooser<'a> {
 
     fn shrink(&self, rack: &'a LiveRack<'a>) -> Step<'a> {
         let ordinal = rack.replicas - 1;
-        let doomed: Vec<_> =
-            rack.claims_of(ordinal).filter(|claim| self.cascades(rack, claim)).collect();
-        let claims = doomed.iter().map(|claim| claim.uid().to_owned()).collect();
-        let shrink = Step::Shrink(rack, Leaving { ordinal, claims });
+        let doomed = rack.claims_of(ordinal).filter(|claim| self.cascades(rack, claim));
+        let claims = doomed.map(|claim| claim.uid().to_owned()).collect();
+        let leaving = Leaving { ordinal, claims, node: None };
+        let loss = loss::of_removal(rack, &leaving);
+        let shrink = Step::Shrink(rack, leaving);
         if rack.never_had_data(ordinal) {
             return shrink;
         }
         let serving = rack.pod(ordinal).is_some_and(health::is_ready);
         let short = self.live.racks.iter().find(|other| serving && other.replicas < other.size);
-        let mut loss =
-            format!("removing pod {} drops its copy of the data", rack.pod_name(ordinal));
-        if !doomed.is_empty() {
-            loss += &format!(" and deletes {}", loss::listed(&doomed));
-        }
         self.blocker(|other, ordinal| ordinal >= other.size)
             .or_else(|| short.map(|other| Step::Wait(format!("{} must grow first", other.name))))
-            .or_else(|| self.hold(rack, ordinal, &loss))
+            .or_else(|| self.hold(rack, ordinal, &loss).filter(|_| !serving))
             .unwrap_or(shrink)
     }
 
     fn clean_up(&self, rack: &'a LiveRack<'a>) -> Option<Step<'a>> {
-        let Leaving { ordinal, claims } = rack.scale.leaving.as_ref()?;
+        let Leaving { ordinal, claims, .. } = rack.scale.leaving.as_ref()?;
         if *ordinal < rack.size.max(rack.replicas) {
             return Some(Step::Forget(rack));
         }

@@ -6,10 +6,6 @@ use crate::spec::Spec;
 
 const MOST_NAMED: usize = 20;
 
-/// These serve only a connection to the database, and the `Unmanaged` condition speaks for them.
-const FOR_THE_DATABASE: [&str; 3] =
-    ["operatorClientCert", "operatorClientCertSpec", "rosterNodeBlockList"];
-
 /// Names what `given` has and `read`, which was made from it, lacks.
 pub fn message(given: &Value, read: &Spec) -> Option<String> {
     let mut found = vec![];
@@ -28,10 +24,10 @@ fn collect(path: &str, given: &Value, read: &Value, found: &mut Vec<String>) {
             }
         }
         (Value::Object(given), Value::Object(read)) => {
-            let for_the_database = |key: &str| path == "spec" && FOR_THE_DATABASE.contains(&key);
-            for (key, value) in given.iter().filter(|(key, _)| !for_the_database(key)) {
+            for (key, value) in given {
                 let path = format!("{path}.{key}");
-                match read.get(key) {
+                // The status has this field under a longer name, and the spec may too.
+                match read.get(key.replace("operatorClientCertSpec", "operatorClientCert")) {
                     Some(read) => collect(&path, value, read, found),
                     // The stored defaults are for the init image.
                     None if value.is_null() || key.starts_with("effective") => {}

@@ -21,6 +21,7 @@ pub const CONF_DIR: &str = "/etc/aerospike";
 pub const INIT_VOLUME: &str = "initconfigs";
 pub const INIT_DIR: &str = "/configs";
 pub const VOLUME_ANNOTATION: &str = "storage-volume";
+pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 const HOSTNAME: &str = "kubernetes.io/hostname";
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 
@@ -65,12 +66,14 @@ impl<'a> Workload<'a> {
         replicas: u32,
         scale: &Scale,
         history: History,
+        ignored_restart: &str,
     ) -> Value {
         let (cluster, rack) = (self.cluster, self.rack);
         let record = Record {
             template: digest(&self.template),
             node_ports: Some(cluster.needs_pod_services()),
             history: Some(history),
+            ignored_restart: Some(ignored_restart.into()),
             ..Record::of(cluster, rack)
         };
         // Claim templates are immutable, down to their order and annotations.

@@ -1,6 +1,6 @@
 //! Where the data of a rack's pods is, and which of it a start would lose.
 
-use k8s::api::core::v1::PersistentVolumeClaim;
+use k8s::api::core::v1::{PersistentVolumeClaim, Pod};
 use kubegraft_sdk::prelude::*;
 use serde_json::Map;
 
@@ -16,6 +16,16 @@ use crate::{gate, health, image};
 
 pub fn is_bound(claim: &PersistentVolumeClaim) -> bool {
     claim.spec.as_ref().is_some_and(|spec| spec.volume_name.is_some())
+}
+
+/// The claims that someone has deleted under a running pod. They go as soon as it stops.
+pub fn deleted_claims<'a>(
+    pod: &Pod,
+    claims: &'a [PersistentVolumeClaim],
+) -> Vec<&'a PersistentVolumeClaim> {
+    let suffix = format!("-{}", pod.name());
+    let own = claims.iter().filter(|claim| claim.name().ends_with(&suffix));
+    own.filter(|claim| claim.is_deleting() && health::is_running(pod)).collect()
 }
 
 impl LiveRack<'_> {

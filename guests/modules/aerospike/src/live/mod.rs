@@ -7,18 +7,19 @@ use k8s::api::core::v1::{PersistentVolumeClaim, Pod};
 use kubegraft_sdk::prelude::*;
 use serde_json::Map;
 
+use crate::by_hand;
 use crate::cluster::{Cluster, rack_of};
 use crate::parent::AerospikeCluster;
 use crate::record::{Record, SCALE, Scale, load};
 use crate::revision::Revision;
 use crate::settings::Settings;
-use crate::workload::{SERVER, Workload};
+use crate::workload::{RESTARTED_AT, SERVER, Workload};
 
 mod data;
 mod rack;
 mod staleness;
 
-pub use data::is_bound;
+pub use data::{deleted_claims, is_bound};
 pub use rack::{LiveRack, Member};
 pub use staleness::Stale;
 use staleness::staleness;
@@ -73,6 +74,10 @@ impl<'a> Live<'a> {
             let workload = rack.map(|rack| Workload::new(cluster, rack, settings)).transpose()?;
             let previous =
                 completed.and_then(|completed| Revision::of(completed, completed.rack(id)?).ok());
+            let record = Record::find(set.as_ref(), completed, id);
+            let request = by_hand::restart_request(set.as_ref());
+            let ignored = record.as_ref().and_then(|record| record.ignored_restart.as_deref());
+            let is_requested = !request.is_empty() && ignored.is_some_and(|old| old != request);
             let members = own.into_iter().map(|(ordinal, pod)| {
                 let stale = workload.as_ref().and_then(|workload| {
                     staleness(
@@ -82,6 +87,12 @@ impl<'a> Live<'a> {
                         entries.get(pod.name()),
                         previous.as_ref(),
                     )
+                    .or_else(|| {
+                        let is_due = (is_requested
+                            && pod.annotation(RESTARTED_AT) != Some(request))
+                            || !deleted_claims(pod, &claims).is_empty();
+                        is_due.then_some(Stale::Other)
+                    })
                 });
                 (ordinal, Member { pod: pod.clone(), stale })
             });
@@ -91,7 +102,7 @@ impl<'a> Live<'a> {
                 size: rack.map_or(0, |rack| rack.size),
                 members: members.collect(),
                 workload,
-                record: Record::find(set.as_ref(), completed, id),
+                record,
                 scale: scale.unwrap_or(Scale { members: replicas, leaving: None }),
                 set,
                 replicas,

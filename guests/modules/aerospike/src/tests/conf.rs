@@ -20,7 +20,7 @@ fn pods_are_shared_out_in_list_order() {
     assert_eq!(sizes, [3, 2, 2]);
 
     let mut world = World::running(three());
-    assert_eq!(world.edit(json!({ "size": 2 })).approve_all(), ["db-2-0"]);
+    assert_eq!(world.edit(json!({ "size": 2 })).settle().result, Ok(Outcome::Done));
     assert_eq!(world.names("StatefulSet"), ["db-1", "db-3"]);
 }
 
@@ -146,12 +146,12 @@ fn peers_are_the_existing_and_the_planned_pods() {
 #[test]
 fn a_config_map_is_repaired_and_otherwise_holds_still() {
     let mut world = World::running(json!({}));
-    let settled = world.remove("ConfigMap", "db-0");
+    let settled = world.remove("ConfigMap", "db-0")["data"].take();
     world.pass();
-    assert_eq!(*world.get("ConfigMap", "db-0"), settled);
+    assert_eq!(world.get("ConfigMap", "db-0")["data"], settled);
     world.get("ConfigMap", "db-0")["data"] = Value::Null;
     let run = world.pass();
-    assert_eq!(*world.get("ConfigMap", "db-0"), settled);
+    assert_eq!(world.get("ConfigMap", "db-0")["data"], settled);
     assert!(!run.child::<ConfigMap>("db-0").unwrap().create_only);
     assert!(world.restarts.is_empty());
 }
@@ -204,8 +204,7 @@ service {
 }
 ";
     let mut world = World::new(with(secure(), config(odd)));
-    world.settle();
-    assert_eq!(conf_of(&world.follow_command().pass(), "db-0"), expected);
+    assert_eq!(conf_of(&world.settle(), "db-0"), expected);
 }
 
 #[test]

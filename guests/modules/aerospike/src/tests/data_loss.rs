@@ -32,11 +32,11 @@ fn assert_holds(world: &mut World, saying: &str) {
 }
 
 #[test]
-fn each_restart_of_a_pod_with_a_namespace_in_memory_needs_approval() {
+fn a_pod_with_a_namespace_in_memory_needs_approval_unless_the_database_confirms() {
     // The second change makes the namespace safe, but the running pods still have it in memory.
     for change in [label(), in_files(&["a"])] {
         let mut world = World::running(in_memory());
-        assert_holds(world.edit(change), "empties namespace test");
+        assert_holds(world.garble().edit(change), "empties namespace test");
         assert_eq!(world.approve_all(), ["db-0-2", "db-0-1", "db-0-0"]);
     }
 }
@@ -50,7 +50,7 @@ fn a_pod_with_nothing_in_memory_yet_restarts_without_approval() {
 
     world.restarts.clear();
     world.fail("db-0-1", "ErrImagePull");
-    world.edit(label()).settle();
+    world.garble().edit(label()).settle();
     assert_eq!(world.restarts, [["db-0-1"]]);
 }
 
@@ -64,7 +64,7 @@ fn no_pod_is_evicted_with_a_namespace_in_memory_or_from_a_removed_rack() {
     assert_eq!(world.evictions_allowed(), 1);
 
     let mut world = World::running(racks(json!([{ "id": 1 }, { "id": 2 }])));
-    world.edit(racks(json!([{ "id": 1 }]))).settle();
+    world.garble().edit(racks(json!([{ "id": 1 }]))).settle();
     assert_eq!(world.evictions_allowed(), 0);
     world.approve_all();
     assert_eq!(world.evictions_allowed(), 1);

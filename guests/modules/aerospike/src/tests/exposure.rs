@@ -3,7 +3,7 @@
 use super::takeover::inherited;
 use super::*;
 use crate::exposure::WITHOUT_PASSWORD;
-use crate::manual::ACCESS;
+use crate::password::APPLIED;
 use crate::record::RECORD;
 
 /// Each way to publish, with a patch that asks for it.
@@ -36,14 +36,16 @@ fn ready_reason(world: &mut World) -> String {
 }
 
 #[test]
-fn nothing_is_published_until_the_password_is_confirmed() {
+fn nothing_is_published_until_the_password_is_set() {
     for (way, patch) in ways() {
         let mut world = stored(with(secure(), patch));
-        world.annotate(WITHOUT_PASSWORD, json!("true"));
+        world.annotate(WITHOUT_PASSWORD, json!("true")).remove("Secret", "auth");
         assert_eq!(ready_reason(&mut world), "AccessControlNotApplied");
         assert_eq!((published(&world), world.names("Pod").len()), (vec![], 3));
-        world.annotate(WITHOUT_PASSWORD, Value::Null);
-        assert_eq!(ready_reason(world.follow_command()), "Completed");
+        world.annotate(WITHOUT_PASSWORD, Value::Null).secret("auth", &[("password", "admin")]);
+        (0..5).for_each(|_| _ = world.pass());
+        assert!(world.saw("ActionFailed") && published(&world).is_empty(), "{:?}", world.events);
+        assert_eq!(ready_reason(world.secret("auth", &[("password", "another")])), "Completed");
         assert!(published(&world).contains(&way), "{way}");
     }
 }
@@ -123,14 +125,8 @@ fn an_open_database_that_is_published_gets_no_more_ports() {
 }
 
 #[test]
-fn a_confirmation_covers_one_resource_and_one_list_of_users() {
-    let mut world = World::running(secure());
-    let users = json!([{ "name": "admin", "secretName": "next" }]);
-    world.edit(json!({ "aerospikeAccessControl": { "users": users }, "size": 4 }));
-    assert_eq!(ready_reason(&mut world), "AccessControlNotApplied");
-    assert_eq!(world.names("Pod").len(), 4, "the password is not the default one");
-    assert_eq!(ready_reason(world.follow_command()), "Completed");
-
+fn a_copy_of_the_manifest_publishes_nothing() {
+    let world = World::running(secure());
     let mut copy = stored(json!({}));
     copy.parent = with(world.parent.clone(), json!({ "metadata": { "uid": "2" }, "status": null }));
     assert_eq!(ready_reason(&mut copy), "AccessControlNotApplied");
@@ -142,27 +138,16 @@ fn a_password_that_a_restart_would_reset_does_not_publish_the_database() {
     let forgetful = json!({ "validationPolicy": { "skipWorkDirValidate": true } });
     let mut world = World::unannotated(with(secure(), forgetful));
     world.edit(json!({ "storage": null })).settle();
-    assert_eq!(ready_reason(world.follow_command()), "PublicationHeld");
+    assert_eq!(ready_reason(&mut world), "PublicationHeld");
     assert_eq!(published(&world), [""; 0]);
 }
 
 #[test]
-fn the_users_that_the_original_operator_applied_need_no_confirmation() {
+fn the_password_that_the_original_operator_set_counts() {
     let mut world = inherited(secure());
-    let confirmed = world.parent["metadata"]["annotations"][ACCESS].clone();
-    let set = world.annotate(ACCESS, Value::Null).remove("StatefulSet", "db-0");
-    let owner = json!({ "uid": "00000000-0000-0000-0000-000000000001" });
-    let set = with(set, json!({ "metadata": { "ownerReferences": [owner] } }));
+    let set = world.annotate(APPLIED, Value::Null).remove("StatefulSet", "db-0");
     let run = world.test().object(set).reconcile();
     let kubegraft_sdk::Entry::Patch(patch) = &run.entries[0] else { panic!("{:?}", run.entries) };
-    assert_eq!(patch.patch["metadata"]["annotations"][ACCESS], confirmed);
-}
-
-#[test]
-fn a_cluster_with_strong_consistency_is_not_ready_until_its_roster_is_confirmed() {
-    let mut strong = in_files(&["a"]);
-    strong["aerospikeConfig"]["namespaces"][0]["strong-consistency"] = json!(true);
-    let mut world = World::running(strong);
-    assert_eq!(ready_reason(world.edit(json!({ "size": 4 }))), "RosterNotApplied");
-    assert_eq!(ready_reason(world.follow_command()), "Completed");
+    merge(&mut world.parent, &patch.patch);
+    assert!(crate::password::was_changed(&serde_json::from_value(world.parent.clone()).unwrap()));
 }

@@ -3,23 +3,30 @@
 use k8s::api::apps::v1::StatefulSet;
 use k8s::api::core::v1::{ConfigMap, PersistentVolumeClaim, Pod, Service};
 use k8s::api::policy::v1::PodDisruptionBudget;
+use kubegraft_harness::merge;
 use kubegraft_sdk::prelude::*;
 use kubegraft_sdk::testing::Run;
 
 use crate::json::{items, text};
 
+mod access;
+mod by_hand;
 mod conf;
 mod data_loss;
+mod draining;
+mod driver;
 mod exposure;
 mod objects;
 mod removal;
 mod restarts;
+mod roster;
+mod stand_in;
 mod takeover;
 mod validation;
 mod workload;
 mod world;
 
-use world::{World, merge};
+use world::World;
 
 const IMAGE: &str = "aerospike/aerospike-server-enterprise:7.0.0.0";
 const NEWER: &str = "aerospike/aerospike-server-enterprise:7.1.0.0";
@@ -103,8 +110,13 @@ fn tls() -> Value {
     } }))
 }
 
+fn admin(secret: &str) -> Value {
+    json!({ "name": "admin", "secretName": secret, "roles": ["sys-admin", "user-admin"] })
+}
+
 fn secure() -> Value {
-    json!({ "aerospikeAccessControl": { "users": [] }, "aerospikeConfig": { "security": {} } })
+    let control = json!({ "users": [admin("auth")] });
+    json!({ "aerospikeAccessControl": control, "aerospikeConfig": { "security": {} } })
 }
 
 fn cascading() -> Value {

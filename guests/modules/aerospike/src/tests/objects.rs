@@ -47,7 +47,7 @@ fn a_service_for_each_pod_while_it_is_needed() {
     assert_eq!(World::running(json!({})).names("Service"), ["db"]);
     let mut world = World::running(shared());
     let service = world.get("Service", "db-0-2");
-    assert_eq!(service["metadata"], json!({ "name": "db-0-2" }));
+    assert_eq!(service["metadata"]["labels"].get("app"), None);
     assert_eq!(
         service["spec"],
         json!({
@@ -56,9 +56,10 @@ fn a_service_for_each_pod_while_it_is_needed() {
             "ports": [{ "name": "service", "port": 3000, "protocol": "TCP" }],
         })
     );
-    world.edit(json!({ "size": 2 })).settle();
+    world.garble().edit(json!({ "size": 2 })).settle();
     assert_eq!(world.names("Service").len(), 4);
     world.approve_all();
+    world.database().garbled = None;
     assert_eq!(world.names("Service"), ["db", "db-0-0", "db-0-1"]);
 
     world.edit(by_pod()).pass();
@@ -81,7 +82,7 @@ fn the_load_balancer_follows_the_spec_and_goes_with_it() {
     })));
     world.settle();
     let service = world.get("Service", "db-lb");
-    assert_eq!(service["metadata"]["annotations"], json!({ "a": "b" }));
+    assert_eq!(service["metadata"]["annotations"]["a"], "b");
     assert_eq!(service["spec"]["loadBalancerSourceRanges"], json!(["192.0.2.0/24"]));
     assert_eq!(service["spec"]["externalTrafficPolicy"], "Local");
     assert_eq!(
@@ -94,7 +95,8 @@ fn the_load_balancer_follows_the_spec_and_goes_with_it() {
 #[test]
 fn the_budget_waits_for_probes() {
     let mut world = World::running(json!({}));
-    let budget = world.get("PodDisruptionBudget", "db");
+    let run = world.pass();
+    let budget = run.applied::<PodDisruptionBudget>("db");
     assert_eq!(
         budget["spec"],
         json!({ "maxUnavailable": 1, "selector": { "matchLabels": budget["metadata"]["labels"] } })
@@ -145,9 +147,9 @@ fn a_pass_stores_its_phase_first_and_the_completed_spec_last() {
 #[test]
 fn conditions_are_not_written_again_where_the_crd_drops_them() {
     let mut world = World::new(json!({}));
-    world.prunes = true;
+    world.drop_conditions();
     assert_eq!(world.settle().status, world.parent["status"]);
-    let run = world.edit(json!({ "size": 2 })).settle();
+    let run = world.garble().edit(json!({ "size": 2 })).settle();
     assert_eq!((run.status, run.events), (world.parent["status"].clone(), vec![]));
     assert!(world.blocked().contains("kubectl annotate"));
     let run = world.edit(json!({ "size": 0 })).settle();
@@ -176,15 +178,6 @@ fn the_defaults_that_the_init_image_reads_are_stored_before_any_pod_starts() {
     world.settings = json!({ "storeDefaults": false });
     assert_eq!(world.settle().result, Ok(Outcome::Done));
     assert_eq!(world.parent["spec"], spec(json!({})));
-}
-
-#[test]
-fn what_needs_the_database_is_named() {
-    let mut world = World::new(secure());
-    let unmanaged = world.settle().condition("Unmanaged").unwrap();
-    assert!(unmanaged.is_true() && unmanaged.message.unwrap().contains("admin password"));
-    assert_eq!(world.events.iter().filter(|event| event.starts_with("NeedsDatabase")).count(), 1);
-    assert!(!World::running(json!({})).pass().condition("Unmanaged").unwrap().is_true());
 }
 
 #[test]

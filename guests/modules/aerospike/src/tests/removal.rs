@@ -1,5 +1,15 @@
+//! Removals that the database does not confirm, and the claims that go with a pod.
+
+use kubegraft_sdk::database::APPROVE_REMOVAL as APPROVE;
+
 use super::*;
-use crate::approval::APPROVE;
+
+/// A running cluster whose answers the driver does not know, so that each removal needs approval.
+fn running(patch: Value) -> World {
+    let mut world = World::running(patch);
+    world.garble();
+    world
+}
 
 fn size(size: u32) -> Value {
     json!({ "size": size })
@@ -14,15 +24,12 @@ fn doomed(world: &World) -> Vec<String> {
 /// The cluster's claims cascade, and so do those of rack 1. Rack 2 keeps its own.
 fn mixed() -> World {
     let keeper = json!({ "id": 2, "storage": { "volumes": [work()] } });
-    World::running(with(
-        with(cascading(), size(3)),
-        racks(json!([{ "id": 1 }, keeper, { "id": 3 }])),
-    ))
+    running(with(with(cascading(), size(3)), racks(json!([{ "id": 1 }, keeper, { "id": 3 }]))))
 }
 
 #[test]
 fn shrinking_takes_one_approved_pod_at_a_time() {
-    let mut world = World::running(with(cascading(), size(4)));
+    let mut world = running(with(cascading(), size(4)));
     world.parent["status"]["pods"] = json!({ "db-0-0": {}, "db-0-3": {} });
     let held = world.edit(size(2)).settle().condition("RemovalHeld").unwrap();
     let uid = text(&world.get("Pod", "db-0-3")["metadata"]["uid"])[..8].to_owned();
@@ -45,7 +52,7 @@ fn shrinking_takes_one_approved_pod_at_a_time() {
 
 #[test]
 fn claims_stay_without_cascade_delete_and_are_not_deleted_later() {
-    let mut world = World::running(json!({}));
+    let mut world = running(json!({}));
     world.edit(size(2)).approve_all();
     world.edit(cascading()).settle();
     assert_eq!((world.names("Pod").len(), world.claims().len()), (2, 3));
@@ -73,7 +80,7 @@ fn turning_cascade_delete_off_in_time_spares_the_claims() {
     assert!(world.claims().contains(&"work-db-3-0".into()));
 
     for change_of_mind in [off, size(3)] {
-        let mut world = World::running(cascading());
+        let mut world = running(cascading());
         world.edit(size(2)).settle();
         world.approve();
         world.pass();
@@ -86,7 +93,7 @@ fn turning_cascade_delete_off_in_time_spares_the_claims() {
 
 #[test]
 fn an_old_approval_never_covers_a_later_removal() {
-    let mut world = World::running(json!({}));
+    let mut world = running(json!({}));
     world.edit(size(2)).settle();
     let used = world.approve();
     world.settle();
@@ -106,7 +113,7 @@ fn an_old_approval_never_covers_a_later_removal() {
 
 #[test]
 fn an_approved_pod_stays_while_another_is_down() {
-    let mut world = World::running(size(4));
+    let mut world = running(size(4));
     world.edit(size(2)).settle();
     let uid = text(&world.get("Pod", "db-0-2")["metadata"]["uid"])[..8].to_owned();
     let both = format!("db-0-2@{uid}, {}", world.approve());
@@ -121,7 +128,7 @@ fn an_approved_pod_stays_while_another_is_down() {
 
 #[test]
 fn a_pod_that_never_had_a_node_or_a_volume_goes_without_approval() {
-    let mut world = World::running(json!({}));
+    let mut world = running(json!({}));
     merge(
         world.get("Pod", "db-0-2"),
         &json!({ "spec": { "nodeName": null }, "status": { "phase": "Pending" } }),
@@ -134,7 +141,7 @@ fn a_pod_that_never_had_a_node_or_a_volume_goes_without_approval() {
 
 #[test]
 fn a_missing_pod_is_waited_for_or_held() {
-    let mut world = World::running(json!({}));
+    let mut world = running(json!({}));
     world.remove("Pod", "db-0-2");
     world.edit(size(2)).pass();
     assert!(world.blocked().contains("approve-removal=db-0-2@"));
@@ -144,7 +151,7 @@ fn a_missing_pod_is_waited_for_or_held() {
 
 #[test]
 fn scaling_or_deleting_the_stateful_set_by_hand_costs_no_claim_or_pod() {
-    let mut world = World::running(cascading());
+    let mut world = running(cascading());
     world.edit(size(2)).settle();
     world.remove("StatefulSet", "db-0");
     world.settle();
@@ -160,7 +167,7 @@ fn scaling_or_deleting_the_stateful_set_by_hand_costs_no_claim_or_pod() {
 #[test]
 fn deletion_takes_only_the_claims_that_cascade() {
     let kept = with(claim("kept", "/k", "Filesystem"), json!({ "cascadeDelete": false }));
-    let mut world = World::running(with(with(cascading(), size(1)), volumes(&[kept])));
+    let mut world = running(with(with(cascading(), size(1)), volumes(&[kept])));
     let template = world.get("PersistentVolumeClaim", "work-db-0-0").clone();
     for (name, mode, annotations) in [
         ("a-untied", "Filesystem", json!({})),
@@ -182,7 +189,7 @@ fn deletion_takes_only_the_claims_that_cascade() {
 
 #[test]
 fn an_invalid_spec_cannot_doom_a_claim_or_block_deletion() {
-    let mut world = World::running(json!({}));
+    let mut world = running(json!({}));
     assert_eq!(doomed(world.edit(cascading())).len(), 3);
     assert!(doomed(world.edit(size(999))).is_empty());
     assert!(doomed(world.edit(json!({ "size": "many" }))).is_empty());
@@ -190,7 +197,7 @@ fn an_invalid_spec_cannot_doom_a_claim_or_block_deletion() {
 
 #[test]
 fn a_lost_status_deletes_nothing() {
-    let mut world = World::running(cascading());
+    let mut world = running(cascading());
     world.parent["status"] = Value::Null;
     for pod in world.names("Pod") {
         world.fail(&pod, "CrashLoopBackOff");
@@ -202,12 +209,12 @@ fn a_lost_status_deletes_nothing() {
 
 #[test]
 fn a_restart_after_a_lost_status_does_not_erase_volumes() {
-    let mut world = World::running(
+    let mut world = running(
         json!({ "storage": { "filesystemVolumePolicy": { "initMethod": "deleteFiles" } } }),
     );
     let own = json!({ "initializedVolumes": [format!("work@{}", text(&world.get("PersistentVolumeClaim", "work-db-0-0")["metadata"]["uid"]))] });
     world.parent["status"] = json!({ "pods": { "db-0-0": own } });
-    world.edit(json!({ "image": NEWER })).settle();
+    world.edit(json!({ "image": NEWER })).approve_all();
     let uid =
         text(&world.get("PersistentVolumeClaim", "work-db-0-1")["metadata"]["uid"]).to_owned();
     let entries = &world.parent["status"]["pods"];
@@ -228,7 +235,7 @@ fn a_claim_is_judged_by_its_rack_and_kept_when_unsure() {
 #[test]
 fn a_refused_edit_cannot_doom_a_claim() {
     let kept = with(claim("kept", "/k", "Filesystem"), json!({ "cascadeDelete": false }));
-    let mut world = World::running(with(with(cascading(), size(1)), volumes(&[kept])));
+    let mut world = running(with(with(cascading(), size(1)), volumes(&[kept])));
     assert_invalid(&world.edit(volumes(&[])).pass(), "kept cannot be removed");
     assert_eq!(doomed(&world), ["work-db-0-0"]);
 }

@@ -223,7 +223,7 @@ fn batches_stay_within_a_rack_and_round_down() {
 }
 
 #[test]
-fn a_pod_leaves_a_blocked_node_and_its_local_claims_only_on_approval() {
+fn a_pod_leaves_a_blocked_node_and_its_local_claims_only_when_drained_or_approved() {
     let local = json!({ "source": { "persistentVolume": { "storageClass": "local" } } });
     let mut world = World::running(volumes(&[with(claim("data", "/d", "Block"), local)]));
     let block = |world: &mut World, pod| {
@@ -233,7 +233,10 @@ fn a_pod_leaves_a_blocked_node_and_its_local_claims_only_on_approval() {
     block(&mut world, "db-0-0");
     assert_eq!(world.restarts, [["db-0-0"]]);
 
-    block(world.edit(json!({ "storage": { "localStorageClasses": ["local"] } })), "db-0-1");
+    block(
+        world.garble().edit(json!({ "storage": { "localStorageClasses": ["local"] } })),
+        "db-0-1",
+    );
     assert!(world.blocked().contains("deletes its claims (data-db-0-1)"), "{}", world.blocked());
     assert_eq!(world.restarts.len(), 1);
     world.approve();
@@ -290,7 +293,7 @@ fn evictions_are_barred_while_one_would_wipe_a_pod() {
         world.settle();
     }
     assert_eq!(world.restarts, [["db-1-1"], ["db-1-0"]]);
-    world.edit(json!({ "size": 1 })).settle();
+    world.garble().edit(json!({ "size": 1 })).settle();
     assert_eq!(allowed(&mut world), 1);
 
     // The bar also ends with an upgrade that is taken back, on pods that have no probe.
@@ -341,7 +344,7 @@ fn stale_pods_that_are_down_go_first_and_singly() {
 
     let mut world = World::running(json!({}));
     world.unready("db-0-0");
-    assert_eq!(world.edit(upgrade()).edit(json!({ "size": 2 })).approve_all(), ["db-0-2"]);
+    assert_eq!(world.edit(upgrade()).edit(json!({ "size": 2 })).settle().result, Ok(Outcome::Done));
     assert_eq!(world.restarts, [["db-0-0"], ["db-0-1"]]);
 }
 
@@ -379,17 +382,14 @@ fn ignorable_pods_stop_no_work_and_restart_last() {
     let mut world = World::running(two_racks(json!({})));
     world.unready("db-2-0");
     world.unready("db-2-1");
-    assert_eq!(
-        world.edit(racks(json!([{ "id": 1 }]))).approve_all(),
-        ["db-2-2", "db-2-1", "db-2-0"]
-    );
+    assert_eq!(world.edit(racks(json!([{ "id": 1 }]))).approve_all(), ["db-2-1", "db-2-0"]);
 }
 
 #[test]
 fn a_pod_is_deleted_only_for_the_successor_that_the_template_makes() {
     let mut world = World::running(json!({}));
     world.edit(upgrade()).pass();
-    let entries = world.pass().entries;
+    let entries = world.until_confirmed().entries;
     let successor = entries.iter().find_map(|entry| match entry {
         Entry::Delete(deletion) => deletion.replacement.as_ref(),
         _ => None,

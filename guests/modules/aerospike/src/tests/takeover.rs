@@ -1,6 +1,7 @@
 //! Clusters that the original operator started.
 
 use super::*;
+use crate::record::{RECORD, SCALE};
 
 fn sidecar(more: Value) -> Value {
     json!({ "podSpec": { "sidecars": [with(json!({ "name": "s", "image": "helper" }), more)] } })
@@ -10,8 +11,11 @@ fn sidecar(more: Value) -> Value {
 pub fn inherited(patch: Value) -> World {
     let mut world = World::running(patch);
     for name in world.names("StatefulSet") {
+        // The host has adopted them, and the module has yet to write.
+        let unmarked =
+            json!({ "annotations": { RECORD: null, SCALE: null, "kubegraft.dev/hash": null } });
         let bare = json!({ "annotations": null });
-        let patch = json!({ "metadata": bare, "spec": { "template": { "metadata": bare } } });
+        let patch = json!({ "metadata": unmarked, "spec": { "template": { "metadata": bare } } });
         merge(world.get("StatefulSet", &name), &patch);
     }
     for name in world.names("Pod") {
@@ -26,7 +30,11 @@ pub fn inherited(patch: Value) -> World {
     world.control();
     world.control();
     world.annotate(crate::exposure::WITHOUT_PASSWORD, Value::Null);
-    assert!(!json!(world.objects.values().collect::<Vec<_>>()).to_string().contains("kubegraft"));
+    assert!(
+        !json!(world.objects.values().collect::<Vec<_>>())
+            .to_string()
+            .contains("kubegraft.dev/aerospike")
+    );
     world
 }
 

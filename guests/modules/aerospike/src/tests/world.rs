@@ -1,39 +1,49 @@
-//! A cluster in memory: it stores what passes plan, and plays the StatefulSet controller.
+//! A cluster in memory. The host's pass runs on its fake API server, and this plays the StatefulSet
+//! controller, the kubelet and the database.
 
-use kubegraft_sdk::Entry;
-use kubegraft_sdk::testing::Test;
+use std::ops::{Deref, DerefMut};
+use std::sync::{Arc, Mutex, MutexGuard};
 
+use base64ct::{Base64, Encoding};
+use kubegraft_harness::{Change, Cluster};
+use kubegraft_sdk::database::APPROVE_REMOVAL;
+
+use super::stand_in::Database;
 use super::*;
-use crate::approval::{APPROVE, BLOCKED};
+use crate::approval::BLOCKED;
 use crate::exposure::WITHOUT_PASSWORD;
 
 pub struct World {
-    pub parent: Value,
-    pub settings: Value,
-    /// By kind and name.
-    pub objects: BTreeMap<(String, String), Value>,
+    cluster: Cluster,
+    database: Arc<Mutex<Database>>,
     /// Pods with one of these images cannot pull it.
     pub bad_images: Vec<&'static str>,
-    /// The CRD is the original's, which drops conditions.
-    pub prunes: bool,
     /// Each event as `Reason message`.
     pub events: Vec<String>,
     /// The pods that passes deleted, pass by pass.
     pub restarts: Vec<Vec<String>>,
+    /// The writes and actions of the last pass.
+    pub changes: Vec<Change>,
     uids: u32,
 }
 
-pub fn merge(base: &mut Value, patch: &Value) {
-    let Value::Object(fields) = patch else { return base.clone_from(patch) };
-    if !base.is_object() {
-        *base = json!({});
+impl Deref for World {
+    type Target = Cluster;
+
+    fn deref(&self) -> &Cluster {
+        &self.cluster
     }
-    for (key, value) in fields {
-        match value {
-            Value::Null => _ = base.as_object_mut().unwrap().remove(key),
-            _ => merge(&mut base[key], value),
-        }
+}
+
+impl DerefMut for World {
+    fn deref_mut(&mut self) -> &mut Cluster {
+        &mut self.cluster
     }
+}
+
+/// Without its CRD, which takes longer to generate than a pass does.
+fn module() -> Module {
+    crate::controller().identified("aerospike", "0.0.0", "")
 }
 
 fn key(kind: &str, name: &str) -> (String, String) {
@@ -57,29 +67,32 @@ impl World {
     }
 
     pub fn unannotated(patch: Value) -> Self {
-        Self {
-            parent: json!({ "metadata": { "name": "db", "namespace": "ns" }, "spec": spec(patch) }),
-            settings: json!({}),
-            objects: BTreeMap::new(),
+        let mut parent = json!({ "metadata": { "name": "db", "uid": "first" } });
+        parent["spec"] = spec(patch);
+        let mut world = Self {
+            cluster: Cluster::new(module, parent),
+            database: Arc::new(Database::new().into()),
             bad_images: vec![],
-            prunes: false,
             events: vec![],
             restarts: vec![],
+            changes: vec![],
             uids: 0,
+        };
+        if world.parent["spec"]["aerospikeAccessControl"].is_object() {
+            world.secret("auth", &[("password", "first-password")]);
         }
+        world
     }
 
     /// A cluster that is up, with its namespace in a file and its history forgotten.
     #[track_caller]
     pub fn running(patch: Value) -> Self {
-        let mut world = Self::new(in_files(&["test.dat"]));
-        world.edit(patch).settle();
-        while world.blocked().contains("confirm it with") {
-            world.follow_command().settle();
-        }
+        let mut world = Self::new(with(in_files(&["test.dat"]), patch));
         assert_eq!(world.settle().result, Ok(Outcome::Done));
         world.events.clear();
         world.restarts.clear();
+        world.database().orders.clear();
+        world.database().unquiesced_stops.clear();
         world
     }
 
@@ -88,12 +101,40 @@ impl World {
         self
     }
 
-    pub fn test(&self) -> Test {
-        let test = Test::new(crate::controller(), &self.parent).settings(&self.settings);
-        self.objects.iter().fold(test, |test, ((kind, _), object)| match kind.as_str() {
-            "Pod" | "PersistentVolumeClaim" => test.object(object),
-            _ => test.child(object),
-        })
+    pub fn database(&self) -> MutexGuard<'_, Database> {
+        self.database.lock().unwrap()
+    }
+
+    /// Makes the servers say that partitions are migrating, in words that the driver does not know.
+    pub fn garble(&mut self) -> &mut Self {
+        self.database().garbled = Some(("migrate_partitions_remaining", "partitions_to_move"));
+        self
+    }
+
+    pub fn secret(&mut self, name: &str, data: &[(&str, &str)]) -> &mut Self {
+        let data = data.iter().map(|(key, value)| (*key, Base64::encode_string(value.as_bytes())));
+        let (metadata, data) = (json!({ "name": name }), Value::from_iter(data));
+        self.insert(
+            json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data }),
+        );
+        self
+    }
+
+    /// Installs a CRD that drops conditions from the status, as the original's does.
+    pub fn drop_conditions(&mut self) {
+        let kept = "aerospikeAccessControl aerospikeConfig aerospikeNetworkPolicy image maxUnavailable \
+            phase podSpec pods rackConfig size storage";
+        let status: Value = kept.split(' ').map(|key| (key, json!({}))).collect();
+        let fields = json!({ "spec": {}, "status": { "type": "object", "properties": status } });
+        self.install_crd(json!({ "spec": {
+            "group": "asdb.aerospike.com",
+            "names": { "kind": "AerospikeCluster" },
+            "versions": [{
+                "name": "v1",
+                "subresources": { "status": {} },
+                "schema": { "openAPIV3Schema": { "type": "object", "properties": fields } },
+            }],
+        } }));
     }
 
     #[track_caller]
@@ -164,7 +205,7 @@ impl World {
     }
 
     pub fn set_approval(&mut self, names: &str) {
-        self.parent["metadata"]["annotations"][APPROVE] = json!(names);
+        self.parent["metadata"]["annotations"][APPROVE_REMOVAL] = json!(names);
     }
 
     /// Follows the command in the hold's message, and returns the name that it approves.
@@ -184,49 +225,43 @@ impl World {
         pods
     }
 
-    /// One pass, with its writes.
+    /// One pass, with its writes and actions.
     pub fn pass(&mut self) -> Run {
-        let run = self.test().reconcile();
-        self.parent["status"] = run.status.clone();
-        if self.prunes {
-            merge(&mut self.parent["status"], &json!({ "conditions": null }));
-        }
-        self.events
-            .extend(run.events.iter().map(|event| format!("{} {}", event.reason, event.message)));
-        let deleted: Vec<String> = run.deleted::<Pod>().into_iter().map(Into::into).collect();
+        let database = self.database.clone();
+        self.database().observe(self.objects.values());
+        let secrets = self.objects.values().filter(|object| object["kind"] == "Secret");
+        let secrets: Vec<_> = secrets.cloned().collect();
+        self.serve(move |call| driver::drive(&database, &secrets, call));
+        self.now_unix_ms += 10_000;
+
+        let passed = self.cluster.pass();
+        let events =
+            passed.events.iter().map(|event| format!("{} {}", event.reason, event.message));
+        self.events.extend(events);
+        let deleted = passed.changes.iter().filter_map(|change| match change {
+            Change::Write { verb: "delete", kind, name } if kind == "Pod" => Some(name.clone()),
+            _ => None,
+        });
+        let deleted: Vec<_> = deleted.collect();
         self.restarts.extend((!deleted.is_empty()).then_some(deleted));
-        for entry in &run.entries {
-            match entry {
-                Entry::Apply(child) => {
-                    let mut new = crate::json::without_nulls(&child.object);
-                    let key = key(text(&new["kind"]), text(&new["metadata"]["name"]));
-                    if let Some(status) = self.objects.get(&key).and_then(|old| old.get("status")) {
-                        new["status"] = status.clone();
-                    }
-                    self.insert(new);
-                }
-                Entry::Delete(deletion) => {
-                    _ = self.remove(deletion.target.kind, &deletion.target.name)
-                }
-                Entry::Patch(patch) if patch.target.kind == "AerospikeCluster" => {
-                    merge(&mut self.parent, &patch.patch);
-                }
-                Entry::Patch(patch) => {
-                    merge(self.get(patch.target.kind, &patch.target.name), &patch.patch)
-                }
-                _ => {}
-            }
-        }
-        run
+        self.changes = passed.changes;
+        passed.run
+    }
+
+    /// Runs passes, and no controller, until the database has confirmed the next step.
+    pub fn until_confirmed(&mut self) -> Run {
+        let waits = |run: &Run| run.events.iter().any(|event| event.reason == "WaitingForDatabase");
+        (0..50).map(|_| self.pass()).find(|run| !waits(run)).expect("the database never confirms")
     }
 
     /// Runs passes and the controllers until nothing changes. New pods take a pass to get ready.
     pub fn settle(&mut self) -> Run {
         for _ in 0..200 {
-            let before = (self.parent.clone(), self.objects.clone());
+            let before = (self.parent.clone(), self.objects.clone(), self.database().migrations());
             let run = self.pass();
             self.control();
-            if before.0 == self.parent && before.1 == self.objects {
+            let is_still = before.2 == self.database().migrations() && self.changes.is_empty();
+            if is_still && before.0 == self.parent && before.1 == self.objects {
                 return run;
             }
         }
@@ -260,6 +295,7 @@ impl World {
             self.get("StatefulSet", &name)["status"] =
                 json!({ "replicas": replicas, "updateRevision": revision });
         }
+        self.database().observe(self.objects.values());
     }
 
     fn create(&mut self, kind: &str, name: &str, template: &Value, patch: Value) {
