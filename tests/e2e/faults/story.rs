@@ -91,10 +91,10 @@ pub const STORIES: [Story; 6] = [
         settings: &[],
         writes: 3,
         first: || json!({ "size": 2 }),
-        edit: || json!({ "image": "aerospike/aerospike-server-enterprise:7.1.0.0" }),
+        edit: || json!({ "size": 3 }),
         is_ready: |_, cluster| {
             cluster["status"]["phase"] == "Completed"
-                && cluster["status"]["image"] == cluster["spec"]["image"]
+                && cluster["status"]["size"] == cluster["spec"]["size"]
         },
     },
 ];

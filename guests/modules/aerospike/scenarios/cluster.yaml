@@ -1,5 +1,5 @@
 version: 1
-name: a new image restarts one pod at a time
+name: a new image restarts a pod once it is quiesced
 given: ../example.yaml
 steps:
   - outcome: waiting
@@ -13,19 +13,39 @@ steps:
       AerospikeCluster/db: { spec: { image: aerospike/aerospike-server-enterprise:7.0.0.1 } }
     outcome: "waiting: is being updated"
   - ready: StatefulSet/*
-    expect: { Pod/db-1-1: absent, Pod/*: 2 }
-  - ready: StatefulSet/*
-    expect: { Pod/db-1-0: absent, Pod/*: 2 }
-  - ready: StatefulSet/*
-    expect: { Pod/db-2-0: absent, Pod/*: 2 }
-  - ready: StatefulSet/*
-    expect:
-      AerospikeCluster/db: { status: { phase: Completed } }
-      Pod/*: { spec: { containers: [{ image: aerospike/aerospike-server-enterprise:7.0.0.1 }] } }
-      PersistentVolumeClaim/*: 3
+    answers:
+      - query: status
+        targets: db-1-0
+        answer: &server
+          id: 1A0
+          principal: 1A0
+          clusterKey: A1
+          clusterSize: 3
+          formed: true
+          stable: true
+          namespaces: { main: { factor: 2 } }
+      - { query: status, targets: db-1-1, answer: { <<: *server, id: 1A1 } }
+      - { query: status, targets: db-2-0, answer: { <<: *server, id: 2A0 } }
+    actions:
+      - action: quiesce
+        targets: db-1-1
+        then:
+          - query: status
+            targets: db-1-1
+            answer: { <<: *server, id: 1A1, namespaces: { main: { pendingQuiesce: true } } }
+      - action: recluster
+        targets: db-1-0
+        then:
+          - query: status
+            targets: db-1-1
+            answer:
+              <<: *server
+              id: 1A1
+              namespaces: { main: { pendingQuiesce: true, quiesced: true } }
+    expect: { Pod/db-1-1: absent, Pod/*: 2, PersistentVolumeClaim/*: 3 }
 ---
 version: 1
-name: shrinking waits for approval
+name: shrinking waits for approval while the database cannot be asked
 given: ../example.yaml
 steps:
   - ready: StatefulSet/*

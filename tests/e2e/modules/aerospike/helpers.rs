@@ -1,5 +1,6 @@
 //! Steps that the Aerospike tests share.
 
+use super::servers::Servers;
 use crate::rig::*;
 
 pub const KIND: &str = "AerospikeCluster";
@@ -22,14 +23,14 @@ pub fn cluster(patch: Value) -> Value {
 }
 
 /// A host, and the example running under it.
-pub fn start(patch: Value) -> (Rig, Host) {
+pub fn start(patch: Value) -> (Rig, Host, Servers) {
     let t = Rig::shared();
-    let host = t.host();
+    let (servers, host) = (Servers::in_pods(&t), t.host_with(None, &["--pod-network", "direct"]));
     t.load("aerospike", &[]).ok();
     add_account(&t);
     t.apply(cluster(patch));
     completed(&t, "db");
-    (t, host)
+    (t, host, servers)
 }
 
 pub fn edit(kube: &Kube, patch: Value) {
@@ -61,6 +62,11 @@ pub fn held(kube: &Kube, pod: &str) -> String {
     let cluster =
         kube.wait_until(KIND, "db", |cluster| blocked(cluster).contains(&format!("={pod}@")));
     blocked(&cluster).split_once("kubectl ").unwrap().1.to_owned()
+}
+
+/// Makes the servers give an answer that the driver does not know, so that each step needs approval.
+pub fn garble(servers: &Servers) {
+    servers.database().garbled = Some(("migrate_allowed", "may_migrate"));
 }
 
 #[track_caller]

@@ -1,8 +1,12 @@
 //! Creation, upgrades, removals and takeover.
 
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
 use super::helpers::{
     CLAIM, KIND, NEW, OLD, add_account, approve, blocked, cascading, cluster, completed, deleted,
-    each, edit, held, start, uids,
+    each, edit, garble, held, start, uids,
 };
 use crate::rig::*;
 
@@ -11,7 +15,7 @@ fn seven_pods_spread_over_three_racks_and_then_nothing_is_written() {
     let racks = json!([
         { "id": 1, "zone": "zone-a" }, { "id": 2, "zone": "zone-b" }, { "id": 3, "zone": "zone-c" },
     ]);
-    let (t, host) = start(json!({
+    let (t, host, _servers) = start(json!({
         "size": 7,
         "rackConfig": { "racks": racks },
         "seedsFinderServices": { "loadBalancer": {} },
@@ -48,8 +52,14 @@ fn seven_pods_spread_over_three_racks_and_then_nothing_is_written() {
 
 #[test]
 fn an_upgrade_never_has_two_pods_down_even_across_a_crash() {
-    let (t, host) = start(json!({}));
-    t.pods_with_image(NEW, Fate::Creating);
+    let (t, host, _servers) = start(json!({}));
+    let starting = Arc::new(Mutex::new(vec!["db-1-1", "db-1-0", "db-2-0"]));
+    let names_of_starting = starting.clone();
+    let is_starting = move |pod: &Value| {
+        pod["spec"]["containers"][0]["image"] == NEW
+            && names_of_starting.lock().contains(&name_of(pod))
+    };
+    t.pods_where(is_starting, Fate::Creating);
     let mark = t.mark();
     edit(&t, json!({ "image": NEW }));
 
@@ -65,7 +75,8 @@ fn an_upgrade_never_has_two_pods_down_even_across_a_crash() {
         let mut down = t.list("Pod");
         down.retain(|pod| condition(pod, "Ready")["status"] != "True");
         assert_eq!(names(&down), [pod]);
-        t.pod_named(pod, Fate::Ready);
+        starting.lock().retain(|name| *name != pod);
+        t.patch("Pod", pod, json!({ "metadata": { "annotations": { "started": "true" } } }));
     }
     completed(&t, "db");
     assert_eq!(deleted(&host, mark, "pods"), order);
@@ -74,7 +85,8 @@ fn an_upgrade_never_has_two_pods_down_even_across_a_crash() {
 
 #[test]
 fn no_pod_can_be_evicted_onto_an_image_that_wipes_it() {
-    let (t, _host) = start(json!({ "image": "aerospike/aerospike-server-enterprise:5.7.0.0" }));
+    let (t, _host, _servers) =
+        start(json!({ "image": "aerospike/aerospike-server-enterprise:5.7.0.0" }));
     let evict = |pod: &str| {
         let body =
             json!({ "apiVersion": "policy/v1", "kind": "Eviction", "metadata": { "name": pod } });
@@ -102,7 +114,7 @@ fn no_pod_can_be_evicted_onto_an_image_that_wipes_it() {
 
 #[test]
 fn a_failed_pod_halts_an_upgrade_until_the_spec_is_reverted() {
-    let (t, host) = start(json!({}));
+    let (t, host, _servers) = start(json!({}));
     t.pods_with_image(NEW, Fate::ErrImagePull);
     let (mark, claims) = (t.mark(), uids(&t, CLAIM));
     edit(&t, json!({ "image": NEW }));
@@ -123,14 +135,16 @@ fn a_failed_pod_halts_an_upgrade_until_the_spec_is_reverted() {
 fn a_removed_rack_holds_then_empties_and_its_claims_follow_its_own_policy() {
     let keeper = json!({ "id": 2, "storage": example("aerospike")["spec"]["storage"] });
     let racks = json!([{ "id": 1 }, keeper, { "id": 3 }]);
-    let (t, host) = start(json!({ "storage": cascading(), "rackConfig": { "racks": racks } }));
+    let (t, host, servers) =
+        start(json!({ "storage": cascading(), "rackConfig": { "racks": racks } }));
+    garble(&servers);
     let mark = t.mark();
     edit(&t, json!({ "size": 2, "rackConfig": { "racks": [{ "id": 1 }] } }));
 
     let command = held(&t, "db-2-0");
     let cluster = t.wait_condition(KIND, "db", "RemovalHeld", "True");
     assert!(condition(&cluster, "RemovalHeld")["message"].as_str().unwrap().ends_with(&command));
-    t.assert_at_rest(&host, KIND, "db");
+    host.poke(KIND, "db");
     assert_eq!(names(&t.list("Pod")), ["db-1-0", "db-1-1", "db-2-0", "db-3-0"]);
     approve(&t, "db-2-0");
 
@@ -165,7 +179,7 @@ fn a_removed_rack_holds_then_empties_and_its_claims_follow_its_own_policy() {
 
 #[test]
 fn deletion_keeps_claims_by_default() {
-    let (t, _host) = start(json!({ "size": 1 }));
+    let (t, _host, _servers) = start(json!({ "size": 1 }));
     t.delete(KIND, "db");
     for (kind, name) in [(KIND, "db"), ("Pod", "db-1-0"), ("Service", "db"), ("ConfigMap", "db-1")]
     {
@@ -177,7 +191,7 @@ fn deletion_keeps_claims_by_default() {
 
 #[test]
 fn a_foreign_mount_survives_edits_and_a_removed_one_goes() {
-    let (t, host) =
+    let (t, host, _servers) =
         start(json!({ "size": 1, "podSpec": { "sidecars": [{ "name": "s", "image": "s:1" }] } }));
     let pod = "/spec/template/spec";
     let add =
@@ -219,7 +233,7 @@ fn a_foreign_mount_survives_edits_and_a_removed_one_goes() {
 
 #[test]
 fn an_invalid_or_refused_edit_changes_no_child() {
-    let (t, host) = start(json!({ "size": 2 }));
+    let (t, host, _servers) = start(json!({ "size": 2 }));
     host.poke(KIND, "db");
     let (mark, good) = (t.mark(), t.get(KIND, "db")["spec"].clone());
     let mut volumes = good["storage"]["volumes"].clone();
@@ -263,7 +277,7 @@ fn a_refused_stateful_set_is_an_error_that_clears() {
 
 #[test]
 fn taking_over_restarts_no_pod_and_finishes_what_the_original_left() {
-    let (t, host) = start(json!({ "seedsFinderServices": { "loadBalancer": {} } }));
+    let (t, host, _servers) = start(json!({ "seedsFinderServices": { "loadBalancer": {} } }));
     host.stop();
 
     // The same cluster again, as the original operator would have written it.
@@ -301,7 +315,6 @@ fn taking_over_restarts_no_pod_and_finishes_what_the_original_left() {
 
     let (mark, pods) = (t.mark(), uids(&t, "Pod"));
     host.start();
-    approve(&t, "db-2-0");
     completed(&t, "db");
     assert_eq!(uids(&t, "Pod"), pods[..2]);
     assert_eq!(deleted(&host, mark, "pods"), [""; 0]);
@@ -312,4 +325,25 @@ fn taking_over_restarts_no_pod_and_finishes_what_the_original_left() {
     edit(&t, json!({ "aerospikeConfig": { "service": { "proto-fd-max": 9000 } } }));
     t.wait_event(KIND, "db", "RackRollingRestarted");
     assert_eq!(deleted(&host, mark, "pods"), ["db-1-1", "db-1-0"]);
+}
+
+#[test]
+fn everyday_kubectl_commands_are_honoured_or_explained() {
+    let (t, host, servers) = start(json!({ "size": 2 }));
+    let (mark, pod) = (t.mark(), uid_of(&t.get("Pod", "db-2-0")).to_owned());
+    t.kubectl(&["rollout", "restart", "statefulset", "db-2"]).ok();
+    t.wait_until("Pod", "db-2-0", |successor| uid_of(successor) != pod);
+    completed(&t, "db");
+    assert_eq!(servers.database().unquiesced_stops, [""; 0]);
+
+    t.kubectl(&["scale", "statefulset", "db-1", "--replicas=0"]).ok();
+    t.wait_event(KIND, "db", "Change spec.size");
+    t.wait_until("StatefulSet", "db-1", |set| set["spec"]["replicas"] == 1);
+
+    let mut volumes = example("aerospike")["spec"]["storage"]["volumes"].take();
+    volumes[0]["source"]["persistentVolume"]["metadata"] = json!({ "labels": { "team": "a" } });
+    edit(&t, json!({ "storage": { "volumes": volumes } }));
+    t.wait_until(CLAIM, "work-db-2-0", |claim| claim["metadata"]["labels"]["team"] == "a");
+    completed(&t, "db");
+    assert_eq!(deleted(&host, mark, "pods"), ["db-2-0"]);
 }

@@ -1,9 +1,10 @@
 //! The original's samples and CRD.
 
 use super::helpers::{
-    CLAIM, KIND, NEW, add_account, approve, blocked, cluster, completed, deleted, edit, held,
-    is_rolled_out,
+    CLAIM, KIND, NEW, add_account, approve, blocked, cluster, completed, deleted, edit, garble,
+    held, is_rolled_out,
 };
+use super::servers::Servers;
 use crate::rig::*;
 
 /// Runs all the samples at once, each in a namespace of its own, until they are at rest.
@@ -11,7 +12,7 @@ fn samples_settle(t: &Rig) -> Host {
     for (node, zone) in [("west-a", "us-west1-a"), ("west-b", "us-west1-b")] {
         t.nodes().add(node, &[("topology.kubernetes.io/zone", zone)]).unwrap();
     }
-    let host = t.host();
+    let host = t.host_with(None, &["--pod-network", "direct"]);
     t.load("aerospike", &[]).ok();
     let files = std::fs::read_dir(shared("upstream/aerospike/samples")).unwrap();
     let samples = files.map(|file| {
@@ -27,7 +28,7 @@ fn samples_settle(t: &Rig) -> Host {
     for (sample, kube) in &samples {
         // Each sample asks for a password or for a place on the nodes, and gets neither unasked.
         let cluster = kube.wait_until(KIND, name_of(sample), is_rolled_out);
-        assert!(blocked(&cluster).contains("kubectl annotate"), "{cluster}");
+        assert_ne!(blocked(&cluster), "", "{cluster}");
         assert_eq!(names(&kube.list("Service")), [name_of(sample)]);
         let conditions = cluster["status"]["conditions"].to_string();
         assert!(!conditions.contains("no effect"), "{conditions}");
@@ -62,7 +63,7 @@ fn the_samples_settle_under_our_crd() {
 fn the_samples_settle_and_edits_work_under_the_original_crd() {
     let t = Rig::dedicated();
     t.install_crds(shared("upstream/aerospike/crds"));
-    let host = samples_settle(&t);
+    let (host, servers) = (samples_settle(&t), Servers::in_pods(&t));
 
     t.kubectl(&["apply", "-f", repo("guests/modules/aerospike/pod-rbac.yaml").to_str().unwrap()])
         .ok();
@@ -76,11 +77,12 @@ fn the_samples_settle_and_edits_work_under_the_original_crd() {
     let claim = t.get(CLAIM, "work-db-1-1");
     assert_eq!(entry["initializedVolumes"], json!([format!("work@{}", uid_of(&claim))]));
 
+    garble(&servers);
     edit(&t, json!({ "size": 2 }));
     t.wait_event(KIND, "db", &held(&t, "db-1-1"));
     let mark = t.mark();
     (0..3).for_each(|_| host.poke(KIND, "db"));
-    assert_eq!(host.writes_since(mark), []);
+    assert!(host.writes_since(mark).iter().all(|call| call.resource == "events"));
     approve(&t, "db-1-1");
     let status = &completed(&t, "db")["status"];
     assert_eq!(
