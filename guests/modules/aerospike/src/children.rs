@@ -16,6 +16,10 @@ use crate::spec::Amount;
 use crate::step::{Chooser, Step};
 use crate::{by_hand, claim_metadata, entries, gate, inherit, loss, retired, services};
 
+/// On a pod that is about to lose its local claims with the database's consent. A host that dies
+/// between the two deletions can no longer ask that server.
+const DRAINED: &str = "kubegraft.dev/aerospike-drained";
+
 /// A rack's replicas and scale record once the step is taken.
 fn scaled(rack: &LiveRack, step: &Step) -> (u32, Scale) {
     let (replicas, leaving) = match step {
@@ -98,9 +102,15 @@ pub fn plan(
         }
     }
     for rack in &live.racks {
-        for ordinal in loss::moving(rack).filter(|ordinal| approval::covers(parent, rack, *ordinal))
-        {
+        for ordinal in loss::moving(rack).filter(|ordinal| may_move(parent, rack, *ordinal)) {
             delete_local_claims(rack, ordinal, plan);
+        }
+        for (ordinal, member) in &rack.members {
+            let is_next = matches!(step, Step::Restart(chosen, ordinals)
+                if chosen.id == rack.id && ordinals.contains(ordinal));
+            if member.pod.annotation(DRAINED).is_some() && !is_next && !member.pod.is_deleting() {
+                plan.patch(member.pod.target(), drained(None));
+            }
         }
     }
     take(parent, &live.racks, step, pass, plan)?;
@@ -172,6 +182,15 @@ fn pod_services(live: &Live, step: &Step, plan: &mut Plan) -> BTreeSet<String> {
     pods
 }
 
+fn drained(value: Option<&str>) -> Value {
+    json!({ "metadata": { "annotations": { DRAINED: value } } })
+}
+
+fn may_move(parent: &AerospikeCluster, rack: &LiveRack, ordinal: u32) -> bool {
+    approval::covers(parent, rack, ordinal)
+        || rack.pod(ordinal).is_some_and(|pod| pod.annotation(DRAINED).is_some())
+}
+
 fn delete_local_claims(rack: &LiveRack, ordinal: u32, plan: &mut Plan) {
     for claim in loss::local_claims(rack, ordinal).iter().filter(|claim| !claim.is_deleting()) {
         plan.delete(claim.target());
@@ -215,6 +234,12 @@ fn take(
         Step::Restart(rack, ordinals) => {
             for ordinal in ordinals {
                 let member = &rack.members[ordinal];
+                if !loss::local_claims(rack, *ordinal).is_empty()
+                    && !may_move(parent, rack, *ordinal)
+                {
+                    plan.patch(member.pod.target(), drained(Some("true")));
+                    continue;
+                }
                 // The pod goes first, so that its claims stay if its successor would be refused.
                 plan.delete(member.pod.target()).replaced_by(rack.successor(*ordinal));
                 delete_local_claims(rack, *ordinal, plan);

@@ -27,7 +27,7 @@ fn collect(path: &str, given: &Value, read: &Value, found: &mut Vec<String>) {
             for (key, value) in given {
                 let path = format!("{path}.{key}");
                 // The status has this field under a longer name, and the spec may too.
-                match read.get(key.replace("operatorClientCertSpec", "operatorClientCert")) {
+                match read.get(&key.replace("operatorClientCertSpec", "operatorClientCert")) {
                     Some(read) => collect(&path, value, read, found),
                     // The stored defaults are for the init image.
                     None if value.is_null() || key.starts_with("effective") => {}

@@ -184,6 +184,19 @@ fn forcing_a_restart_approves_no_loss_that_is_added_later() {
 }
 
 #[test]
+fn a_drained_pod_leaves_its_local_claims_behind_even_across_a_crash() {
+    let local = json!({ "storage": { "localStorageClasses": ["ssd"] } });
+    let mut world = filled(with(stored(), local));
+    let node = world.get("Pod", "db-0-1")["spec"]["nodeName"].clone();
+    world.get("Pod", "db-0-1")["metadata"]["finalizers"] = json!(["stopping"]);
+    world.edit(json!({ "k8sNodeBlockList": [node] })).dies_after = Some(1);
+    world.settle();
+    assert_eq!(world.claims(), ["work-db-0-0", "work-db-0-2"]);
+    world.remove("Pod", "db-0-1");
+    assert_whole(&mut world);
+}
+
+#[test]
 fn nothing_is_moved_to_a_server_that_is_full() {
     let mut world = filled(stored());
     world.database().nodes.get_mut("db-0-0").unwrap().full = true;

@@ -202,9 +202,12 @@ fn a_lost_status_deletes_nothing() {
     for pod in world.names("Pod") {
         world.fail(&pod, "CrashLoopBackOff");
     }
-    let before = world.objects.clone();
+    let uids = |world: &World| {
+        Vec::from_iter(world.objects.values().map(|object| object["metadata"]["uid"].clone()))
+    };
+    let before = uids(&world);
     world.settle();
-    assert_eq!(world.objects, before);
+    assert_eq!(uids(&world), before);
 }
 
 #[test]

@@ -105,7 +105,7 @@ impl World {
         self.database.lock().unwrap()
     }
 
-    /// Makes the servers say that partitions are migrating, in words that the driver does not know.
+    /// Makes the servers count their migrations in words that the driver does not know.
     pub fn garble(&mut self) -> &mut Self {
         self.database().garbled = Some(("migrate_partitions_remaining", "partitions_to_move"));
         self
