@@ -13,7 +13,7 @@ use crate::member::{self, Member};
 use crate::observed::Observed;
 use crate::report::{self, EDIT_REVERTED, SPEC_ACCEPTED};
 use crate::spec::Spec;
-use crate::{claims, defaults, image, password, template};
+use crate::{claims, defaults, image, password, takeover, template};
 
 /// In the status: the digest of a spec whose pods the API server refused.
 const REFUSED: &str = "refusedSpecVersion";
@@ -27,9 +27,10 @@ pub enum Decision<'a> {
     Previous(Deployment<'a>),
 }
 
-/// `existing` are the members that the status or the claims tell of.
+/// `existing` are the members that the status or the claims tell of, and `recorded` the status's.
 pub fn decide<'a>(
     parent: &'a ArangoDeployment,
+    recorded: &[Member],
     existing: &[Member],
     observed: &Observed,
     pass: &Pass,
@@ -72,6 +73,9 @@ pub fn decide<'a>(
         }
     };
     let changed = wanted.json != accepted.json;
+    if changed && takeover::is_under_way(&accepted, recorded, observed) {
+        return Ok(Decision::Previous(accepted));
+    }
     if changed && !pods_are_valid(&wanted, &accepted, pass, plan)? {
         return Ok(Decision::Previous(accepted));
     }
@@ -164,7 +168,7 @@ fn pods_are_valid(
         let member = Member::new(deployment.name(), group, "sample");
         json!({
             "metadata": deployment.metadata(Some(group)),
-            "spec": template::pod_spec(deployment, &member, &[], None),
+            "spec": template::pod_spec(deployment, &member, &[], deployment.image(), None),
         })
     };
     let templates: Vec<(String, Value)> = (wanted.spec.groups())

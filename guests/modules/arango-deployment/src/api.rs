@@ -4,6 +4,12 @@ use kubegraft_sdk::prelude::*;
 
 pub const DEPLOYMENT_LABEL: &str = "arango_deployment";
 pub const MEMBER_LABEL: &str = "deployment.arangodb.com/member";
+/// On a pod: the user asks for its restart.
+pub const ROTATE: &str = "deployment.arangodb.com/rotate";
+/// On a DB-Server's pod: the user asks for a new member in its place.
+pub const REPLACE: &str = "deployment.arangodb.com/replace";
+/// On the deployment: `true` makes the module leave it alone.
+pub const MAINTENANCE: &str = "deployment.arangodb.com/maintenance";
 
 // Untyped, so that a spec of the wrong shape leaves the accepted one running, and can be deleted.
 resource!(

@@ -7,9 +7,10 @@ use kubegraft_sdk::prelude::*;
 use kubegraft_sdk::quantity::Quantity;
 
 use crate::deployment::Deployment;
-use crate::image::{self, Images};
+use crate::upgrade::Upgrade;
+use crate::{image, metadata};
 use crate::member::Member;
-use crate::observed::Observed;
+use crate::observed::{LEAVING, Observed};
 use crate::password::{self, PasswordState};
 use crate::report::{self, UNUSED_CLAIMS};
 use crate::spec::{Servers, Spec, given};
@@ -45,7 +46,7 @@ pub fn plan(
     members: &[Member],
     observed: &Observed,
     password: PasswordState,
-    images: &Images,
+    upgrade: &Upgrade,
     plan: &mut Plan,
 ) {
     for member in members {
@@ -56,12 +57,12 @@ pub fn plan(
             None if member.initialized => {}
             None if password == PasswordState::Recording => {}
             None => {
-                let mut metadata = deployment.metadata(Some(member.group));
+                let mut metadata = metadata::tracked(deployment, Some(member.group));
                 metadata["finalizers"] = json!([FINALIZER]);
                 metadata["annotations"][LAYOUT] = layout(&deployment.spec).into();
                 metadata["annotations"][ANTI_AFFINITY] =
                     deployment.spec.is_production().to_string().into();
-                metadata["annotations"][image::RECORD] = json!(deployment.spec.image);
+                metadata["annotations"][image::RECORD] = json!(upgrade.next(member).pinned);
                 if password.marks_claims() {
                     metadata["annotations"][password::MARK] = "true".into();
                 }
@@ -76,8 +77,8 @@ pub fn plan(
                 if password.marks_claims() && claim.annotation(password::MARK).is_none() {
                     patch["metadata"]["annotations"][password::MARK] = "true".into();
                 }
-                if let Some(record) = images.record(member)
-                    && claim.annotation(image::RECORD) != Some(record.as_str())
+                if let Some(record) = upgrade.had(member)
+                    && claim.annotation(image::RECORD) != Some(record)
                 {
                     patch["metadata"]["annotations"][image::RECORD] = record.into();
                 }
@@ -175,6 +176,11 @@ pub fn release(claim: &Claim, plan: &mut Plan) {
     if !patch.is_null() {
         plan.patch(claim.target(), patch);
     }
+}
+
+/// Notes that the claim's member is being cleaned out, before the cluster is told so.
+pub fn mark_leaving(claim: &Claim, plan: &mut Plan) {
+    plan.patch(claim.target(), json!({ "metadata": { "annotations": { LEAVING: "true" } } }));
 }
 
 /// Removes the claim's member. This one write is the decision, so a crash cannot leave half of it.

@@ -32,6 +32,11 @@ impl<'a> Deployment<'a> {
         self.parent.name()
     }
 
+    /// `spec.image`, which a valid spec has.
+    pub fn image(&self) -> &str {
+        self.spec.image.as_deref().unwrap_or_default()
+    }
+
     /// The name of a member's ArangoMember and Service, and its pod's host name.
     pub fn member_name(&self, member: &Member) -> String {
         let suffix = format!("-{}-{}", member.group.role(), member.short_id());

@@ -13,7 +13,7 @@ use crate::json::merge_patch;
 use crate::password::PasswordState;
 use crate::report::{self, EXTERNAL_ACCESS_HELD};
 use crate::spec::given;
-use crate::{observed, services};
+use crate::{metadata, observed, services};
 
 /// How long `Auto` waits for a load balancer.
 const LOAD_BALANCER_TIMEOUT: Duration = Duration::from_secs(60);
@@ -31,6 +31,11 @@ pub fn plan(
     let child = pass.children::<Service>()?.into_iter().find(|service| service.name() == name);
     let type_ = deployment.spec.external_access.type_.as_deref();
     let may_publish = password == PasswordState::Set;
+    // The Service is not applied while it is held, so its metadata follows as a claim's does.
+    let group = Some(deployment.spec.serving_group());
+    let is_patched = child.as_ref().filter(|_| type_ != Some("None")).is_some_and(|child| {
+        metadata::follow(deployment, group, BTreeMap::new(), child, plan).is_some()
+    });
     let is_held = match type_.unwrap_or("Auto") {
         "None" => {
             if let Some(child) = child.filter(|child| !child.is_deleting()) {
@@ -48,7 +53,7 @@ pub fn plan(
                 let live = if child.is_some() { child.clone() } else { pass.get(&name)? };
                 live.is_none_or(|live| publishes_more(deployment, &wanted, &live))
             };
-            if !is_held {
+            if !is_held && !is_patched {
                 plan.child::<Service>(&name, wanted).independent();
             } else if let Some(child) = child {
                 plan.keep(child.target());
@@ -132,7 +137,9 @@ fn wanted(
     plan: &mut Plan,
 ) -> Value {
     let access = &deployment.spec.external_access;
-    let mut wanted = services::service(deployment, Some(deployment.spec.serving_group()));
+    let group = Some(deployment.spec.serving_group());
+    let mut wanted = services::service(deployment, group);
+    wanted["metadata"] = metadata::tracked(deployment, group);
     let type_ = match type_ {
         "Auto" => live.map_or("LoadBalancer", |live| automatic_type(live, &mut wanted, pass, plan)),
         chosen => chosen,

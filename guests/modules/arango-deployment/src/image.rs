@@ -8,13 +8,13 @@ use std::collections::BTreeSet;
 use k8s::api::core::v1::Pod;
 use kubegraft_sdk::prelude::*;
 
-use crate::container::SERVER;
 use crate::deployment::Deployment;
 use crate::member::Member;
 use crate::observed::{self, Observed};
 use crate::{pod_status, report};
 
-/// On a claim: the image that its server last ran, with the digest if the tag moves.
+/// On a claim: the image that its server last ran, with the digest if the tag moves. On a pod: the
+/// image that it was made with.
 pub const RECORD: &str = "kubegraft.dev/image";
 
 pub struct Images<'a> {
@@ -29,7 +29,7 @@ pub struct Images<'a> {
 
 impl<'a> Images<'a> {
     pub fn read(deployment: &'a Deployment, members: &[Member], observed: &'a Observed) -> Self {
-        let image = deployment.spec.image.as_deref().unwrap_or_default();
+        let image = deployment.image();
         let pods = members.iter().flat_map(|member| observed.pods_of(member));
         let pods = pods.filter(|pod| was_given(pod, image)).collect();
         let mut images = Self { image, observed, common_digest: None, pods };
@@ -64,12 +64,6 @@ impl<'a> Images<'a> {
         } else {
             usize::from(self.pods.is_empty())
         }
-    }
-
-    /// What to record on the member's claim, once its server has started with this image.
-    pub fn record(&self, member: &Member) -> Option<String> {
-        let has_run = |pod: &Pod| pod_status::is_ready(pod) || pod_status::has_started(pod);
-        self.pod_of(member).is_some_and(has_run).then(|| self.of(member))
     }
 
     /// Whether the member's pod names only the tag, and restarted in place with another version.
@@ -122,10 +116,36 @@ pub fn on_claims(members: &[Member], observed: &Observed) -> Option<String> {
 }
 
 /// Whether the image has neither a digest nor a full version, such as `3.11.8`, as its tag.
-fn is_floating(image: &str) -> bool {
+pub fn is_floating(image: &str) -> bool {
     let tag = name_and_tag(image).1;
     let numbers = tag.split(['.', '-']).take_while(|part| part.parse::<u32>().is_ok());
     !image.contains('@') && numbers.count() < 3
+}
+
+/// Whether `pinned` is `image`, with or without a digest.
+pub fn is_build_of(pinned: &str, image: &str) -> bool {
+    pinned == image || (is_floating(image) && unpinned(pinned) == image)
+}
+
+/// The image without the digest that pins its tag.
+pub fn unpinned(image: &str) -> &str {
+    image.split_once('@').map(|(tagged, _)| tagged).filter(|it| is_floating(it)).unwrap_or(image)
+}
+
+/// The digest of an image that is named by that alone, with no tag.
+pub fn bare_digest(image: &str) -> Option<&str> {
+    let (repository, digest) = image.split_once('@')?;
+    name_and_tag(repository).1.is_empty().then_some(digest)
+}
+
+/// Whether someone has changed the server's image, as `kubectl set image` does. An admission
+/// webhook changes every container alike, and does so before the pod has its first generation.
+pub fn was_edited(pod: &Pod, given: &str) -> bool {
+    let mut init = pod.spec.iter().flat_map(|spec| spec.init_containers.iter().flatten());
+    let Some(uuid) = init.find(|container| container.name == "uuid") else { return false };
+    let differs = uuid.image.as_deref() != server_image(pod);
+    pod.metadata.generation.map_or(differs, |generation| generation > 1)
+        && !was_given(pod, given)
 }
 
 /// The last part of the repository, and the tag.
@@ -147,17 +167,16 @@ fn pullable_digest<'a>(reference: &'a str, image: &str) -> Option<&'a str> {
 }
 
 /// An admission webhook may have put a mirror's name in front of the image.
-fn was_given(pod: &Pod, image: &str) -> bool {
+pub fn was_given(pod: &Pod, image: &str) -> bool {
     let given = server_image(pod).unwrap_or_default();
     let tagged = given.split('@').next().unwrap_or(given);
     given == image || tagged == image || tagged.ends_with(&format!("/{image}"))
 }
 
 fn server_image(pod: &Pod) -> Option<&str> {
-    let containers = &pod.spec.as_ref()?.containers;
-    containers.iter().find(|container| container.name == SERVER)?.image.as_deref()
+    pod_status::server_spec(pod)?.image.as_deref()
 }
 
-fn image_id(pod: &Pod) -> Option<&str> {
+pub fn image_id(pod: &Pod) -> Option<&str> {
     Some(pod_status::server(pod)?.image_id.as_str()).filter(|id| !id.is_empty())
 }

@@ -12,7 +12,7 @@ use crate::observed::Observed;
 use crate::pki::{Authority, CaError};
 use crate::secret_store::{SecretStore, encoded, value};
 use crate::spec::given;
-use crate::units;
+use crate::{metadata, units};
 
 /// On a key file: a digest of its CA and names.
 pub const ISSUED_FOR: &str = "kubegraft.dev/issued-for";
@@ -104,7 +104,7 @@ pub fn issue(
             plan.delete(Target::of::<Secret>(&name)).independent();
         } else {
             let keyfile = authority.keyfile(&owner, &alt_names(deployment, member), life, pass)?;
-            let mut metadata = deployment.metadata(Some(member.group));
+            let mut metadata = metadata::tracked(deployment, Some(member.group));
             metadata["annotations"][ISSUED_FOR] = issued_for(ca, deployment, member).into();
             metadata["annotations"][RENEW_AT] = renew_at.to_string().into();
             let secret =

@@ -5,7 +5,7 @@ use std::time::Duration;
 use kubegraft_sdk::prelude::*;
 
 use crate::accept::{self, Decision};
-use crate::api::ArangoDeployment;
+use crate::api::{ArangoDeployment, MAINTENANCE};
 use crate::deployment::Deployment;
 use crate::image::Images;
 use crate::member::{self, Member};
@@ -13,7 +13,8 @@ use crate::observed::Observed;
 use crate::pods::{self, Server};
 use crate::report::{self, READY, UNSUPPORTED_FIELDS, UP_TO_DATE};
 use crate::secret_store::SecretStore;
-use crate::{budgets, claims, disruption, external_access, members, password, secrets, services};
+use crate::{budgets, claims, disruption, external_access, id_pod, members, metadata};
+use crate::{password, secrets, services, upgrade};
 
 pub const CREATED: &str = "arangodb_operator_controller_deployments_created";
 pub const MODIFIED: &str = "arangodb_operator_controller_deployments_modified";
@@ -32,12 +33,18 @@ pub fn reconcile(parent: &ArangoDeployment, pass: &Pass, plan: &mut Plan) -> Res
     if phase(parent) == "Failed" {
         return Ok(ignore_failed(parent, plan));
     }
+    if parent.annotation(MAINTENANCE) == Some("true") {
+        let message = format!("Nothing is done until the annotation {MAINTENANCE} is removed");
+        plan.condition(Condition::new(UP_TO_DATE, false).reason("Maintenance").message(&message));
+        return Ok(Outcome::Waiting(message));
+    }
     let observed = Observed::read(parent, pass)?;
     let recorded = members::recorded(parent, &observed);
     let forgotten = members::forgotten(parent.name(), &recorded, &observed);
     let existing = [recorded.as_slice(), &forgotten].concat();
 
-    let (deployment, is_current) = match accept::decide(parent, &existing, &observed, pass, plan)? {
+    let decision = accept::decide(parent, &recorded, &existing, &observed, pass, plan)?;
+    let (deployment, is_current) = match decision {
         Decision::Current(deployment) if !phase(parent).is_empty() => (deployment, true),
         Decision::Previous(deployment) => (deployment, false),
         Decision::Current(deployment) | Decision::New(deployment) => {
@@ -91,20 +98,23 @@ fn run(
     pass: &Pass,
     plan: &mut Plan,
 ) -> Result<()> {
-    services::plan(deployment, &members, pass, plan)?;
+    services::plan(deployment, &members, observed, pass, plan)?;
     budgets::plan(deployment, plan);
     let mut store = SecretStore::read(deployment, pass)?;
     let password = password::plan(&members, observed, &mut store, plan)?;
     let secrets = secrets::plan(&members, observed, store, plan)?;
     let unpublished = external_access::plan(deployment, password.state, pass, plan)?;
     let images = Images::read(deployment, &members, observed);
-    claims::plan(deployment, &members, observed, password.state, &images, plan);
-    let inputs = pods::Inputs { secrets: &secrets, password: password.state, images: &images };
-    let mut servers = pods::plan(deployment, &members, observed, inputs, pass, plan);
-    let pending = disruption::plan(deployment, is_current, &mut servers, observed, plan)
+    let upgrade = upgrade::plan(deployment, &members, observed, &images, pass, plan);
+    metadata::plan(deployment, &members, observed, &secrets.kept, plan);
+    claims::plan(deployment, &members, observed, password.state, &upgrade, plan);
+    let inputs = pods::Inputs { secrets: &secrets, password: password.state, images: &images, upgrade: &upgrade };
+    let mut servers = pods::plan(deployment, &members, observed, inputs, pass, plan)?;
+    let pending = disruption::plan(deployment, is_current, &mut servers, observed, &upgrade, pass, plan)
         .or(password.fault.clone().map(|fault| (PASSWORD_NOT_IN_FORCE, fault)))
         .or(unpublished.map(|cause| (report::EXTERNAL_ACCESS_HELD, cause)))
         .or(images.disagreement(&members).map(|advice| ("VersionsDiffer", advice)));
+    password.send(plan);
 
     let fields = report::listed(
         deployment.unsupported.union(&claims::unmet(deployment, &members, observed)),
@@ -116,6 +126,8 @@ fn run(
     let failure = pass
         .failures()
         .into_iter()
+        // The upgrade reports this one, together with the way around it.
+        .filter(|failure| failure.kind != "Pod" || !failure.name.starts_with(&id_pod::prefix(deployment)))
         .find(|failure| failure.code != 409 || failure.reason == "NotOurs");
     let failure =
         failure.map(|failure| format!("{} {}: {}", failure.kind, failure.name, failure.message));

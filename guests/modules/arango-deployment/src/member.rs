@@ -51,6 +51,13 @@ impl Member {
         })
     }
 
+    /// Text that its entry in the status has at a path such as `/pod/uid`.
+    pub fn stored(&self, path: &str) -> Option<&str> {
+        let mut keys = path.split('/').skip(1);
+        let first = self.stored.get(keys.next()?)?;
+        keys.fold(first, |value, key| &value[key]).as_str()
+    }
+
     fn entry(&self) -> Value {
         let mut entry = Value::from(self.stored.clone());
         entry["id"] = json!(self.id);

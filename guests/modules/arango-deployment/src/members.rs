@@ -87,7 +87,9 @@ pub fn desired(
                 *absent = found.clone();
             }
         }
-        for index in chosen.len()..count {
+        // A member that has begun to leave gets no shard again, so it does not count.
+        let leaving = chosen.iter().filter(|member| observed.is_leaving(member)).count();
+        for index in chosen.len()..count + leaving {
             let random = pass.random(&format!("id of {} {index}", group.role()));
             let digit = |byte: &u8| char::from_digit(u32::from(byte % 36), 36);
             let id: String = random[..8].iter().filter_map(digit).collect();

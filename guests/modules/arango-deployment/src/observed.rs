@@ -9,9 +9,12 @@ use k8s::api::core::v1::{PersistentVolumeClaim, Pod};
 use kubegraft_sdk::prelude::*;
 use serde::de::DeserializeOwned;
 
-use crate::api::{ArangoDeployment, DEPLOYMENT_LABEL, MEMBER_LABEL, arangodb};
+use crate::api::{ArangoDeployment, DEPLOYMENT_LABEL, MEMBER_LABEL, REPLACE, arangodb};
 use crate::group::Group;
 use crate::member::Member;
+
+/// On a claim: the cluster has been told to move all shards off its member.
+pub const LEAVING: &str = "kubegraft.dev/leaving";
 
 pub struct Observed {
     pub pods: Vec<Pod>,
@@ -45,6 +48,13 @@ impl Observed {
     /// The claim, if a pod can mount it.
     pub fn usable_claim(&self, member: &Member) -> Option<&PersistentVolumeClaim> {
         self.claim_of(member).filter(|claim| !claim.is_deleting())
+    }
+
+    /// Whether it is a DB-Server that goes whatever the count says.
+    pub fn is_leaving(&self, member: &Member) -> bool {
+        member.group == Group::DbServers
+            && (self.claim_of(member).is_some_and(|claim| claim.annotation(LEAVING).is_some())
+                || self.pods_of(member).iter().any(|pod| pod.annotation(REPLACE).is_some()))
     }
 
     /// Whether the member has held data, and its claim is gone or going.

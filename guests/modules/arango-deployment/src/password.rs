@@ -1,19 +1,25 @@
 //! The password of the user `root`.
 //!
 //! A single server, or the first coordinator of a cluster, creates `root` when it finds no such
-//! user, with the password in [`VARIABLE`]. Later starts ignore the variable, and the module cannot
-//! ask the database. So it records the password in a Secret of its own, and marks the claims whose
+//! user, with the password in [`VARIABLE`]. So a new database never has an empty one. Any other
+//! gets its password by an action, and a login confirms it.
+//!
+//! The module records the password in force in a Secret of its own, and marks the claims whose
 //! data has that password. Both outlive the deployment. A digest on the claims would need no second
 //! Secret, but would let whoever can read claims test guesses.
 
-use k8s::api::core::v1::{PersistentVolumeClaim, Secret};
+use k8s::api::core::v1::{PersistentVolumeClaim, Pod, Secret};
+use kubegraft_sdk::database::{Progress, Wait};
 use kubegraft_sdk::prelude::*;
 use sha2::{Digest, Sha256};
 
+use crate::calls::{HAS_PASSWORD, PasswordSource, SET_PASSWORD};
+use crate::client::Login;
 use crate::deployment::Deployment;
 use crate::member::Member;
 use crate::observed::Observed;
-use crate::report;
+use crate::pod_status;
+use crate::report::{self, POLL, POLL_WHILE_HELD};
 use crate::secret_store::{SecretStore, value};
 use crate::spec::Spec;
 
@@ -51,6 +57,21 @@ pub struct RootPassword {
     pub state: PasswordState,
     /// Why the password that the spec asks for is not in force, and what to do about it.
     pub fault: Option<String>,
+    /// The server to tell the password, and where to find that.
+    change: Option<(CallTarget, PasswordSource)>,
+}
+
+impl RootPassword {
+    fn new(state: PasswordState, fault: Option<String>) -> Self {
+        Self { state, fault, change: None }
+    }
+
+    /// This goes at the end of the plan, because the entries after an action may have to wait.
+    pub fn send(&self, plan: &mut Plan) {
+        if let Some((server, source)) = &self.change {
+            plan.act(&SET_PASSWORD, server.clone(), source);
+        }
+    }
 }
 
 pub fn record_name(deployment: &Deployment) -> String {
@@ -71,7 +92,7 @@ pub fn plan(
              Set spec.bootstrap.passwordSecretNames.root to None as well"
                 .to_owned()
         });
-        return Ok(RootPassword { state: PasswordState::Unknown, fault });
+        return Ok(RootPassword::new(PasswordState::Unknown, fault));
     }
     let record = store.get(&record_name(deployment))?;
     let recorded = record.as_ref().and_then(password_in);
@@ -79,11 +100,11 @@ pub fn plan(
     let is_new = is_new(spec, members, observed);
     let state = if in_force.is_some() { PasswordState::Set } else { PasswordState::Unknown };
     let Some(name) = spec.root_password_secret() else {
-        return Ok(RootPassword { state, fault: None });
+        return Ok(RootPassword::new(state, None));
     };
     let state = if is_new { PasswordState::Recording } else { state };
     // A new database has no pods yet, which keeps it from being Ready.
-    let waiting = |message: String| RootPassword { state, fault: (!is_new).then_some(message) };
+    let waiting = |message: String| RootPassword::new(state, (!is_new).then_some(message));
 
     let Some(secret) = store.get(name)? else {
         let password = in_force.map_or_else(|| store.random_text("root password"), String::from);
@@ -92,7 +113,7 @@ pub fn plan(
     };
     let Some(wanted) = password_in(&secret) else {
         let fault = format!("Secret {name} must have the root password under `{KEY}`, as text");
-        return Ok(RootPassword { state, fault: Some(fault) });
+        return Ok(RootPassword::new(state, Some(fault)));
     };
     let confirmation = deployment.parent.annotation(CONFIRMATION);
     if in_force == Some(wanted) {
@@ -100,23 +121,48 @@ pub fn plan(
             let patch = json!({ "metadata": { "annotations": { CONFIRMATION: null } } });
             plan.patch(deployment.parent.target(), patch).independent();
         }
-        return Ok(RootPassword { state, fault: None });
+        return Ok(RootPassword::new(state, None));
     }
 
     let version = secret.metadata.resource_version.as_deref().unwrap_or_default();
     let is_confirmed = confirmation == Some(version)
         || (in_force.is_none() && was_set_by_kube_arangodb(deployment, wanted));
     if !is_new && !is_confirmed {
-        return Ok(waiting(instructions(deployment, name, version)));
+        let tried = server(deployment, members, observed).and_then(|pod| {
+            let (login, key) = (Login::of(deployment, pod), KEY.into());
+            let source = PasswordSource { login, secret: name.into(), key, version: version.into() };
+            let is_set = store.pass.query(&HAS_PASSWORD, pod, &source)?;
+            Ok((!is_set).then(|| (CallTarget::pod(pod.name()), source)))
+        });
+        match tried {
+            Ok(None) => {}
+            Ok(change) => {
+                plan.requeue_after(POLL);
+                let setting = waiting(format!("The password in Secret {name} is being set"));
+                return Ok(RootPassword { change, ..setting });
+            }
+            Err(why) => {
+                plan.requeue_after(POLL_WHILE_HELD);
+                return Ok(waiting(instructions(deployment, name, version, &why)));
+            }
+        }
     }
     if recorded != Some(wanted) {
         store.apply_retained(&record_name(deployment), &[(KEY, wanted)], plan);
         return Ok(waiting(format!("The password in Secret {name} is being recorded")));
     }
-    Ok(RootPassword {
-        state: if is_new { PasswordState::Marking } else { PasswordState::Set },
-        fault: None,
-    })
+    Ok(RootPassword::new(if is_new { PasswordState::Marking } else { PasswordState::Set }, None))
+}
+
+/// A pod that takes clients' requests.
+fn server<'a>(
+    deployment: &Deployment,
+    members: &[Member],
+    observed: &'a Observed,
+) -> Progress<&'a Pod> {
+    let serving = members.iter().filter(|it| it.group == deployment.spec.serving_group());
+    let mut pods = serving.flat_map(|member| observed.pods_of(member));
+    pods.find(|pod| pod_status::is_ready(pod)).ok_or_else(|| Wait::new("no server is ready"))
 }
 
 /// Whether the members have claims, and all of those are marked.
@@ -156,13 +202,13 @@ fn is_new(spec: &Spec, members: &[Member], observed: &Observed) -> bool {
 fn was_set_by_kube_arangodb(deployment: &Deployment, password: &str) -> bool {
     let digest: String =
         Sha256::digest(password).iter().map(|byte| format!("{byte:02x}")).collect();
-    report::status(deployment.parent)["secretHashes"]["users"]["root"] == digest
+    report::status(deployment.parent)["secret-hashes"]["users"]["root"] == digest
 }
 
-fn instructions(deployment: &Deployment, secret: &str, version: &str) -> String {
+fn instructions(deployment: &Deployment, secret: &str, version: &str, why: &Wait) -> String {
     format!(
-        "The database is not known to have the root password in Secret {secret}, and the module \
-         can give a password only to a new database. Set it in arangosh with \
+        "The database is not known to have the root password in Secret {secret}, and cannot be \
+         asked: {why}. If that lasts, set it in arangosh with \
          require(\"@arangodb/users\").update(\"root\", PASSWORD), then confirm it: \
          kubectl annotate arangodeployment {} -n {} --overwrite {CONFIRMATION}={version}",
         deployment.name(),

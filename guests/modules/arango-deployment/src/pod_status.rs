@@ -1,12 +1,16 @@
 //! What a pod's status says about its server.
 
-use k8s::api::core::v1::{ContainerStatus, Pod};
+use k8s::api::core::v1::{Container, ContainerStatus, Pod};
 use kubegraft_sdk::prelude::*;
 
 use crate::container::SERVER;
 
 fn phase(pod: &Pod) -> &str {
     pod.status.as_ref().and_then(|status| status.phase.as_deref()).unwrap_or("Pending")
+}
+
+pub fn server_spec(pod: &Pod) -> Option<&Container> {
+    pod.spec.as_ref()?.containers.iter().find(|container| container.name == SERVER)
 }
 
 pub fn server(pod: &Pod) -> Option<&ContainerStatus> {
@@ -32,9 +36,12 @@ pub fn has_started(pod: &Pod) -> bool {
         && server(pod).is_some_and(|server| server.started == Some(true))
 }
 
-/// Whether the pod will never run again, as after an eviction by its node.
+/// Whether the pod will never run again, as after an eviction by its node. In a pod of
+/// kube-arangodb's the server is never restarted, while a sidecar may live on.
 pub fn has_ended(pod: &Pod) -> bool {
-    matches!(phase(pod), "Failed" | "Succeeded")
+    let policy = pod.spec.as_ref().and_then(|spec| spec.restart_policy.as_deref());
+    let exit = server(pod).and_then(|server| server.state.as_ref()?.terminated.as_ref());
+    matches!(phase(pod), "Failed" | "Succeeded") || (policy == Some("Never") && exit.is_some())
 }
 
 /// Whether no server runs in the pod, so that deleting it stops nothing.

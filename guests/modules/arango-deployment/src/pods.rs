@@ -5,24 +5,23 @@ use std::time::Duration;
 use k8s::api::core::v1::Pod;
 use kubegraft_sdk::prelude::*;
 
-use crate::api::MEMBER_LABEL;
+use crate::api::{MEMBER_LABEL, ROTATE};
 use crate::container::DATA_VOLUME;
 use crate::deployment::Deployment;
 use crate::group::Group;
-use crate::image::Images;
+use crate::image::{self, Images};
 use crate::json::without_nulls;
 use crate::keyfiles::Keyfile;
 use crate::member::Member;
 use crate::mode::Mode;
 use crate::observed::{self, Observed};
 use crate::password::{self, PasswordState};
-use crate::pod_metadata::{self, USER_KEYS};
+use crate::takeover::{self, LINK};
+use crate::upgrade::{self, Upgrade};
 use crate::secrets::Secrets;
 use crate::template::{self, Additions};
-use crate::{claims, pod_status};
+use crate::{claims, metadata, pod_status, report};
 
-/// On a pod: a digest of what members must agree on to talk to each other.
-const LINK: &str = "kubegraft.dev/link";
 /// A pod that fails as soon as it is made is made again no more often than this.
 const MIN_POD_AGE: Duration = Duration::from_secs(10);
 
@@ -32,12 +31,30 @@ pub struct Server<'a> {
     pub name: String,
     pub pod: Option<&'a Pod>,
     pub is_up: bool,
-    /// The pod that it would get now, if its pod differs from that.
-    pub replacement: Option<Value>,
+    /// What is to take its pod's place, if that is outdated.
+    pub replacement: Option<Replacement>,
     /// All that a new pod needs is there, or can be made.
     pub can_restart: bool,
     /// A new pod could not talk to this one.
     pub has_old_credentials: bool,
+}
+
+impl Server<'_> {
+    /// Whether stopping it takes nothing away.
+    pub fn serves_nobody(&self) -> bool {
+        self.pod.is_none_or(pod_status::is_idle) || (!self.member.initialized && !self.is_up)
+    }
+
+    /// A sentence to append that names the members that are down, or nothing.
+    pub fn not_ready(servers: &[Self]) -> String {
+        let down = servers.iter().filter(|server| !server.is_up).map(|server| &server.name);
+        report::listed(down).map_or(String::new(), |names| format!(". Not ready: {names}"))
+    }
+}
+
+pub struct Replacement {
+    pub pod: Value,
+    pub cause: &'static str,
 }
 
 /// What new pods are made from, besides the spec.
@@ -45,16 +62,17 @@ pub struct Inputs<'a> {
     pub secrets: &'a Secrets,
     pub password: PasswordState,
     pub images: &'a Images<'a>,
+    pub upgrade: &'a Upgrade,
 }
 
 pub fn plan<'a>(
     deployment: &Deployment,
     members: &[Member],
     observed: &'a Observed,
-    Inputs { secrets, password, images }: Inputs,
+    Inputs { secrets, password, images, upgrade }: Inputs,
     pass: &Pass,
     plan: &mut Plan,
-) -> Vec<Server<'a>> {
+) -> Result<Vec<Server<'a>>> {
     let spec = &deployment.spec;
     let link = digest(&(&secrets.jwt, spec.ca_secret().is_some()));
     let has_leader = (observed.pods.iter())
@@ -64,25 +82,24 @@ pub fn plan<'a>(
     let mut servers = vec![];
     for member in members {
         let name = deployment.member_name(member);
-        let version = digest(&template::pod_spec(deployment, member, members, None));
-        let pod_name = format!("{name}-{}", &version[..6]);
+        let next = upgrade.next(member);
+        let pod_name = template::pod_name(deployment, member, members, &next.named);
         let has_volume = member.claim.is_none() || observed.usable_claim(member).is_some();
         let keyfile = secrets.keyfile(member);
         let can_restart = secrets.complete && has_volume && keyfile != Keyfile::Missing;
         let new_pod = || {
-            let mut metadata = deployment.metadata(Some(member.group));
+            let mut metadata = metadata::tracked(deployment, Some(member.group));
             metadata["name"] = json!(pod_name);
             metadata["labels"][MEMBER_LABEL] = json!(member.id);
             metadata["annotations"][LINK] = json!(link);
-            metadata["annotations"][USER_KEYS] =
-                json!(pod_metadata::user_keys(&deployment.user_metadata(Some(member.group))));
+            metadata["annotations"][image::RECORD] = json!(next.pinned);
             let additions = Additions {
                 jwt: secrets.jwt.as_deref(),
-                image: images.of(member),
+                upgrades_data: next.upgrades_data,
                 password_secret: (password == PasswordState::Set)
                     .then(|| password::record_name(deployment)),
             };
-            let spec = template::pod_spec(deployment, member, members, Some(&additions));
+            let spec = template::pod_spec(deployment, member, members, &next.pinned, Some(&additions));
             without_nulls(&json!({ "metadata": metadata, "spec": spec }))
         };
 
@@ -100,8 +117,12 @@ pub fn plan<'a>(
                 && (pod.name() != pod_name || observed::has_lived(pod, MIN_POD_AGE, pass, plan));
             if is_finished || blocks_claim {
                 delete(pod, plan);
-            } else {
-                pod_metadata::update(deployment, member, pod, plan);
+            } else if takeover::needs_stamp(pod) {
+                let given = upgrade::given(deployment, member, members, pod);
+                takeover::stamp(deployment, member, members, (pod, &given), pass, plan)?;
+            } else if pod.annotation(LINK).is_none() && secrets.complete && !pod.is_deleting() {
+                let patch = json!({ "metadata": { "annotations": { LINK: link } } });
+                plan.patch(pod.target(), patch).independent();
             }
         }
 
@@ -114,11 +135,20 @@ pub fn plan<'a>(
         });
         let has_old_credentials = secrets.complete
             && pod.and_then(|pod| pod.annotation(LINK)).is_some_and(|old| old != link);
-        let is_outdated = pod
-            .is_some_and(|pod| pod.name() != pod_name || keyfile == Keyfile::Stale)
-            || has_old_credentials
-            || images.has_drifted(member);
-        let replacement = is_outdated.then(new_pod);
+        let cause = pod.filter(|pod| !takeover::needs_stamp(pod)).and_then(|pod| {
+            let is_edited = takeover::name_of(pod) == pod.name()
+                && image::was_edited(pod, pod.annotation(image::RECORD).unwrap_or(&next.named));
+            let causes = [
+                (takeover::name_of(pod) != pod_name, "the spec has changed"),
+                (keyfile == Keyfile::Stale, "its key file is due for renewal"),
+                (has_old_credentials, "the JWT secret or TLS has changed"),
+                (images.has_drifted(member), "it restarted with another build of its tag"),
+                (is_edited, "its image was changed by hand. Change spec.image instead"),
+                (pod.annotation(ROTATE).is_some(), "an annotation asks for its restart"),
+            ];
+            causes.into_iter().find_map(|(holds, cause)| holds.then_some(cause))
+        });
+        let replacement = cause.map(|cause| Replacement { pod: new_pod(), cause });
         let mut member = member.clone();
         member.initialized |= is_up && has_volume;
         member.pod = pod.map(|pod| pod.name().into());
@@ -138,14 +168,11 @@ pub fn plan<'a>(
         if observed.is_child(pod) {
             plan.keep(pod.target());
         }
-        if is_of_removed_member(deployment, members.iter(), observed, pod) {
-            delete(pod, plan);
-        }
         if pod.is_deleting() {
             release(pod, plan);
         }
     }
-    servers
+    Ok(servers)
 }
 
 /// Whether the pod is this deployment's, and its member has been removed. Being left out of the

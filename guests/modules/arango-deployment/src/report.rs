@@ -1,5 +1,7 @@
 //! Conditions, and the events that go with a change in one.
 
+use std::time::Duration;
+
 use kubegraft_sdk::prelude::*;
 
 use crate::api::ArangoDeployment;
@@ -13,6 +15,14 @@ pub const REMOVAL_HELD: &str = "RemovalHeld";
 pub const FULL_RESTART_NEEDED: &str = "FullRestartNeeded";
 pub const EXTERNAL_ACCESS_HELD: &str = "ExternalAccessHeld";
 pub const UNUSED_CLAIMS: &str = "UnusedClaims";
+pub const WAITING_FOR_DATABASE: &str = "WaitingForDatabase";
+
+/// No watch reports a change inside the database, so a pass that waits for one asks again.
+pub const POLL: Duration = Duration::from_secs(1);
+pub const POLL_WHILE_HELD: Duration = Duration::from_secs(2);
+
+/// Why the deployment is not as its spec says yet: a reason and a message.
+pub type Pending = Option<(&'static str, String)>;
 
 pub fn status(parent: &ArangoDeployment) -> &Value {
     parent.status.as_ref().unwrap_or(&Value::Null)

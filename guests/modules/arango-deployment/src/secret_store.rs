@@ -7,6 +7,7 @@ use k8s::api::core::v1::Secret;
 use kubegraft_sdk::prelude::*;
 
 use crate::deployment::Deployment;
+use crate::metadata;
 
 pub struct SecretStore<'a> {
     pub deployment: &'a Deployment<'a>,
@@ -31,14 +32,14 @@ impl<'a> SecretStore<'a> {
     /// Creates the Secret if it is missing, and never changes it.
     pub fn create(&mut self, name: &str, data: &[(&str, &str)], plan: &mut Plan) {
         if self.planned.insert(name.into()) {
-            plan.child::<Secret>(name, self.object(data)).create_only().independent();
+            plan.child::<Secret>(name, self.object(name, data)).create_only().independent();
         }
     }
 
     /// Creates or changes a Secret that outlives the deployment, as the claims do.
     pub fn apply_retained(&mut self, name: &str, data: &[(&str, &str)], plan: &mut Plan) {
         if self.planned.insert(name.into()) {
-            plan.child::<Secret>(name, self.object(data)).retain().independent();
+            plan.child::<Secret>(name, self.object(name, data)).retain().independent();
         }
     }
 
@@ -47,8 +48,13 @@ impl<'a> SecretStore<'a> {
         self.pass.random(purpose).iter().map(|byte| format!("{byte:02x}")).collect()
     }
 
-    fn object(&self, data: &[(&str, &str)]) -> Value {
-        json!({ "metadata": self.deployment.metadata(None), "data": encoded(data) })
+    /// An apply leaves an existing Secret's notes alone, as they tell which keys to remove.
+    fn object(&self, name: &str, data: &[(&str, &str)]) -> Value {
+        let metadata = match self.children.iter().find(|secret| secret.name() == name) {
+            Some(live) => metadata::as_it_is(self.deployment, live),
+            None => metadata::tracked(self.deployment, None),
+        };
+        json!({ "metadata": metadata, "data": encoded(data) })
     }
 }
 

@@ -30,6 +30,8 @@ pub struct Secrets {
     pub complete: bool,
     /// What the user must correct.
     pub fault: Option<String>,
+    /// The children that the plan leaves as they are.
+    pub kept: Vec<Secret>,
     keyfiles: BTreeMap<String, Keyfile>,
 }
 
@@ -76,6 +78,7 @@ pub fn plan(
         let is_used = members.iter().any(|member| deployment.keyfile_name(member) == secret.name());
         if is_used || secret.annotation(ISSUED_FOR).is_none() {
             plan.keep(secret.target());
+            secrets.kept.push(secret.clone());
         }
     }
     Ok(secrets)

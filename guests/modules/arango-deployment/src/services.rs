@@ -8,6 +8,8 @@ use crate::container::{EXPORTER, EXPORTER_PORT, PORT, SERVER};
 use crate::deployment::Deployment;
 use crate::group::Group;
 use crate::member::Member;
+use crate::observed::Observed;
+use crate::{metadata, report};
 
 pub fn exporter_name(deployment: &Deployment) -> String {
     format!("{}-exporter", deployment.name())
@@ -27,6 +29,7 @@ pub fn service(deployment: &Deployment, group: Option<Group>) -> Value {
 pub fn plan(
     deployment: &Deployment,
     members: &[Member],
+    observed: &Observed,
     pass: &Pass,
     plan: &mut Plan,
 ) -> Result<()> {
@@ -57,14 +60,39 @@ pub fn plan(
         plan.child::<ArangoMember>(&name, object).independent();
         // One that kube-arangodb made for this member serves as it is.
         if child(&name).is_none()
-            && pass.get::<Service>(&name)?.is_some_and(|live| belongs_to_member(&live))
+            && let Some(live) = pass.get::<Service>(&name)?.filter(belongs_to_member)
         {
+            metadata::follow(deployment, Some(member.group), BTreeMap::new(), &live, plan);
             continue;
         }
         let mut own = service(deployment, Some(member.group));
         own["spec"]["selector"] = json!(deployment.member_selector(member));
         own["spec"]["publishNotReadyAddresses"] = true.into();
         plan.child::<Service>(&name, own).owned_by(Target::of::<ArangoMember>(&name)).independent();
+    }
+    explain_deleted_members(deployment, members, observed, pass, plan)
+}
+
+/// Someone who deletes an ArangoMember may expect its member to go.
+fn explain_deleted_members(
+    deployment: &Deployment,
+    members: &[Member],
+    observed: &Observed,
+    pass: &Pass,
+    plan: &mut Plan,
+) -> Result<()> {
+    let records = pass.children::<ArangoMember>()?;
+    let running = members.iter().filter(|member| {
+        member.initialized && observed.pods_of(member).iter().any(|pod| observed.is_child(pod))
+    });
+    let names = running.map(|member| deployment.member_name(member));
+    let missing = names.filter(|name| records.iter().all(|record| record.name() != name));
+    if let Some(names) = report::listed(missing) {
+        let message = format!(
+            "ArangoMember {names} is made again, because deleting one removes no member. To \
+             remove one, lower its group's count"
+        );
+        plan.event("MemberRestored", message);
     }
     Ok(())
 }

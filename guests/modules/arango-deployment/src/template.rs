@@ -18,10 +18,21 @@ use crate::{args, escape, password, probes, scheduling};
 pub struct Additions<'a> {
     /// Signs the probes' tokens.
     pub jwt: Option<&'a [u8]>,
-    /// `spec.image`, with a digest if it is pinned.
-    pub image: String,
+    /// The server must upgrade its data before it starts.
+    pub upgrades_data: bool,
     /// The Secret with the root password for the first start.
     pub password_secret: Option<String>,
+}
+
+/// The name of the pod that the member gets with this image.
+pub fn pod_name(
+    deployment: &Deployment,
+    member: &Member,
+    members: &[Member],
+    image: &str,
+) -> String {
+    let version = digest(&pod_spec(deployment, member, members, image, None));
+    format!("{}-{}", deployment.member_name(member), &version[..6])
 }
 
 /// The spec without `additions` is what a pod's name is a digest of, so any change to that form
@@ -30,10 +41,10 @@ pub fn pod_spec(
     deployment: &Deployment,
     member: &Member,
     members: &[Member],
+    image: &str,
     additions: Option<&Additions>,
 ) -> Value {
     let (spec, group) = (&deployment.spec, member.group);
-    let image = additions.map(|additions| &additions.image).or(spec.image.as_ref());
     let servers = spec.servers(group);
 
     let data = match &member.claim {
@@ -90,6 +101,7 @@ pub fn pod_spec(
     if additions.is_some() {
         escape::container(&mut server, &servers.envs);
     }
+    let upgrade = additions.filter(|it| it.upgrades_data).map(|_| upgrade(server.clone()));
     probes::add(&mut server, spec, group, additions.and_then(|additions| additions.jwt));
     // `arangod` takes its server id from this file. Without it, a coordinator would join the
     // cluster as a stranger after every restart.
@@ -104,7 +116,7 @@ pub fn pod_spec(
         "subdomain": deployment.headless_name(),
         "restartPolicy": "Always",
         "terminationGracePeriodSeconds": servers.termination_grace_period_seconds.unwrap_or(grace),
-        "initContainers": list(objects(&servers.init_containers.containers).chain([uuid])),
+        "initContainers": list(objects(&servers.init_containers.containers).chain([uuid]).chain(upgrade)),
         "containers": list([server].into_iter().chain(exporter).chain(objects(&servers.sidecars))),
         "volumes": volumes,
         "imagePullSecrets": list(spec.image_pull_secrets.iter().map(|name| json!({ "name": name }))),
@@ -116,6 +128,16 @@ pub fn pod_spec(
         "affinity": scheduling::affinity(deployment, group),
         "securityContext": { "fsGroup": security.fs_group, "supplementalGroups": security.supplemental_groups },
     }))
+}
+
+/// The init container in which `arangod` upgrades its data and exits.
+fn upgrade(mut server: Value) -> Value {
+    server["name"] = "upgrade".into();
+    server["ports"] = Value::Null;
+    if let Some(command) = server["command"].as_array_mut() {
+        command.push("--database.auto-upgrade=true".into());
+    }
+    server
 }
 
 /// Fills in placeholders such as `${MEMBER_ID}` in what a volume refers to.
@@ -139,7 +161,7 @@ fn expand(mut volume: Value, deployment: &Deployment, member: &Member) -> Value 
 }
 
 /// `storage` is for the claim.
-fn resources(resources: &Resources) -> Value {
+pub fn resources(resources: &Resources) -> Value {
     let of_pod = |amounts: &Fields| {
         let mut amounts = amounts.clone();
         amounts.retain(|name, _| name != "storage" && name != "iops");
@@ -185,7 +207,7 @@ fn bytes(limit: &Value) -> Option<f64> {
     Some(number.parse::<f64>().ok()? * unit.as_f64())
 }
 
-fn security(security: &Security) -> Value {
+pub fn security(security: &Security) -> Value {
     let drop = (security.drop_all_capabilities != Some(false)).then_some(["ALL"]);
     json!({
         "capabilities": { "drop": drop, "add": security.add_capabilities },
