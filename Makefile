@@ -55,6 +55,7 @@ demo: tools $(addprefix module-,app canary local-volume-discovery test-app-v2 va
 
 test: tools modules ## Run the tests; ONLY=TEXT picks some by name
 	@scripts/tools registry helm prometheus
+	@scripts/arango-client
 	$(GUEST) cargo test $(IN_GUESTS) --workspace --no-fail-fast -- $(SELECTION) $(ONLY)
 	$(HOST) cargo test --no-fail-fast -- --test-threads $(THREADS) $(SELECTION) $(ONLY)
 ifndef SHARED

@@ -1,43 +1,39 @@
 //! Edits to a deployment that is running.
 
 use super::helpers::{
-    CLAIM, KIND, child_writes, deployment, start, uids, wait_message, wait_ready,
+    CLAIM, KIND, child_writes, deployment, edit, run_advice, start, uids, wait_message, wait_ready,
 };
 use crate::rig::*;
 
 fn small_cluster(t: &Rig) {
     let spec = json!({
-        "image": "arangodb:old", "agents": { "count": 1 }, "dbservers": { "count": 2 }, "coordinators": { "count": 1 },
+        "image": "arangodb:3.11.8", "agents": { "count": 1 }, "dbservers": { "count": 2 }, "coordinators": { "count": 1 },
     });
     t.apply(deployment("db", spec));
     wait_ready(t, "db", 4);
 }
 
-fn edit(t: &Rig, spec: Value) {
-    t.patch(KIND, "db", json!({ "spec": spec }));
-}
-
 #[test]
-fn a_cluster_grows_at_once_and_shrinks_only_by_approval() {
-    let (t, host) = start();
+fn a_cluster_that_cannot_be_asked_grows_at_once_and_shrinks_only_by_approval() {
+    let (t, host, db) = start();
+    drop(db);
     small_cluster(&t);
     let pods = uids(&t.list("Pod"));
-    edit(&t, json!({ "dbservers": { "count": 3 }, "coordinators": { "count": 2 } }));
-    wait_ready(&t, "db", 6);
-    edit(&t, json!({ "dbservers": { "count": null }, "coordinators": { "count": 1 } }));
-    assert_eq!(wait_ready(&t, "db", 5)["spec"]["dbservers"]["count"], 3);
+    edit(&t, json!({ "dbservers": { "count": 3 } }));
+    wait_ready(&t, "db", 5);
+    edit(&t, json!({ "dbservers": { "count": null } }));
+    t.wait_until(KIND, "db", |parent| parent["spec"]["dbservers"]["count"] == 3);
 
     host.poke(KIND, "db");
     let mark = t.mark();
     edit(&t, json!({ "dbservers": { "count": 2 } }));
     let message = wait_message(&t, "db", "RemovalHeld", "To approve: kubectl ");
     t.wait_event(KIND, "db", "ApprovalRequired");
-    host.poke(KIND, "db");
+    t.wait_event(KIND, "db", "QueryFailed");
     assert_eq!(child_writes(&host, mark), []);
 
-    let command: Vec<&str> = message.split_once("kubectl ").unwrap().1.split(' ').collect();
     let member = message.rsplit_once('=').unwrap().1;
-    t.kubectl(&command).ok();
+    run_advice(&t, &message);
     wait_ready(&t, "db", 4);
     t.wait_gone("ArangoMember", member);
     t.wait_gone("Service", member);
@@ -54,7 +50,7 @@ fn a_cluster_grows_at_once_and_shrinks_only_by_approval() {
 
 #[test]
 fn pods_are_replaced_one_at_a_time_and_a_failed_one_halts_it() {
-    let (t, host) = start();
+    let (t, host, _db) = start();
     small_cluster(&t);
     let deletions = |mark| {
         child_writes(&host, mark)
@@ -62,15 +58,15 @@ fn pods_are_replaced_one_at_a_time_and_a_failed_one_halts_it() {
             .filter(|call| call.verb == "delete" && call.code == 200)
             .count()
     };
-    t.pods_with_image("arangodb:bad", Fate::CrashLoopBackOff);
+    t.pods_with_image("arangodb:3.11.99", Fate::CrashLoopBackOff);
     let mark = t.mark();
-    edit(&t, json!({ "image": "arangodb:bad" }));
+    edit(&t, json!({ "image": "arangodb:3.11.99" }));
     wait_for("a crashing pod", || {
         t.list("Pod").iter().any(|pod| pod["status"].to_string().contains("CrashLoop"))
     });
     host.poke(KIND, "db");
     assert_eq!(deletions(mark), 1);
-    edit(&t, json!({ "image": "arangodb:old" }));
+    edit(&t, json!({ "image": "arangodb:3.11.8" }));
     wait_ready(&t, "db", 4);
     assert_eq!(deletions(mark), 2);
 
@@ -79,20 +75,20 @@ fn pods_are_replaced_one_at_a_time_and_a_failed_one_halts_it() {
         let member = member.to_owned();
         let is_new = move |pod: &Value| {
             pod["spec"]["hostname"] == member
-                && pod["spec"]["containers"][0]["image"] == "arangodb:new"
+                && pod["spec"]["containers"][0]["image"] == "arangodb:3.11.9"
         };
         t.pods_where(is_new, Fate::Unready)
     };
     let mut holds: Vec<_> =
         names(&t.list("ArangoMember")).into_iter().map(|member| (hold(&member), member)).collect();
     let (mark, secrets) = (t.mark(), t.list("Secret"));
-    edit(&t, json!({ "image": "arangodb:new" }));
+    edit(&t, json!({ "image": "arangodb:3.11.9" }));
     for step in 1..=4 {
         let held = wait_for("the next pod", || {
             let pods = t.list("Pod");
             let new: Vec<_> = pods
                 .iter()
-                .filter(|pod| pod["status"]["containerStatuses"][0]["image"] == "arangodb:new")
+                .filter(|pod| pod["status"]["containerStatuses"][0]["image"] == "arangodb:3.11.9")
                 .collect();
             holds
                 .iter()
@@ -109,7 +105,7 @@ fn pods_are_replaced_one_at_a_time_and_a_failed_one_halts_it() {
 
 #[test]
 fn an_invalid_or_refused_edit_changes_no_child() {
-    let (t, host) = start();
+    let (t, host, _db) = start();
     small_cluster(&t);
     host.poke(KIND, "db");
     let mark = t.mark();
@@ -123,7 +119,7 @@ fn an_invalid_or_refused_edit_changes_no_child() {
         (json!({ "count": 3, "sidecars": [{ "name": "Bad Name", "image": "i" }] }), "Bad Name"),
         (json!({ "sidecars": [{ "name": "good", "image": "i", "misspelt": 1 }] }), "misspelt"),
     ] {
-        edit(&t, json!({ "image": "arangodb:new", "dbservers": dbservers }));
+        edit(&t, json!({ "image": "arangodb:3.11.9", "dbservers": dbservers }));
         wait_message(&t, "db", "SpecAccepted", fault);
         t.wait_event(KIND, "db", fault);
     }
@@ -144,7 +140,7 @@ fn an_invalid_or_refused_edit_changes_no_child() {
 
 #[test]
 fn the_external_service_follows_its_type() {
-    let (t, _host) = start();
+    let (t, _host, _db) = start();
     t.apply(deployment("db", json!({ "mode": "Single" })));
     t.wait_condition(KIND, "db", "SpecAccepted", "True");
     for type_ in ["LoadBalancer", "NodePort"] {
@@ -165,7 +161,7 @@ fn the_external_service_follows_its_type() {
 
 #[test]
 fn a_server_is_replaced_only_by_one_that_fits_the_quota() {
-    let (t, host) = start();
+    let (t, host, _db) = start();
     let limit = |memory: &str| json!({ "resources": { "limits": { "memory": memory } } });
     t.create(yaml(
         "{ apiVersion: v1, kind: ResourceQuota, metadata: { name: ram }, spec: { hard: { limits.memory: 4Gi } } }",

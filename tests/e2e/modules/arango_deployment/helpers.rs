@@ -1,5 +1,6 @@
 //! Steps that the ArangoDB tests share.
 
+use super::stand_in::StandIn;
 use crate::rig::*;
 
 pub const MODULE: &str = "arango-deployment";
@@ -8,11 +9,33 @@ pub const CLAIM: &str = "PersistentVolumeClaim";
 pub const CHILDREN: [&str; 6] =
     ["ArangoMember", "Service", "Secret", CLAIM, "Pod", "PodDisruptionBudget"];
 
-pub fn start() -> (Rig, Host) {
+pub const DIRECT: [&str; 2] = ["--pod-network", "direct"];
+
+/// A host with the module, and a database for the one deployment that the test makes.
+pub fn start() -> (Rig, Host, StandIn) {
     let t = Rig::shared();
-    let host = t.host();
+    let (db, host) = (StandIn::start(&t), t.host_with(None, &DIRECT));
     t.load(MODULE, &[]).ok();
-    (t, host)
+    (t, host, db)
+}
+
+pub fn edit(t: &Rig, spec: Value) {
+    t.patch(KIND, "db", json!({ "spec": spec }));
+}
+
+/// Runs the kubectl command at the end of a message.
+pub fn run_advice(t: &Rig, message: &str) {
+    t.kubectl(&Vec::from_iter(message.rsplit_once("kubectl ").unwrap().1.split(' '))).ok();
+}
+
+/// The ids of a group's members, oldest first.
+pub fn ids(parent: &Value, group: &str) -> Vec<String> {
+    let entries = parent["status"]["members"][group].as_array().unwrap();
+    entries.iter().map(|entry| entry["id"].as_str().unwrap().into()).collect()
+}
+
+pub fn pod_with_id(t: &Rig, id: &str) -> Value {
+    t.select("Pod", &format!("deployment.arangodb.com/member={id}")).remove(0)
 }
 
 /// With no external Service, which would change its type after a minute.

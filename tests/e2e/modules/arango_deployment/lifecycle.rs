@@ -1,7 +1,7 @@
 //! Creation, crashes and deletion.
 
 use super::helpers::{
-    CHILDREN, CLAIM, KIND, MODULE, child_writes, deployment, parts, start, uids, wait_message,
+    CHILDREN, CLAIM, KIND, MODULE, child_writes, deployment, edit, parts, start, uids, wait_message,
     wait_ready,
 };
 use crate::rig::*;
@@ -19,7 +19,8 @@ fn wait_metrics(host: &Host, expected: [f64; 5]) {
 
 #[test]
 fn three_modes_run_quietly_and_are_counted() {
-    let (t, host) = start();
+    let (t, host, db) = start();
+    drop(db);
     t.apply(deployment("one", json!({ "mode": "Single" })));
     t.apply(deployment("pair", json!({ "mode": "ActiveFailover" })));
     t.apply(example(MODULE));
@@ -94,7 +95,7 @@ fn a_host_killed_while_it_creates_a_cluster_makes_nothing_twice() {
 
 #[test]
 fn claims_outlive_the_deployment_and_its_successor_finds_them() {
-    let (t, host) = start();
+    let (t, host, _db) = start();
     let jwt = t.apply(yaml(
         "{ apiVersion: v1, kind: Secret, metadata: { name: db-jwt }, stringData: { token: mine } }",
     ));
@@ -134,7 +135,7 @@ fn claims_outlive_the_deployment_and_its_successor_finds_them() {
 
 #[test]
 fn a_deployment_that_is_replaced_at_once_keeps_its_members() {
-    let (t, _host) = start();
+    let (t, _host, _db) = start();
     let spec = json!({ "mode": "ActiveFailover", "agents": { "count": 1 } });
     t.apply(deployment("db", spec.clone()));
     wait_ready(&t, "db", 3);
@@ -184,14 +185,20 @@ fn leave_behind(t: &Rig) -> [Value; 3] {
     let jwt = leave(&parent, "Secret", "db-jwt", &[], json!({ "stringData": { "token": "old" } }));
     let volume = json!({ "spec": { "accessModes": ["ReadWriteOnce"], "resources": { "requests": { "storage": "8Gi" } } } });
     let claim = leave(&parent, CLAIM, member, &["pvc.database.arangodb.com/member-exists"], volume);
-    let pod = json!({ "spec": { "hostname": member, "containers": [{ "name": "server", "image": "old" }] } });
+    let image = format!("arangodb@sha256:{}", "a".repeat(64));
+    let pod = json!({ "spec": {
+        "hostname": member,
+        "restartPolicy": "Never",
+        "containers": [{ "name": "server", "image": image }],
+        "volumes": [{ "name": "cluster-jwt", "secret": { "secretName": "db-jwt" } }],
+    } });
     leave(&parent, "Pod", OLD_POD, &["database.arangodb.com/graceful-shutdown"], pod);
     [service, jwt, claim]
 }
 
 #[test]
 fn a_claim_that_is_terminating_at_the_takeover_stops_neither_passes_nor_the_deletion() {
-    let (t, host) = start();
+    let (t, host, _db) = start();
     host.stop();
     leave_behind(&t);
     t.delete(CLAIM, OLD_MEMBER);
@@ -204,11 +211,18 @@ fn a_claim_that_is_terminating_at_the_takeover_stops_neither_passes_nor_the_dele
 }
 
 #[test]
-fn a_deployment_that_kube_arangodb_left_behind_is_taken_over() {
-    let (t, host) = start();
+fn a_deployment_that_kube_arangodb_left_behind_is_taken_over_with_no_restart() {
+    let (t, host, _db) = start();
     host.stop();
     let [service, jwt, claim] = leave_behind(&t);
+    let (mark, pods) = (t.mark(), uids(&t.list("Pod")));
     host.start();
+    wait_ready(&t, "db", 1);
+    t.assert_at_rest(&host, KIND, "db");
+    assert_eq!(uids(&t.list("Pod")), pods);
+    assert!(child_writes(&host, mark).iter().all(|call| call.verb != "delete"));
+
+    edit(&t, json!({ "single": { "args": ["--log.level=debug"] } }));
     t.wait_gone("Pod", OLD_POD);
     wait_ready(&t, "db", 1);
     assert_eq!(

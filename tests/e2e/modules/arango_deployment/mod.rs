@@ -1,7 +1,10 @@
 //! The `arango-deployment` module. Its finer points are tested natively, beside its source.
 
 mod changes;
+mod database;
 mod helpers;
 mod lifecycle;
 mod password;
+mod stand_in;
+mod sweep;
 mod upstream;

@@ -1,5 +1,7 @@
 //! The root password, and what is published with and without it.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use super::helpers::{CLAIM, KIND, deployment, start, uids, wait_message, wait_ready};
 use crate::rig::*;
 
@@ -24,7 +26,7 @@ fn first_password(t: &Rig) -> Value {
 
 #[test]
 fn a_new_database_gets_a_root_password_that_lasts_as_long_as_its_data() {
-    let (t, _host) = start();
+    let (t, _host, _db) = start();
     let create = || {
         t.apply(single(json!({})));
         wait_ready(&t, "db", 1);
@@ -48,8 +50,8 @@ fn a_new_database_gets_a_root_password_that_lasts_as_long_as_its_data() {
 }
 
 #[test]
-fn a_database_without_a_root_password_is_published_only_once_one_is_confirmed() {
-    let (t, host) = start();
+fn a_database_without_a_root_password_is_published_only_once_one_is_set() {
+    let (t, host, db) = start();
     let asking_for = |secret| json!({ "bootstrap": { "passwordSecretNames": { "root": secret } } });
     t.apply(single(asking_for("None")));
     wait_ready(&t, "db", 1);
@@ -57,16 +59,14 @@ fn a_database_without_a_root_password_is_published_only_once_one_is_confirmed() 
     let pods = uids(&t.list("Pod"));
 
     t.patch(KIND, "db", json!({ "spec": asking_for("Auto") }));
-    let message = wait_message(&t, "db", "Ready", "confirm it: kubectl ");
-    assert_eq!(condition(&t.get(KIND, "db"), "Ready")["status"], "False");
-    assert!(t.find("Service", "db-ea").is_none());
-    let command: Vec<&str> = message.split_once("kubectl ").unwrap().1.split(' ').collect();
-    t.kubectl(&command).ok();
-    wait_ready(&t, "db", 1);
     t.wait("Service", "db-ea");
-    t.wait_until(KIND, "db", |parent| {
-        parent["metadata"]["annotations"]["kubegraft.dev/confirm-root-password"].is_null()
+    assert_eq!(json!(BASE64_STANDARD.encode(&db.cluster().password)), password(&t, "db-root-password"));
+    t.patch("Secret", "db-root-password", json!({ "stringData": { "password": "another" } }));
+    wait_for("the new password's record", || {
+        password(&t, "db-root-password-record") == BASE64_STANDARD.encode("another")
     });
+    assert_eq!(db.cluster().password, "another");
+    wait_ready(&t, "db", 1);
     assert_eq!(uids(&t.list("Pod")), pods);
     t.assert_at_rest(&host, KIND, "db");
 }

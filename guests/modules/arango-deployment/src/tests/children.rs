@@ -62,7 +62,7 @@ fn children_have_the_deployments_labels_and_a_members_service_belongs_to_it() {
     );
     let labels = json!({
         "app": "arangodb", "arango_deployment": "db", "role": "single", "deployment.arangodb.com/member": id,
-        "team": "a", "child": "yes",
+        "team": "a", "kubegraft.dev/module": "arango-deployment", "kubegraft.dev/parent-uid": "first",
     });
     assert_eq!(world.pod("single")["metadata"]["labels"], labels);
     let run = world.pass();
@@ -74,17 +74,34 @@ fn children_have_the_deployments_labels_and_a_members_service_belongs_to_it() {
 }
 
 #[test]
-fn labels_and_annotations_change_without_a_restart() {
-    let mut world = running(json!({ "mode": "Single", "labels": { "old": "a" } }));
-    world
-        .edit(json!({ "labels": { "old": null }, "single": { "annotations": { "new": "b" } } }))
-        .converge();
-    let metadata = &world.pod("single")["metadata"];
-    assert_eq!(
-        (&metadata["labels"]["old"], &metadata["annotations"]["new"]),
-        (&Value::Null, &json!("b"))
-    );
-    assert_eq!(world.deleted, [""; 0]);
+fn labels_and_annotations_follow_on_every_child_without_a_restart() {
+    let mut world = World::new(json!({
+        "environment": "Production", "image": NEXT, "dbservers": { "count": 3 }, "metrics": { "enabled": true },
+        "labels": { "team": "a", "old": "a" }, "annotations": { "old": "a" },
+    }));
+    world.converge();
+    world.edit(json!({ "dbservers": { "count": 2 } })).converge();
+    let claim = world.members("agents").remove(0);
+    world.get_mut(CLAIM, &claim)["metadata"]["annotations"]["theirs"] = "kept".into();
+    (world.deleted, world.events) = Default::default();
+    world.edit(json!({
+        "labels": { "team": "b", "old": null }, "annotations": { "old": null },
+        "agents": { "annotations": { "new": "b" } },
+    }));
+    world.converge();
+    for (key, object) in &world.objects {
+        let (labels, annotations) = (&object["metadata"]["labels"], &object["metadata"]["annotations"]);
+        assert!(labels["team"] == "b" && labels["old"].is_null(), "{key:?}");
+        assert!(annotations["old"].is_null(), "{key:?}");
+        assert_eq!(annotations["new"] == "b", labels["role"] == "agent", "{key:?}");
+    }
+    assert_eq!(world.get(CLAIM, &claim)["metadata"]["annotations"]["theirs"], "kept");
+    assert_eq!((world.deleted.len(), world.events.len()), (0, 0));
+
+    world.get_mut("Secret", "db-jwt")["metadata"]["labels"]["team"] = "mine".into();
+    world.converge();
+    assert_eq!(world.get("Secret", "db-jwt")["metadata"]["labels"]["team"], "b");
+    assert_eq!(world.events, ["MetadataRestored"]);
 }
 
 #[test]
@@ -118,10 +135,10 @@ fn services_select_the_servers_and_the_exporter() {
 #[test]
 fn auto_falls_back_to_a_node_port_after_a_minute() {
     let mut world = running(json!({ "mode": "Single" }));
-    world.now_ms += 59_000;
+    world.now_unix_ms += 59_000;
     assert_eq!(world.settle().requeue_after.unwrap().as_secs(), 1);
     assert_eq!(world.get("Service", "db-ea")["spec"]["type"], "LoadBalancer");
-    world.now_ms += 1_000;
+    world.now_unix_ms += 1_000;
     assert_eq!(world.settle().requeue_after, None);
     assert_eq!(world.get("Service", "db-ea")["spec"]["type"], "NodePort");
 }
@@ -129,7 +146,7 @@ fn auto_falls_back_to_a_node_port_after_a_minute() {
 #[test]
 fn a_load_balancer_that_has_had_an_address_stays() {
     let mut world = running(json!({ "mode": "Single" }));
-    world.now_ms += 600_000;
+    world.now_unix_ms += 600_000;
     for ingress in [json!([{ "ip": "192.0.2.1" }]), json!([])] {
         world.get_mut("Service", "db-ea")["status"] =
             json!({ "loadBalancer": { "ingress": ingress } });

@@ -93,7 +93,8 @@ fn members_that_differ_already_are_reported_and_each_keeps_its_build() {
     world.set_state(&member, "Ready");
     world.converge();
     assert_eq!(world.condition("UpToDate", "reason"), "VersionsDiffer");
-    world.delete("Pod", &name(&world.pod_of(&member)));
+    let lost = name(&world.pod_of(&member));
+ world.delete("Pod", &lost);
     world.converge();
     assert_eq!((world.deleted.len(), image_of(&world.pod_of(&member))), (0, pinned("2")));
 }

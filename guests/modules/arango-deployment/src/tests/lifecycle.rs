@@ -24,7 +24,7 @@ fn a_failed_read_is_retried_and_releases_nothing() {
 fn the_status_tells_added_from_modified() {
     let mut world = single();
     assert_eq!(counts(&world), [1.0, 0.0, 0.0, 0.0, 1.0]);
-    world.edit(json!({ "image": "next" })).converge();
+    world.edit(json!({ "image": NEXT })).converge();
     assert_eq!(counts(&world), [1.0, 1.0, 0.0, 0.0, 1.0]);
 }
 
@@ -34,14 +34,14 @@ fn deletion_needs_nothing_but_the_name() {
     world.parent["spec"] = json!([1]);
     world.parent["status"] = json!({ "members": "garbled" });
     assert_eq!(world.finalize().result, Ok(Outcome::Done));
-    assert_eq!(world.all(CLAIM)[0]["metadata"]["finalizers"], json!([]));
+    assert_eq!(world.all(CLAIM)[0]["metadata"]["finalizers"][0], Value::Null);
 }
 
 #[test]
 fn a_failed_deployment_is_left_alone() {
     let mut world = single();
     world.parent["status"]["phase"] = "Failed".into();
-    let run = world.edit(json!({ "image": "next" })).settle();
+    let run = world.edit(json!({ "image": NEXT })).settle();
     let message = "ignore failed deployment (db). Please delete its CR";
     assert_eq!((run.result, run.entries), (Ok(Outcome::Waiting(message.into())), vec![]));
     assert_eq!(world.condition("Ready", "message"), message);
@@ -56,7 +56,7 @@ fn failures_and_their_deletion_are_counted_once() {
     assert_eq!(counts(&world), [1.0, 0.0, 1.0, 0.0, 1.0]);
     world.finalize();
     assert_eq!(counts(&world), [1.0, 0.0, 1.0, 1.0, 0.0]);
-    assert_eq!(world.all(CLAIM)[0]["metadata"]["finalizers"], json!([]));
+    assert_eq!(world.all(CLAIM)[0]["metadata"]["finalizers"][0], Value::Null);
 }
 
 #[test]
@@ -125,7 +125,7 @@ fn the_metrics_have_the_original_names() {
 fn an_invalid_edit_is_reported_once_and_changes_no_child() {
     let mut world = running(json!({}));
     let objects = world.objects.clone();
-    world.edit(json!({ "image": "next", "dbservers": { "count": 1 } })).settle();
+    world.edit(json!({ "image": NEXT, "dbservers": { "count": 1 } })).settle();
     assert_eq!(world.objects, objects);
     assert_eq!(world.events, ["InvalidSpec"]);
     assert_eq!(world.condition("SpecAccepted", "status"), "False");
@@ -138,7 +138,7 @@ fn the_accepted_spec_keeps_running() {
     let mut world = single();
     let pod = world.pod("single");
     world.delete("Pod", &name(&pod));
-    world.edit(json!({ "image": "next", "single": { "count": "one" } })).converge();
+    world.edit(json!({ "image": NEXT, "single": { "count": "one" } })).converge();
     assert_eq!(world.pod("single"), pod);
     assert_eq!(world.metric("deployments"), 1.0);
 }
@@ -186,7 +186,7 @@ fn running_does_not_mean_ready_and_deletion_releases_the_children() {
     let metadata = &mut world.get_mut(CLAIM, &claim)["metadata"];
     metadata["finalizers"].as_array_mut().unwrap().push("other/one".into());
     metadata["ownerReferences"] =
-        json!([{ "kind": "ArangoDeployment", "name": "db", "uid": "first" }]);
+        json!([{ "apiVersion": "database.arangodb.com/v1", "kind": "ArangoDeployment", "name": "db", "uid": "first" }]);
     world.finalize();
     assert_eq!(world.get("Pod", &pod)["metadata"]["finalizers"], json!(["other/one"]));
     assert_eq!(world.get(CLAIM, &claim)["metadata"]["finalizers"], json!(["other/one"]));
@@ -196,15 +196,16 @@ fn running_does_not_mean_ready_and_deletion_releases_the_children() {
 fn a_terminating_claim_that_kube_arangodb_owns_stops_neither_passes_nor_the_deletion() {
     let mut world = running(json!({}));
     let claim = world.members("dbservers").remove(0);
-    let owner = json!({ "kind": "ArangoDeployment", "name": "db", "uid": "first" });
-    let theirs = json!({ "metadata": { "labels": { "child": null }, "ownerReferences": [owner] } });
+    let owner = json!({ "apiVersion": "database.arangodb.com/v1", "kind": "ArangoDeployment", "name": "db", "uid": "first" });
+    let theirs = json!({ "metadata": { "labels": { "kubegraft.dev/module": null }, "ownerReferences": [owner], "finalizers": [crate::claims::FINALIZER, "other/one"] } });
     merge(world.get_mut(CLAIM, &claim), &theirs);
     world.delete(CLAIM, &claim);
-    world.delete("Pod", &name(&world.pod("agents")));
+    let lost = name(&world.pod("agents"));
+ world.delete("Pod", &lost);
     world.converge();
     assert_eq!(world.all("Pod").len(), 9);
     assert_eq!(world.finalize().result, Ok(Outcome::Done));
     let metadata = &world.get(CLAIM, &claim)["metadata"];
-    assert_eq!(metadata["finalizers"], json!([]));
+    assert_eq!(metadata["finalizers"], json!(["other/one"]));
     assert_eq!(metadata["ownerReferences"], json!([owner]));
 }

@@ -105,8 +105,22 @@ fn a_published_database_of_release_1_keeps_its_pods_and_service_and_is_opened_no
 }
 
 #[test]
-fn a_password_for_existing_data_is_not_ready_until_it_is_confirmed() {
+fn a_password_for_existing_data_is_set_and_then_published() {
     let mut world = running(asking_for("None"));
+    world.edit(asking_for("Auto")).converge();
+    assert!(world.database().has_password(&world.secret("db-root-password", "password")));
+    assert!(is_published(&world));
+    world.add_secret("db-root-password", &[("password", "another")]);
+    world.converge();
+    assert!(world.database().has_password("another"));
+    assert_eq!(world.database().sent(), ["set-password"; 2]);
+    assert_eq!((world.condition("Ready", "status"), world.deleted), ("True".into(), vec![]));
+}
+
+#[test]
+fn a_password_that_cannot_be_set_is_not_ready_until_it_is_confirmed() {
+    let mut world = running(asking_for("None"));
+    world.database().unreachable = vec!["db".into()];
     world.edit(asking_for("Auto")).converge();
     assert_eq!(world.condition("Ready", "reason"), "RootPasswordNotInForce");
     world.parent["metadata"]["annotations"][CONFIRMATION] = "true".into();
@@ -137,7 +151,9 @@ fn a_password_that_the_first_start_would_not_take_is_not_in_force() {
     ] {
         merge(&mut spec, &asking_for("Auto"));
         spec["mode"] = "Single".into();
-        let world = running(spec);
+        let mut world = World::new(spec);
+        world.database().answers.insert("has-password", false.into());
+        world.converge();
         assert_eq!(world.condition("Ready", "reason"), "RootPasswordNotInForce");
         assert!(!is_published(&world));
     }
@@ -170,8 +186,8 @@ fn a_password_that_kube_arangodb_has_set_is_in_force() {
     let mut world = running(asking_for("None"));
     world.add_secret("mine", &[("password", "abc")]);
     let sha256 = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
-    world.parent["status"]["secretHashes"] = json!({ "users": { "root": sha256 } });
+    world.parent["status"]["secret-hashes"] = json!({ "users": { "root": sha256 } });
     world.edit(asking_for("mine")).converge();
-    assert_eq!(world.condition("Ready", "status"), "True");
+    assert_eq!((world.condition("Ready", "status"), world.database().sent()), ("True".into(), vec![]));
     assert!(is_published(&world));
 }

@@ -4,6 +4,13 @@ fn cluster() -> World {
     running(json!({ "dbservers": { "count": 4 } }))
 }
 
+/// One whose database cannot be asked.
+fn silent_cluster() -> World {
+    let world = cluster();
+    world.database().unreachable = vec!["db".into()];
+    world
+}
+
 fn sorted(mut names: Vec<String>) -> Vec<String> {
     names.sort();
     names
@@ -19,8 +26,8 @@ fn scaling_up_touches_no_running_pod() {
 }
 
 #[test]
-fn scaling_down_holds_until_each_member_is_approved_and_keeps_the_claims() {
-    let mut world = cluster();
+fn unconfirmed_scaling_down_holds_until_each_member_is_approved_and_keeps_the_claims() {
+    let mut world = silent_cluster();
     let (members, objects) = (world.members("dbservers"), world.objects.clone());
     world.edit(json!({ "dbservers": { "count": 2 } })).converge();
     assert_eq!(world.objects, objects);
@@ -42,7 +49,7 @@ fn scaling_down_holds_until_each_member_is_approved_and_keeps_the_claims() {
         (world.all("Pod").len(), world.all("ArangoMember").len(), world.all(CLAIM).len()),
         (8, 8, 7)
     );
-    assert_eq!(world.get(CLAIM, &members[3])["metadata"]["finalizers"], json!([]));
+    assert_eq!(world.get(CLAIM, &members[3])["metadata"]["finalizers"][0], Value::Null);
     assert!(world.condition("UnusedClaims", "message").contains(&members[3]));
     assert_eq!(world.condition("RemovalHeld", "status"), "");
     assert_eq!(world.parent["metadata"]["annotations"][APPROVAL], Value::Null);
@@ -61,7 +68,7 @@ fn the_user_may_choose_which_member_goes_but_not_more_than_the_surplus() {
 
 #[test]
 fn a_stale_approval_approves_no_later_removal() {
-    let mut world = cluster();
+    let mut world = silent_cluster();
     let members = world.members("dbservers");
     world.approve(&members[3]).converge();
     world.edit(json!({ "dbservers": { "count": 3 } })).converge();
@@ -95,8 +102,10 @@ fn coordinators_go_without_approval_and_the_unready_one_first() {
 #[test]
 fn pods_are_replaced_one_at_a_time_and_agents_first() {
     let mut world = cluster();
-    world.edit(json!({ "image": "next" }));
+    world.edit(json!({ "image": NEXT }));
     for replaced in 1..=10 {
+        world.settle();
+        world.database().work();
         world.settle();
         assert_eq!(
             (world.deleted.len(), world.all("Pod").len()),
@@ -125,7 +134,7 @@ fn another_pod_with_the_labels_holds_up_no_replacement_and_stays() {
     let stuck = json!({ "labels": labels, "finalizers": ["example.com/theirs"] });
     world.add("Pod", "restore", json!({ "metadata": stuck }));
     world.delete("Pod", "restore");
-    world.edit(json!({ "image": "next" })).converge();
+    world.edit(json!({ "image": NEXT })).converge();
     assert_eq!(world.condition("UpToDate", "status"), "True");
     assert_eq!((world.deleted.len(), world.all("Pod").len()), (10, 12));
 }
@@ -135,7 +144,7 @@ fn a_failed_pod_halts_the_replacement_and_a_revert_repairs_it() {
     for state in ["Crashing", "Unready"] {
         let mut world = cluster();
         let (pods, image) = (world.all("Pod"), world.parent["spec"]["image"].clone());
-        world.edit(json!({ "image": "bad" })).converge_to(state);
+        world.edit(json!({ "image": NEXT })).converge_to(state);
         assert_eq!(world.deleted.len(), 1);
         assert!(world.condition("UpToDate", "message").ends_with(&world.members("agents")[0]));
         world.edit(json!({ "image": image })).converge();
@@ -147,7 +156,7 @@ fn a_failed_pod_halts_the_replacement_and_a_revert_repairs_it() {
 fn no_running_pod_is_replaced_while_another_is_down() {
     let mut world = cluster();
     world.members("dbservers")[..2].iter().for_each(|member| world.set_state(member, "Unready"));
-    world.edit(json!({ "image": "next" })).converge();
+    world.edit(json!({ "image": NEXT })).converge();
     assert_eq!(world.deleted, [""; 0]);
 }
 
@@ -179,6 +188,11 @@ fn pods_that_the_api_server_would_refuse_replace_none() {
     let objects = world.objects.clone();
     world.refuses = |object| object.to_string().contains("Bad Name");
     let run = world.edit(json!({ "dbservers": { "sidecars": [{ "name": "Bad Name" }] } })).settle();
+    // The fake API server refuses as a policy does, and the real one as invalid.
+    let template = run.children().find(|child| child.object["kind"] == "PodTemplate").unwrap();
+    let failure = json!({ "kind": "PodTemplate", "name": name(&template.object), "code": 422 });
+    world.parent["status"] = world.test().failure(failure).reconcile().status;
+    let run = world.settle();
     assert_eq!(world.objects, objects);
     assert!(world.condition("SpecAccepted", "message").contains("the API server refuses its pods"));
     assert!(run.children().all(|child| child.object["kind"] != "PodTemplate"));
@@ -193,7 +207,7 @@ fn an_evicted_pod_is_made_again() {
     world.set_state(&world.members("agents")[0], "Failed");
     assert_eq!(world.converge().requeue_after.unwrap().as_secs(), 10);
     assert_eq!(world.deleted, [""; 0], "not in a tight loop");
-    world.now_ms += 10_000;
+    world.now_unix_ms += 10_000;
     world.converge();
     assert_eq!((world.deleted.len(), world.all("Pod")), (1, pods));
 }
@@ -243,6 +257,7 @@ fn a_recreated_parent_that_is_smaller_holds_and_one_of_another_layout_is_refused
         );
     }
     world.recreate(json!({ "dbservers": { "count": 2 } }));
+    world.database().unreachable = vec!["db".into()];
     world.converge();
     assert_eq!((world.names(CLAIM), world.members("dbservers").len()), (claims, 4));
     assert_eq!(world.condition("RemovalHeld", "status"), "True");
@@ -252,14 +267,14 @@ fn a_recreated_parent_that_is_smaller_holds_and_one_of_another_layout_is_refused
 fn a_volume_never_gets_a_second_pod() {
     let mut world = running(json!({ "mode": "Single" }));
     let mut old = world.pod("single");
-    world.recreate(json!({ "mode": "Single", "image": "next" }));
-    let metadata = json!({ "deletionTimestamp": "2026-01-01T00:00:00Z", "labels": { "child": null, "deployment.arangodb.com/member": null } });
+    world.recreate(json!({ "mode": "Single", "image": NEXT }));
+    let metadata = json!({ "deletionTimestamp": "2026-01-01T00:00:00Z", "ownerReferences": null, "labels": { "kubegraft.dev/module": null, "deployment.arangodb.com/member": null } });
     merge(&mut old["metadata"], &metadata);
     world.add("Pod", &name(&old), old.clone());
     world.settle();
     assert_eq!(world.names("Pod"), [name(&old)]);
     world.converge();
-    assert_eq!(world.pod("single")["spec"]["containers"][0]["image"], "next");
+    assert_eq!(world.pod("single")["spec"]["containers"][0]["image"], NEXT);
 }
 
 #[test]
@@ -327,7 +342,7 @@ fn another_deployments_status_stops_no_server() {
 fn a_status_of_another_mode_stops_no_server() {
     let mut world = running(json!({ "mode": "Single" }));
     let pod = world.pod("single");
-    world.parent = cluster().parent;
+    world.parent = cluster().parent.clone();
     world.converge();
     assert_eq!(*world.get("Pod", &name(&pod)), pod);
 }

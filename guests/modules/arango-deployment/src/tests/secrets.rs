@@ -53,10 +53,10 @@ fn secrets_are_generated_once() {
         assert!(names.contains(&format!("\"{name}\"")), "{names}");
     }
     let end = server.tbs_certificate().validity().not_after.to_unix_duration();
-    assert_eq!(end.as_secs(), world.now_ms / 1000 + 48 * 3600);
+    assert_eq!(end.as_secs(), world.now_unix_ms / 1000 + 48 * 3600);
 
     let secrets = world.all("Secret");
-    world.edit(json!({ "image": "next" })).converge();
+    world.edit(json!({ "image": NEXT })).converge();
     assert_eq!(world.all("Secret"), secrets);
 }
 
@@ -119,7 +119,7 @@ fn a_key_file_is_renewed_before_it_ends_and_when_its_names_change() {
     );
     let first = keyfile(&world);
     assert_eq!(world.settle().requeue_after.unwrap().as_secs(), 80 * 3600);
-    world.now_ms += 80 * 3_600_000;
+    world.now_unix_ms += 80 * 3_600_000;
     world.converge();
     let second = keyfile(&world);
     world.edit(json!({ "tls": { "altNames": ["new.example.com"] } })).converge();
@@ -143,7 +143,7 @@ fn a_broken_ca_stops_no_pod() {
 fn a_changed_jwt_secret_waits_for_a_full_restart() {
     let mut world = running(json!({}));
     world.add_secret("db-jwt", &[("token", "another")]);
-    world.edit(json!({ "image": "next" })).converge();
+    world.edit(json!({ "image": NEXT })).converge();
     assert_eq!(world.deleted, [""; 0]);
     let command = "kubectl delete pod -n ns -l app=arangodb,arango_deployment=db";
     assert!(world.condition("FullRestartNeeded", "message").ends_with(command));

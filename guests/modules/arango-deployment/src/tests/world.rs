@@ -1,42 +1,48 @@
-//! A small cluster in memory, which carries out plans until none has anything left to write.
+//! A deployment on the host's fake API server, with a kubelet and a scripted database.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use base64ct::{Base64, Encoding};
-use kubegraft_sdk::Entry;
+pub use kubegraft_harness::merge;
+use kubegraft_harness::{Change, Cluster};
+pub use kubegraft_sdk::database::APPROVE_REMOVAL as APPROVAL;
 use kubegraft_sdk::prelude::*;
-use kubegraft_sdk::testing::{Run, Test};
+use kubegraft_sdk::testing::Run;
+
+use super::Database;
 
 pub const CLAIM: &str = "PersistentVolumeClaim";
-pub const APPROVAL: &str = crate::disruption::APPROVAL;
-const RETAINED: &str = "test/retained";
-const START_MS: u64 = 1_767_225_600_000;
+/// A later patch release than the default image.
+pub const NEXT: &str = "arangodb:3.11.15";
+/// It keeps a deleted pod until [`World::kubelet`].
+const KUBELET: &str = "test/kubelet";
+const DELETED_AT: &str = "2026-01-01T00:00:00Z";
 
 pub struct World {
-    pub parent: Value,
-    /// By kind and name. A child has the label `child`.
-    pub objects: BTreeMap<(String, String), Value>,
-    pub now_ms: u64,
-    pub failures: Vec<Value>,
+    cluster: Cluster,
+    database: Arc<Mutex<Database>>,
     pub counters: BTreeMap<String, f64>,
     pub events: Vec<String>,
-    /// The deleted objects, in order, as `KIND NAME`.
+    /// The pods of members, Secrets and Services that the plans deleted, in order, as `KIND NAME`.
     pub deleted: Vec<String>,
-    /// Whether the API server refuses to create an object.
-    pub refuses: fn(&Value) -> bool,
     /// What nodes report as the `imageID` of a pod that starts now.
     pub image_id: String,
-    seed: u8,
+    /// Whether the last pass wrote or sent something, and how many of its steps failed.
+    activity: (bool, usize),
 }
 
-pub fn merge(target: &mut Value, patch: &Value) {
-    let Value::Object(fields) = patch else { return *target = patch.clone() };
-    if !target.is_object() {
-        *target = json!({});
+impl Deref for World {
+    type Target = Cluster;
+
+    fn deref(&self) -> &Cluster {
+        &self.cluster
     }
-    for (key, value) in fields {
-        match value {
-            Value::Null => _ = target.as_object_mut().unwrap().remove(key),
-            _ => merge(&mut target[key], value),
-        }
+}
+
+impl DerefMut for World {
+    fn deref_mut(&mut self) -> &mut Cluster {
+        &mut self.cluster
     }
 }
 
@@ -57,8 +63,11 @@ pub fn running(spec: Value) -> World {
     world
 }
 
-fn outlives_parent(object: &Value) -> bool {
-    object["kind"] == CLAIM || !object["metadata"]["annotations"][RETAINED].is_null()
+fn parent(uid: &str, spec: Value) -> Value {
+    json!({
+        "apiVersion": "database.arangodb.com/v1", "kind": "ArangoDeployment",
+        "metadata": { "name": "db", "namespace": "ns", "uid": uid }, "spec": spec,
+    })
 }
 
 fn pod_status(state: &str, image_id: &str) -> Value {
@@ -77,139 +86,67 @@ fn pod_status(state: &str, image_id: &str) -> Value {
 
 impl World {
     pub fn new(spec: Value) -> Self {
+        let mut cluster = Cluster::new(crate::module, parent("first", spec));
+        let database = Arc::<Mutex<Database>>::default();
+        let served = database.clone();
+        cluster.serve(move |call| served.lock().unwrap().answer(call));
         Self {
-            parent: json!({ "metadata": { "name": "db", "namespace": "ns", "uid": "first" }, "spec": spec }),
-            objects: BTreeMap::new(),
-            now_ms: START_MS,
-            failures: vec![],
+            cluster,
+            database,
             counters: BTreeMap::new(),
             events: vec![],
             deleted: vec![],
-            refuses: |_| false,
             image_id: "sha256:imported".into(),
-            seed: 0,
+            activity: (false, 0),
         }
     }
 
-    pub fn test(&self) -> Test {
-        let test =
-            Test::new(crate::module(), &self.parent).seed(self.seed).now_unix_ms(self.now_ms);
-        let test = self.failures.iter().cloned().fold(test, Test::failure);
-        self.objects.values().fold(test, |test, object| match object["metadata"]["labels"]["child"]
-        {
-            Value::Null => test.object(object),
-            _ => test.child(object),
-        })
+    pub fn database(&self) -> MutexGuard<'_, Database> {
+        self.database.lock().unwrap()
     }
 
     pub fn pass(&mut self) -> Run {
-        self.seed = self.seed.wrapping_add(1);
-        let run = self.test().reconcile();
-        self.write(&run);
-        if run.result == Ok(Outcome::Done) {
-            self.objects.retain(|(kind, name), object| {
-                let is_planned = run.entries.iter().any(|entry| match entry {
-                    Entry::Apply(child) => {
-                        child.object["kind"] == *kind && child.object["metadata"]["name"] == *name
-                    }
-                    Entry::Keep(kept) => kept.kind == kind && kept.name == *name,
-                    _ => false,
-                });
-                is_planned
-                    || outlives_parent(object)
-                    || object["metadata"]["labels"]["child"].is_null()
+        self.database().see(self.all("Pod"), self.all("Secret"));
+        let passed = self.cluster.pass();
+        self.activity = (!passed.changes.is_empty(), passed.failures.len());
+        for change in &passed.changes {
+            let Change::Write { verb, kind, name } = change else { continue };
+            let is_planned = passed.run.entries.iter().any(|entry| {
+                matches!(entry, kubegraft_sdk::Entry::Delete(it) if it.target.name == *name)
             });
-        }
-        run
-    }
-
-    pub fn finalize(&mut self) -> Run {
-        let run = self.test().finalize();
-        self.write(&run);
-        run
-    }
-
-    fn write(&mut self, run: &Run) {
-        self.failures.clear();
-        for entry in run.entries.iter().filter(|_| run.result.is_ok()) {
-            match entry {
-                Entry::Apply(child) => {
-                    let mut object = child.object.clone();
-                    if child.retain {
-                        object["metadata"]["annotations"][RETAINED] = "yes".into();
-                    }
-                    self.apply(&object, child.create_only);
+            match (*verb, kind.as_str()) {
+                ("delete", CLAIM) => panic!("no plan may delete a claim"),
+                ("delete", _) if is_planned && !name.starts_with("db-id-") => {
+                    self.deleted.push(format!("{kind} {name}"));
                 }
-                Entry::Patch(patch) if patch.target.kind == "ArangoDeployment" => {
-                    merge(&mut self.parent, &patch.patch)
-                }
-                Entry::Patch(patch) => {
-                    merge(self.get_mut(patch.target.kind, &patch.target.name), &patch.patch)
-                }
-                Entry::Delete(deletion)
-                    if deletion.replacement.as_ref().is_some_and(self.refuses) =>
-                {
-                    let (kind, name) = (deletion.target.kind, &deletion.target.name);
-                    self.failures.push(
-                        json!({ "kind": kind, "name": name, "code": 403, "message": "refused" }),
-                    );
-                }
-                Entry::Delete(deletion) => {
-                    assert_ne!(deletion.target.kind, CLAIM, "no plan may delete a claim");
-                    self.deleted.push(format!("{} {}", deletion.target.kind, deletion.target.name));
-                    self.delete(deletion.target.kind, &deletion.target.name);
-                }
+                ("create", CLAIM) => self.get_mut(kind, name)["status"] = json!({ "phase": "Bound" }),
+                ("create", "Pod") => self.get_mut(kind, name)["metadata"]["finalizers"] = json!([KUBELET]),
                 _ => {}
             }
         }
-        self.parent["status"] = run.status.clone();
-        // The host keeps conditions in place, where the SDK's test run moves them to the end.
-        if let Some(conditions) = self.parent["status"].get_mut("conditions") {
-            conditions.as_array_mut().unwrap().sort_by_key(|condition| text(&condition["type"]));
-        }
-        self.events.extend(run.events.iter().map(|event| event.reason.clone()));
-        for sample in &run.samples {
+        self.events.extend(passed.run.events.iter().map(|event| event.reason.clone()));
+        for sample in &passed.run.samples {
             let name = sample.name.trim_start_matches("arangodb_operator_controller_");
             let total = self.counters.entry(name.into()).or_default();
             *total = sample.value + if name == "deployments" { 0.0 } else { *total };
         }
+        passed.run
     }
 
-    fn apply(&mut self, object: &Value, create_only: bool) {
-        let key = (text(&object["kind"]), name(object));
-        let mut object = crate::json::without_nulls(object);
-        object["metadata"]["labels"]["child"] = "yes".into();
-        object["metadata"]["namespace"] = "ns".into();
-        object["metadata"]["creationTimestamp"] = "2026-01-01T00:00:00Z".into();
-        if key.0 == "Secret" {
-            object["metadata"]["resourceVersion"] = digest(&object["data"]).into();
-        }
-        match self.objects.get(&key) {
-            Some(live) => {
-                let is_child = !live["metadata"]["labels"]["child"].is_null();
-                assert!(is_child || outlives_parent(live), "{key:?} is not ours");
-                if create_only {
-                    return;
-                }
-                object["status"] = live["status"].clone();
-            }
-            None if (self.refuses)(&object) => {
-                return self.failures.push(
-                    json!({ "kind": key.0, "name": key.1, "code": 422, "message": "refused" }),
-                );
-            }
-            None if key.0 == CLAIM => object["status"] = json!({ "phase": "Bound" }),
-            None => {}
-        }
-        self.objects.insert(key, crate::json::without_nulls(&object));
+    /// Deletes the parent.
+    pub fn finalize(&mut self) -> Run {
+        let finalizer = &crate::module().manifest()["parent"]["finalizer"];
+        let metadata = json!({ "deletionTimestamp": DELETED_AT, "finalizers": [finalizer] });
+        merge(&mut self.parent["metadata"], &metadata);
+        self.pass()
     }
 
     /// Runs passes until one changes nothing. Pods stay as they are.
     pub fn settle(&mut self) -> Run {
-        for _ in 0..30 {
-            let before = (self.parent.clone(), self.objects.clone(), self.failures.clone());
+        for _ in 0..60 {
+            let (_, failures) = self.activity;
             let run = self.pass();
-            if before == (self.parent.clone(), self.objects.clone(), self.failures.clone()) {
+            if self.activity == (false, failures) {
                 assert_eq!(run.events, [], "an event at rest");
                 return run;
             }
@@ -217,16 +154,18 @@ impl World {
         panic!("it does not settle");
     }
 
-    /// Ends terminating pods and then claims, and gives new pods this state.
+    /// Ends terminating pods and claims, and gives new pods this state.
     pub fn kubelet(&mut self, state: &str) {
         self.objects.retain(|_, object| {
             let metadata = &object["metadata"];
-            metadata["deletionTimestamp"].is_null() || !metadata["finalizers"][0].is_null()
+            let mut finalizers = metadata["finalizers"].as_array().into_iter().flatten();
+            metadata["deletionTimestamp"].is_null() || finalizers.any(|name| name != KUBELET)
         });
         for pod in self
+            .cluster
             .objects
             .values_mut()
-            .filter(|object| object["kind"] == "Pod" && object["status"].is_null())
+            .filter(|object| object["kind"] == "Pod" && object["status"]["conditions"].is_null())
         {
             pod["status"] = pod_status(state, &self.image_id);
         }
@@ -238,7 +177,7 @@ impl World {
             let run = self.settle();
             let before = self.objects.clone();
             self.kubelet(state);
-            if before == self.objects {
+            if !self.database().work() && before == self.objects {
                 return run;
             }
         }
@@ -262,8 +201,7 @@ impl World {
     /// Pods and claims linger until [`World::kubelet`].
     pub fn delete(&mut self, kind: &str, name: &str) {
         if kind == "Pod" || kind == CLAIM {
-            self.get_mut(kind, name)["metadata"]["deletionTimestamp"] =
-                "2026-01-01T00:00:00Z".into();
+            self.get_mut(kind, name)["metadata"]["deletionTimestamp"] = DELETED_AT.into();
         } else {
             self.objects.remove(&(kind.into(), name.into())).unwrap();
         }
@@ -283,11 +221,10 @@ impl World {
             .iter()
             .map(|(key, value)| (*key, Base64::encode_string(value.as_bytes())))
             .collect();
-        self.add(
-            "Secret",
-            name,
-            json!({ "metadata": { "resourceVersion": digest(&data) }, "data": data }),
-        );
+        match self.objects.get_mut(&("Secret".into(), name.into())) {
+            Some(secret) => secret["data"] = data,
+            None => self.add("Secret", name, json!({ "data": data })),
+        }
     }
 
     pub fn secret(&self, name: &str, key: &str) -> String {
@@ -307,8 +244,12 @@ impl World {
         self.objects.get_mut(&(kind.into(), name.into())).unwrap()
     }
 
+    /// The objects of a kind, without what differs when one is made again.
     pub fn all(&self, kind: &str) -> Vec<Value> {
-        self.objects.values().filter(|object| object["kind"] == kind).cloned().collect()
+        let varying = json!({ "uid": null, "resourceVersion": null, "creationTimestamp": null, "managedFields": null });
+        let mut all = Vec::from_iter(self.objects.values().filter(|it| it["kind"] == kind).cloned());
+        all.iter_mut().for_each(|object| merge(&mut object["metadata"], &varying));
+        all
     }
 
     pub fn names(&self, kind: &str) -> Vec<String> {
@@ -337,8 +278,8 @@ impl World {
 
     /// `Ready`, `Unready`, `Starting`, `Crashing` or `Failed`.
     pub fn set_state(&mut self, member: &str, state: &str) {
-        self.get_mut("Pod", &name(&self.pod_of(member)))["status"] =
-            pod_status(state, &self.image_id);
+        let (pod, status) = (name(&self.pod_of(member)), pod_status(state, &self.image_id));
+        self.get_mut("Pod", &pod)["status"] = status;
     }
 
     /// A field of a condition, or the empty text.
@@ -350,25 +291,26 @@ impl World {
             .into()
     }
 
+    /// The value that the command at the end of a condition's message gives its annotation.
+    pub fn advice(&self, type_: &str) -> String {
+        self.condition(type_, "message").rsplit_once('=').unwrap().1.into()
+    }
+
     pub fn metric(&self, name: &str) -> f64 {
         self.counters.get(name).copied().unwrap_or(0.0)
     }
 
-    /// Takes away what release 1 did not write: the root password, and the records on claims.
+    /// Takes away what release 1 did not write: the root password, and the records on claims and pods.
     pub fn as_release_1_left_it(&mut self) -> &mut Self {
         let none = json!({ "bootstrap": { "passwordSecretNames": { "root": "None" } } });
         merge(&mut self.parent, &json!({ "spec": none, "status": { "accepted-spec": none } }));
         self.objects.retain(|(_, name), _| !name.starts_with("db-root-password"));
         let records = json!({ crate::password::MARK: null, crate::image::RECORD: null });
+        let image = self.parent["spec"]["image"].clone();
         for object in self.objects.values_mut() {
-            if object["kind"] == CLAIM {
-                merge(&mut object["metadata"]["annotations"], &records);
-            } else if object["kind"] == "Pod" {
-                let image = &self.parent["spec"]["image"];
-                merge(
-                    &mut object["spec"]["containers"][0],
-                    &json!({ "env": null, "image": image }),
-                );
+            merge(&mut object["metadata"]["annotations"], &records);
+            if object["kind"] == "Pod" {
+                merge(&mut object["spec"]["containers"][0], &json!({ "env": null, "image": image }));
             }
         }
         self
@@ -377,12 +319,8 @@ impl World {
     /// The parent is deleted, the collector takes what it owned, and one with this spec is made.
     pub fn recreate(&mut self, spec: Value) {
         self.finalize();
-        self.objects.retain(|_, object| outlives_parent(object));
-        for kept in self.objects.values_mut() {
-            merge(kept, &json!({ "metadata": { "labels": { "child": null } } }));
-        }
-        self.parent = World::new(json!({ "tls": { "caSecretName": "None" } })).parent;
-        self.parent["metadata"]["uid"] = "second".into();
+        self.kubelet("Ready");
+        self.parent = parent("second", json!({ "tls": { "caSecretName": "None" } }));
         self.edit(spec);
     }
 }
