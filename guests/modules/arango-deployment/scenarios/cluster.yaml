@@ -1,5 +1,5 @@
 version: 1
-name: a cluster starts, and a lower count waits for approval
+name: a cluster starts, and a lower count waits while the database does not answer
 given: ../example.yaml
 steps:
   - expect:

@@ -24,6 +24,7 @@ steps:
   - advance: 80d
     writes: []
   - advance: 10d
+    answers: [{ query: about, answer: { version: 3.11.14, enterprise: false, available: true } }]
     writes:
       - delete Pod/*
       - delete Secret/*-tls-keyfile
