@@ -57,8 +57,10 @@ pub struct PasswordSource {
     pub version: String,
 }
 
-pub const ABOUT: Query<Login, About> =
-    Query::<Login, _>::new("about", "Reads a server's version, and whether it is available.", |call, login| {
+pub const ABOUT: Query<Login, About> = Query::<Login, _>::new(
+    "about",
+    "Reads a server's version, and whether it is available.",
+    |call, login| {
         #[derive(Deserialize)]
         struct Version {
             version: String,
@@ -68,8 +70,9 @@ pub const ABOUT: Query<Login, About> =
         let availability = login.send(call, Request::new("GET", "/_admin/server/availability"))?;
         let enterprise = license.as_deref() == Some("enterprise");
         Ok(About { version, enterprise, available: yes_or_no(availability, 503)? })
-    })
-    .timeout_seconds(10);
+    },
+)
+.timeout_seconds(10);
 
 pub const AGENT: Query<Login, Agent> =
     Query::<Login, _>::new("agent", "Asks an agent who leads the agency.", |call, login| {

@@ -7,13 +7,13 @@ use kubegraft_sdk::prelude::*;
 use kubegraft_sdk::quantity::Quantity;
 
 use crate::deployment::Deployment;
-use crate::upgrade::Upgrade;
-use crate::{image, metadata};
 use crate::member::Member;
 use crate::observed::{LEAVING, Observed};
 use crate::password::{self, PasswordState};
 use crate::report::{self, UNUSED_CLAIMS};
 use crate::spec::{Servers, Spec, given};
+use crate::upgrade::Upgrade;
+use crate::{image, metadata};
 
 pub const FINALIZER: &str = "pvc.database.arangodb.com/member-exists";
 /// On a claim: the parts of the spec that its data depends on.

@@ -7,10 +7,10 @@ use crate::api::{ArangoDeployment, MEMBER_LABEL};
 use crate::calls::{OfServer, REMOVE_SERVER, SHUT_DOWN};
 use crate::client::Login;
 use crate::observed::Observed;
+use crate::pod_status;
 use crate::pods::{self, Server};
 use crate::report::{self, POLL, POLL_WHILE_HELD, Pending};
 use crate::survey::Survey;
-use crate::pod_status;
 
 /// In the status: the ids of removed members that the cluster may still list.
 const DEPARTED: &str = "departedMembers";

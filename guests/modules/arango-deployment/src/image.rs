@@ -144,8 +144,7 @@ pub fn was_edited(pod: &Pod, given: &str) -> bool {
     let mut init = pod.spec.iter().flat_map(|spec| spec.init_containers.iter().flatten());
     let Some(uuid) = init.find(|container| container.name == "uuid") else { return false };
     let differs = uuid.image.as_deref() != server_image(pod);
-    pod.metadata.generation.map_or(differs, |generation| generation > 1)
-        && !was_given(pod, given)
+    pod.metadata.generation.map_or(differs, |generation| generation > 1) && !was_given(pod, given)
 }
 
 /// The last part of the repository, and the tag.

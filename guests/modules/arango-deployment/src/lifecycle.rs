@@ -108,12 +108,18 @@ fn run(
     let upgrade = upgrade::plan(deployment, &members, observed, &images, pass, plan);
     metadata::plan(deployment, &members, observed, &secrets.kept, plan);
     claims::plan(deployment, &members, observed, password.state, &upgrade, plan);
-    let inputs = pods::Inputs { secrets: &secrets, password: password.state, images: &images, upgrade: &upgrade };
+    let inputs = pods::Inputs {
+        secrets: &secrets,
+        password: password.state,
+        images: &images,
+        upgrade: &upgrade,
+    };
     let mut servers = pods::plan(deployment, &members, observed, inputs, pass, plan)?;
-    let pending = disruption::plan(deployment, is_current, &mut servers, observed, &upgrade, pass, plan)
-        .or(password.fault.clone().map(|fault| (PASSWORD_NOT_IN_FORCE, fault)))
-        .or(unpublished.map(|cause| (report::EXTERNAL_ACCESS_HELD, cause)))
-        .or(images.disagreement(&members).map(|advice| ("VersionsDiffer", advice)));
+    let pending =
+        disruption::plan(deployment, is_current, &mut servers, observed, &upgrade, pass, plan)
+            .or(password.fault.clone().map(|fault| (PASSWORD_NOT_IN_FORCE, fault)))
+            .or(unpublished.map(|cause| (report::EXTERNAL_ACCESS_HELD, cause)))
+            .or(images.disagreement(&members).map(|advice| ("VersionsDiffer", advice)));
     password.send(plan);
 
     let fields = report::listed(
@@ -127,7 +133,9 @@ fn run(
         .failures()
         .into_iter()
         // The upgrade reports this one, together with the way around it.
-        .filter(|failure| failure.kind != "Pod" || !failure.name.starts_with(&id_pod::prefix(deployment)))
+        .filter(|failure| {
+            failure.kind != "Pod" || !failure.name.starts_with(&id_pod::prefix(deployment))
+        })
         .find(|failure| failure.code != 409 || failure.reason == "NotOurs");
     let failure =
         failure.map(|failure| format!("{} {}: {}", failure.kind, failure.name, failure.message));

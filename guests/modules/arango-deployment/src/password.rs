@@ -130,7 +130,8 @@ pub fn plan(
     if !is_new && !is_confirmed {
         let tried = server(deployment, members, observed).and_then(|pod| {
             let (login, key) = (Login::of(deployment, pod), KEY.into());
-            let source = PasswordSource { login, secret: name.into(), key, version: version.into() };
+            let source =
+                PasswordSource { login, secret: name.into(), key, version: version.into() };
             let is_set = store.pass.query(&HAS_PASSWORD, pod, &source)?;
             Ok((!is_set).then(|| (CallTarget::pod(pod.name()), source)))
         });

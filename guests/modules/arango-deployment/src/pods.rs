@@ -16,10 +16,10 @@ use crate::member::Member;
 use crate::mode::Mode;
 use crate::observed::{self, Observed};
 use crate::password::{self, PasswordState};
-use crate::takeover::{self, LINK};
-use crate::upgrade::{self, Upgrade};
 use crate::secrets::Secrets;
+use crate::takeover::{self, LINK};
 use crate::template::{self, Additions};
+use crate::upgrade::{self, Upgrade};
 use crate::{claims, metadata, pod_status, report};
 
 /// A pod that fails as soon as it is made is made again no more often than this.
@@ -99,7 +99,8 @@ pub fn plan<'a>(
                 password_secret: (password == PasswordState::Set)
                     .then(|| password::record_name(deployment)),
             };
-            let spec = template::pod_spec(deployment, member, members, &next.pinned, Some(&additions));
+            let spec =
+                template::pod_spec(deployment, member, members, &next.pinned, Some(&additions));
             without_nulls(&json!({ "metadata": metadata, "spec": spec }))
         };
 

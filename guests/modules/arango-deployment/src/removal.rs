@@ -79,7 +79,8 @@ pub fn plan(
     let server = |removal: &Removal| &survey.servers[removal.index];
     let approved: Vec<usize> =
         removals.iter().filter(|it| it.is_approved).map(|it| it.index).collect();
-    let is_free = |removal: &&Removal| may_act && may_stop(survey.servers, removal.index, &approved);
+    let is_free =
+        |removal: &&Removal| may_act && may_stop(survey.servers, removal.index, &approved);
     let mut going = removals.iter().filter(is_free).find(|removal| removal.is_approved).copied();
     let (mut emptying, mut holds) = (None, vec![]);
     for group in Group::ALL {
@@ -93,7 +94,9 @@ pub fn plan(
         match prepare(survey, server(next), observed, plan) {
             Ok(true) => going = Some(*next),
             Ok(false) => emptying = Some(server(next)),
-            Err(why) => holds.push((group, format!("{} is not removed: {why}.", server(next).name))),
+            Err(why) => {
+                holds.push((group, format!("{} is not removed: {why}.", server(next).name)))
+            }
         }
     }
     if emptying.is_some() || !holds.is_empty() {
@@ -116,12 +119,18 @@ fn may_stop(servers: &[Server], index: usize, approved: &[usize]) -> bool {
     let mut others = servers.iter().enumerate().filter(|(other, _)| *other != index);
     servers[index].serves_nobody()
         || others.all(|(other, server)| {
-            server.is_up || (approved.contains(&other) && server.pod.is_none_or(pod_status::is_idle))
+            server.is_up
+                || (approved.contains(&other) && server.pod.is_none_or(pod_status::is_idle))
         })
 }
 
 /// Whether the member may go now. It may not while its shards are still moving.
-fn prepare(survey: Survey, server: &Server, observed: &Observed, plan: &mut Plan) -> Progress<bool> {
+fn prepare(
+    survey: Survey,
+    server: &Server,
+    observed: &Observed,
+    plan: &mut Plan,
+) -> Progress<bool> {
     match server.member.group {
         Group::DbServers => return clean_out(survey, server, observed, plan),
         Group::Coordinators if server.serves_nobody() => {}
@@ -175,8 +184,9 @@ fn clean_out(
         }
         require(server.is_up, "it is down, so its shards cannot be moved")?;
         require(!shards.maintenance, "the cluster is in maintenance mode, so no shard can move")?;
-        let too_few =
-            format!("collection {collection} needs {copies} DB-Servers, and {others} would be left");
+        let too_few = format!(
+            "collection {collection} needs {copies} DB-Servers, and {others} would be left"
+        );
         require(*copies <= others, too_few)
     };
     check().map_err(with_risk)?;
@@ -207,7 +217,9 @@ fn report_held(
     let lost = removals.iter().filter(|removal| removal.has_lost_claim && !removal.is_approved);
     let mut causes: Vec<String> = holds.iter().map(|(_, why)| why.clone()).collect();
     if holds.iter().any(|(group, _)| group.has_volume()) {
-        causes.push("An approval removes a member with the data that it has, and keeps its claim.".into());
+        causes.push(
+            "An approval removes a member with the data that it has, and keeps its claim.".into(),
+        );
     }
     causes.extend(report::listed(lost.map(|removal| &server(removal).name)).map(|names| {
         format!(

@@ -153,7 +153,12 @@ struct Identifier<'a> {
 
 impl Identifier<'_> {
     /// `old` has each image that members had, with a pod that runs it if there is one.
-    fn judge(&mut self, step: &str, old: &BTreeMap<&str, Option<&Pod>>, plan: &mut Plan) -> Pending {
+    fn judge(
+        &mut self,
+        step: &str,
+        old: &BTreeMap<&str, Option<&Pod>>,
+        plan: &mut Plan,
+    ) -> Pending {
         let approvals = Approvals::of(self.deployment.parent);
         // An id pod could take the room that a forced upgrade needs for its own pods.
         let is_forced = approvals.covers(step);
@@ -226,7 +231,8 @@ impl Identifier<'_> {
                 None => format!("pod {name} is not ready"),
             }));
         };
-        if !pod_status::has_ended(pod) || !observed::has_lived(pod, MIN_ID_POD_AGE, self.pass, plan) {
+        if !pod_status::has_ended(pod) || !observed::has_lived(pod, MIN_ID_POD_AGE, self.pass, plan)
+        {
             self.id_pods.push(name.clone());
         }
         require(pod_status::is_ready(pod), format!("pod {name} is not ready"))?;

@@ -25,7 +25,12 @@ impl Build {
         };
         let numbers: Option<Vec<u32>> = tag.split('.').map(|part| part.parse().ok()).collect();
         let (image, arangodb_version) = (image.into(), tag.into());
-        (numbers?.len() >= 3).then_some(Self { image, image_id: None, arangodb_version, enterprise })
+        (numbers?.len() >= 3).then_some(Self {
+            image,
+            image_id: None,
+            arangodb_version,
+            enterprise,
+        })
     }
 
     /// The major and the minor version.

@@ -5,8 +5,8 @@ use std::process::Command;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::helpers::{
-    CLAIM, KIND, MODULE, child_writes, deployment, edit, ids, pod_with_id, run_advice, start,
-    uids, wait_message, wait_ready,
+    CLAIM, KIND, MODULE, child_writes, deployment, edit, ids, pod_with_id, run_advice, start, uids,
+    wait_message, wait_ready,
 };
 use super::stand_in::PORT;
 use crate::rig::*;
@@ -37,7 +37,8 @@ fn nothing_goes_while_a_member_is_unreachable_and_only_an_approval_loses_records
     cut_off(&servers[0]);
     edit(&t, json!({ "dbservers": { "count": 2 } }));
     waits_for(&servers[0], "RemovalHeld", "is not removed");
-    for change in [json!({ "agents": { "args": ["--x"] } }), json!({ "image": "arangodb:3.12.4" })] {
+    for change in [json!({ "agents": { "args": ["--x"] } }), json!({ "image": "arangodb:3.12.4" })]
+    {
         edit(&t, change);
         let generation = t.get(KIND, "db")["metadata"]["generation"].clone();
         t.wait_until(KIND, "db", |parent| {
@@ -84,7 +85,8 @@ fn the_makers_client_logs_in_and_gets_the_answers_that_the_drivers_get() {
     let text = |value: &Value| {
         String::from_utf8(BASE64_STANDARD.decode(value.as_str().unwrap()).unwrap()).unwrap()
     };
-    let (key, password) = (text(&secrets[0]["data"]["token"]), text(&secrets[1]["data"]["password"]));
+    let (key, password) =
+        (text(&secrets[0]["data"]["token"]), text(&secrets[1]["data"]["password"]));
     let file = t.file("secrets.yaml", format!("---\n{}\n---\n{}", secrets[0], secrets[1]));
     let call = |name: &str, target: &str, arguments: &Value| {
         let (module, arguments) = (module(MODULE), arguments.to_string());
@@ -92,7 +94,8 @@ fn the_makers_client_logs_in_and_gets_the_answers_that_the_drivers_get() {
         offline(&[&args[..], &["-f", &file]].concat()).json()
     };
     let login = json!({ "jwtSecret": "db-jwt", "tls": true });
-    let source = json!({ "login": login, "secret": "db-root-password", "key": "password", "version": "1" });
+    let source =
+        json!({ "login": login, "secret": "db-root-password", "key": "password", "version": "1" });
     assert_eq!(call("has-password", &coordinator, &source), true);
 
     let script = repo("tests/e2e/modules/arango_deployment/stand_in/client.py");
@@ -109,7 +112,10 @@ fn the_makers_client_logs_in_and_gets_the_answers_that_the_drivers_get() {
     for server in health.as_object_mut().unwrap().values_mut() {
         server.as_object_mut().unwrap().remove("Role");
     }
-    assert_eq!((health.as_object().unwrap().len(), &health), (4, &call("health", &coordinator, &login)));
+    assert_eq!(
+        (health.as_object().unwrap().len(), &health),
+        (4, &call("health", &coordinator, &login))
+    );
     assert_eq!(call("has-password", &coordinator, &source), false, "the client has changed it");
 }
 

@@ -1,8 +1,8 @@
 //! Creation, crashes and deletion.
 
 use super::helpers::{
-    CHILDREN, CLAIM, KIND, MODULE, child_writes, deployment, edit, parts, start, uids, wait_message,
-    wait_ready,
+    CHILDREN, CLAIM, KIND, MODULE, child_writes, deployment, edit, parts, start, uids,
+    wait_message, wait_ready,
 };
 use crate::rig::*;
 

@@ -60,7 +60,10 @@ fn a_database_without_a_root_password_is_published_only_once_one_is_set() {
 
     t.patch(KIND, "db", json!({ "spec": asking_for("Auto") }));
     t.wait("Service", "db-ea");
-    assert_eq!(json!(BASE64_STANDARD.encode(&db.cluster().password)), password(&t, "db-root-password"));
+    assert_eq!(
+        json!(BASE64_STANDARD.encode(&db.cluster().password)),
+        password(&t, "db-root-password")
+    );
     t.patch("Secret", "db-root-password", json!({ "stringData": { "password": "another" } }));
     wait_for("the new password's record", || {
         password(&t, "db-root-password-record") == BASE64_STANDARD.encode("another")

@@ -1,5 +1,9 @@
 //! A cluster grows, shrinks, rolls and is upgraded while its host is killed again and again.
 
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
 use super::helpers::{DIRECT, KIND, MODULE, deployment, edit, ids, wait_ready};
 use super::stand_in::StandIn;
 use crate::rig::*;
@@ -23,11 +27,18 @@ fn sweep(agents: usize, writes: Match) {
             && !request.uri.contains("dryRun")
             && !request.uri.contains("accessreviews")
     });
-    proxy.on(writes, Fault::after(host.killer()));
-    db.after_action(host.killer());
-    let counts = |dbservers: usize, coordinators: usize| {
-        json!({ "dbservers": { "count": dbservers }, "coordinators": { "count": coordinators } })
+    // `spawn` fails if the host is dead before it has been seen to listen.
+    let spawning = Arc::new(Mutex::new(()));
+    let killer = || {
+        let (spawning, kill) = (spawning.clone(), host.killer());
+        move || {
+            let _turn = spawning.lock();
+            kill();
+        }
     };
+    proxy.on(writes, Fault::after(killer()));
+    db.after_action(killer());
+    let counts = |dbservers: usize, coordinators: usize| json!({ "dbservers": { "count": dbservers }, "coordinators": { "count": coordinators } });
     for (stage, change, members) in [
         ("grow", counts(3, 2), agents + 5),
         ("shrink", counts(2, 1), agents + 3),
@@ -45,9 +56,13 @@ fn sweep(agents: usize, writes: Match) {
             if is_over { Ok(()) } else { Err(up_to_date.to_string()) }
         };
         let mut kills = 0;
-        while wait_for(stage, || if host.is_running() { is_over().map(|()| false) } else { Ok(true) }) {
+        while wait_for(
+            stage,
+            || if host.is_running() { is_over().map(|()| false) } else { Ok(true) },
+        ) {
             kills += 1;
             assert!(kills < 300, "{stage} does not end");
+            let _turn = spawning.lock();
             host.spawn();
         }
         eprintln!("{stage}: the host was killed {kills} times");
@@ -59,7 +74,8 @@ fn sweep(agents: usize, writes: Match) {
     }
 
     let (parent, cluster) = (t.get(KIND, "db"), db.cluster());
-    let mut members = ["agents", "coordinators", "dbservers"].map(|group| ids(&parent, group)).concat();
+    let mut members =
+        ["agents", "coordinators", "dbservers"].map(|group| ids(&parent, group)).concat();
     members.sort();
     assert_eq!(Vec::from_iter(cluster.servers.keys().cloned()), members);
     assert!(cluster.servers.values().all(|server| server.version == "3.12.4"));
@@ -70,10 +86,13 @@ fn sweep(agents: usize, writes: Match) {
 
 #[test]
 fn no_record_is_lost_when_the_host_is_killed_after_each_action() {
-    sweep(1, Match::write().path("/persistentvolumeclaims/").when(|request| {
-        let body = String::from_utf8_lossy(&request.body);
-        body.contains("kubegraft.dev/leaving") || body.contains("kubegraft.dev/retired")
-    }));
+    sweep(
+        1,
+        Match::write().path("/persistentvolumeclaims/").when(|request| {
+            let body = String::from_utf8_lossy(&request.body);
+            body.contains("kubegraft.dev/leaving") || body.contains("kubegraft.dev/retired")
+        }),
+    );
 }
 
 mod soak {
@@ -94,7 +113,11 @@ mod soak {
         let (archive, wasm) = (folder.join("source.tar"), folder.join("arango-deployment.wasm"));
         std::fs::create_dir_all(&folder).unwrap();
         let mut git = Command::new("git");
-        run(git.current_dir(repo("")).args(["archive", "9881981", "guests", "wit", "-o"]).arg(&archive)).ok();
+        run(git
+            .current_dir(repo(""))
+            .args(["archive", "9881981", "guests", "wit", "-o"])
+            .arg(&archive))
+        .ok();
         run(Command::new("tar").current_dir(&folder).arg("-xf").arg(&archive)).ok();
         let mut build = Command::new(repo("scripts/with-rust"));
         build.args(["guest", BINARY, "build"]).arg(folder.join("guests").join(MODULE));
@@ -108,7 +131,8 @@ mod soak {
         let (old, t) = (release_1(), Rig::shared());
         let host = t.host();
         t.load_file(MODULE, &old, &["--yes"]).ok();
-        let deployments = [("one", "Single", 1), ("pair", "ActiveFailover", 5), ("many", "Cluster", 9)];
+        let deployments =
+            [("one", "Single", 1), ("pair", "ActiveFailover", 5), ("many", "Cluster", 9)];
         for (name, mode, members) in deployments {
             t.apply(deployment(name, json!({ "mode": mode, "labels": { "team": "a" } })));
             wait_ready(&t, name, members);

@@ -90,7 +90,8 @@ fn labels_and_annotations_follow_on_every_child_without_a_restart() {
     }));
     world.converge();
     for (key, object) in &world.objects {
-        let (labels, annotations) = (&object["metadata"]["labels"], &object["metadata"]["annotations"]);
+        let (labels, annotations) =
+            (&object["metadata"]["labels"], &object["metadata"]["annotations"]);
         assert!(labels["team"] == "b" && labels["old"].is_null(), "{key:?}");
         assert!(annotations["old"].is_null(), "{key:?}");
         assert_eq!(annotations["new"] == "b", labels["role"] == "agent", "{key:?}");

@@ -24,7 +24,10 @@ fn a_dbserver_is_cleaned_out_shut_down_and_removed_wherever_the_host_dies() {
         world.dies_after = dies_after;
         world.database().is_stalled = true;
         world.edit(count(3)).converge();
-        assert_eq!(world.condition("UpToDate", "message"), format!("Moving all shards off {emptiest}"));
+        assert_eq!(
+            world.condition("UpToDate", "message"),
+            format!("Moving all shards off {emptiest}")
+        );
         assert_eq!(world.deleted, [""; 0]);
 
         world.database().is_stalled = false;
@@ -46,12 +49,16 @@ fn each_doubt_holds_restarts_and_removals_and_is_named() {
         (|db, _| _ = db.answers.insert("health", json!([1])), "not the JSON that was expected"),
         (
             |db, _| {
-                let agent = json!({ "leaderId": "", "commitIndex": 7, "configuration": { "id": "a" } });
+                let agent =
+                    json!({ "leaderId": "", "commitIndex": 7, "configuration": { "id": "a" } });
                 db.answers.insert("agent", agent);
             },
             "the agency has no leader",
         ),
-        (|db, all| db.holdings(&all[1]).behind = Some("a/b/s1".into()), "not in sync with shard a/b/s1"),
+        (
+            |db, all| db.holdings(&all[1]).behind = Some("a/b/s1".into()),
+            "not in sync with shard a/b/s1",
+        ),
         (|db, all| db.holdings(&all[1]).has_job = true, "shards are being moved off"),
         (|db, _| db.shards.maintenance = true, "maintenance mode"),
     ];

@@ -90,12 +90,16 @@ impl Database {
             "about" => {
                 let image = super::text(&pod["spec"]["containers"][0]["image"]);
                 let tag = image.rsplit(':').next().filter(|tag| tag.matches('.').count() == 2);
-                let (version, enterprise) = (tag.unwrap_or("3.11.14"), image.contains("enterprise"));
+                let (version, enterprise) =
+                    (tag.unwrap_or("3.11.14"), image.contains("enterprise"));
                 let available = is_ready(&pod);
-                return Ok(json!({ "version": version, "enterprise": enterprise, "available": available }));
+                return Ok(
+                    json!({ "version": version, "enterprise": enterprise, "available": available }),
+                );
             }
             "agent" => {
-                let (leader, own) = (ready().find(|id| id.starts_with("AGNT")), json!({ "id": id(&pod) }));
+                let (leader, own) =
+                    (ready().find(|id| id.starts_with("AGNT")), json!({ "id": id(&pod) }));
                 return Ok(json!({ "leaderId": leader, "commitIndex": 7, "configuration": own }));
             }
             "health" => {

@@ -94,7 +94,7 @@ fn members_that_differ_already_are_reported_and_each_keeps_its_build() {
     world.converge();
     assert_eq!(world.condition("UpToDate", "reason"), "VersionsDiffer");
     let lost = name(&world.pod_of(&member));
- world.delete("Pod", &lost);
+    world.delete("Pod", &lost);
     world.converge();
     assert_eq!((world.deleted.len(), image_of(&world.pod_of(&member))), (0, pinned("2")));
 }

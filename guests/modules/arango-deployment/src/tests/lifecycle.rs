@@ -185,8 +185,7 @@ fn running_does_not_mean_ready_and_deletion_releases_the_children() {
         json!(["database.arangodb.com/graceful-shutdown", "other/one"]);
     let metadata = &mut world.get_mut(CLAIM, &claim)["metadata"];
     metadata["finalizers"].as_array_mut().unwrap().push("other/one".into());
-    metadata["ownerReferences"] =
-        json!([{ "apiVersion": "database.arangodb.com/v1", "kind": "ArangoDeployment", "name": "db", "uid": "first" }]);
+    metadata["ownerReferences"] = json!([{ "apiVersion": "database.arangodb.com/v1", "kind": "ArangoDeployment", "name": "db", "uid": "first" }]);
     world.finalize();
     assert_eq!(world.get("Pod", &pod)["metadata"]["finalizers"], json!(["other/one"]));
     assert_eq!(world.get(CLAIM, &claim)["metadata"]["finalizers"], json!(["other/one"]));
@@ -201,7 +200,7 @@ fn a_terminating_claim_that_kube_arangodb_owns_stops_neither_passes_nor_the_dele
     merge(world.get_mut(CLAIM, &claim), &theirs);
     world.delete(CLAIM, &claim);
     let lost = name(&world.pod("agents"));
- world.delete("Pod", &lost);
+    world.delete("Pod", &lost);
     world.converge();
     assert_eq!(world.all("Pod").len(), 9);
     assert_eq!(world.finalize().result, Ok(Outcome::Done));

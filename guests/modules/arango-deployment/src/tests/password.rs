@@ -188,6 +188,9 @@ fn a_password_that_kube_arangodb_has_set_is_in_force() {
     let sha256 = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
     world.parent["status"]["secret-hashes"] = json!({ "users": { "root": sha256 } });
     world.edit(asking_for("mine")).converge();
-    assert_eq!((world.condition("Ready", "status"), world.database().sent()), ("True".into(), vec![]));
+    assert_eq!(
+        (world.condition("Ready", "status"), world.database().sent()),
+        ("True".into(), vec![])
+    );
     assert!(is_published(&world));
 }

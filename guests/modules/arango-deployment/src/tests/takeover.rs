@@ -14,7 +14,10 @@ fn left_behind() -> World {
             let theirs = format!("db-{}-0a0a0a", text(&entry["id"]).to_lowercase());
             merge(entry, &json!({ "image": build, "pod": { "name": theirs, "uid": theirs } }));
             let labels = json!({ "kubegraft.dev/module": null, "kubegraft.dev/parent-uid": null });
-            merge(&mut pod, &json!({ "metadata": { "uid": theirs, "annotations": null, "labels": labels } }));
+            merge(
+                &mut pod,
+                &json!({ "metadata": { "uid": theirs, "annotations": null, "labels": labels } }),
+            );
             pod["spec"]["restartPolicy"] = "Never".into();
             pod["spec"]["containers"] = json!([{ "name": "server", "image": id }]);
             world.add("Pod", &theirs, pod);

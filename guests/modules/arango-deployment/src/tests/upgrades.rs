@@ -1,7 +1,9 @@
 use super::*;
 
 fn on(image: &str) -> World {
-    running(json!({ "image": image, "agents": { "count": 1 }, "dbservers": { "count": 2 }, "coordinators": { "count": 1 } }))
+    running(
+        json!({ "image": image, "agents": { "count": 1 }, "dbservers": { "count": 2 }, "coordinators": { "count": 1 } }),
+    )
 }
 
 fn image(pod: &Value) -> String {
@@ -27,7 +29,7 @@ fn members_with_data_upgrade_it_once_in_an_init_container() {
     assert_eq!(upgrade(&world, "coordinators"), Value::Null);
     assert_eq!(world.parent["status"]["current-image"]["arangodb-version"], "3.12.1");
     let lost = name(&world.pod("agents"));
- world.delete("Pod", &lost);
+    world.delete("Pod", &lost);
     world.converge();
     assert_eq!(upgrade(&world, "agents"), Value::Null);
 }
@@ -60,7 +62,7 @@ fn a_pod_that_is_lost_before_its_groups_turn_keeps_its_version() {
     world.edit(json!({ "image": "arangodb:3.12.1" })).converge_to("Crashing");
     for group in ["dbservers", "coordinators"] {
         let lost = name(&world.pod(group));
- world.delete("Pod", &lost);
+        world.delete("Pod", &lost);
         world.converge();
         assert_eq!(image(&world.pod(group)), "arangodb:3.11.8");
     }

@@ -119,8 +119,12 @@ impl World {
                 ("delete", _) if is_planned && !name.starts_with("db-id-") => {
                     self.deleted.push(format!("{kind} {name}"));
                 }
-                ("create", CLAIM) => self.get_mut(kind, name)["status"] = json!({ "phase": "Bound" }),
-                ("create", "Pod") => self.get_mut(kind, name)["metadata"]["finalizers"] = json!([KUBELET]),
+                ("create", CLAIM) => {
+                    self.get_mut(kind, name)["status"] = json!({ "phase": "Bound" })
+                }
+                ("create", "Pod") => {
+                    self.get_mut(kind, name)["metadata"]["finalizers"] = json!([KUBELET])
+                }
                 _ => {}
             }
         }
@@ -161,11 +165,10 @@ impl World {
             let mut finalizers = metadata["finalizers"].as_array().into_iter().flatten();
             metadata["deletionTimestamp"].is_null() || finalizers.any(|name| name != KUBELET)
         });
-        for pod in self
-            .cluster
-            .objects
-            .values_mut()
-            .filter(|object| object["kind"] == "Pod" && object["status"]["conditions"].is_null())
+        for pod in
+            self.cluster.objects.values_mut().filter(|object| {
+                object["kind"] == "Pod" && object["status"]["conditions"].is_null()
+            })
         {
             pod["status"] = pod_status(state, &self.image_id);
         }
@@ -247,7 +250,8 @@ impl World {
     /// The objects of a kind, without what differs when one is made again.
     pub fn all(&self, kind: &str) -> Vec<Value> {
         let varying = json!({ "uid": null, "resourceVersion": null, "creationTimestamp": null, "managedFields": null });
-        let mut all = Vec::from_iter(self.objects.values().filter(|it| it["kind"] == kind).cloned());
+        let mut all =
+            Vec::from_iter(self.objects.values().filter(|it| it["kind"] == kind).cloned());
         all.iter_mut().for_each(|object| merge(&mut object["metadata"], &varying));
         all
     }
@@ -310,7 +314,10 @@ impl World {
         for object in self.objects.values_mut() {
             merge(&mut object["metadata"]["annotations"], &records);
             if object["kind"] == "Pod" {
-                merge(&mut object["spec"]["containers"][0], &json!({ "env": null, "image": image }));
+                merge(
+                    &mut object["spec"]["containers"][0],
+                    &json!({ "env": null, "image": image }),
+                );
             }
         }
         self

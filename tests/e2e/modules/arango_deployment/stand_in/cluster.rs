@@ -99,7 +99,8 @@ impl Cluster {
         let servers = self.usable();
         for (collection, copies) in COLLECTIONS {
             for first in 0..servers.len() {
-                let planned = Vec::from_iter(servers.iter().cycle().skip(first).take(copies).cloned());
+                let planned =
+                    Vec::from_iter(servers.iter().cycle().skip(first).take(copies).cloned());
                 let name = format!("s{}", self.shards.len() + 1);
                 self.shards.push(Shard { name, collection, in_sync: planned.clone(), planned });
             }

@@ -42,11 +42,12 @@ impl StandIn {
     pub fn start(t: &Rig) -> Self {
         let issued = rcgen::generate_simple_self_signed(["stand-in".to_owned()]).unwrap();
         let key = PrivatePkcs8KeyDer::from(issued.signing_key.serialize_der());
-        let tls = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
-            .with_safe_default_protocol_versions()
-            .unwrap()
-            .with_no_client_auth()
-            .with_single_cert(vec![issued.cert.der().clone()], key.into());
+        let tls =
+            ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+                .with_safe_default_protocol_versions()
+                .unwrap()
+                .with_no_client_auth()
+                .with_single_cert(vec![issued.cert.der().clone()], key.into());
         let shared = Arc::new(Shared {
             kube: Kube::clone(t),
             tls: tls.unwrap().into(),
@@ -87,7 +88,8 @@ impl StandIn {
     pub fn lost(&self) -> Vec<u64> {
         let cluster = self.cluster();
         assert!(!cluster.written.is_empty(), "nothing was written");
-        let read: BTreeSet<u64> = COLLECTIONS.iter().flat_map(|(name, _)| cluster.read(name)).collect();
+        let read: BTreeSet<u64> =
+            COLLECTIONS.iter().flat_map(|(name, _)| cluster.read(name)).collect();
         cluster.written.difference(&read).copied().collect()
     }
 
@@ -141,7 +143,8 @@ impl Shared {
         if !id.is_empty() && !cluster.start(id, &uid, &version, upgrades) {
             return;
         }
-        let process = Process { pod: pod.clone(), id: id.into(), version, identity: OnceLock::new() };
+        let process =
+            Process { pod: pod.clone(), id: id.into(), version, identity: OnceLock::new() };
         match TcpListener::bind(address) {
             Ok(listener) => {
                 let (shared, process) = (Arc::downgrade(self), Arc::new(process));
@@ -166,8 +169,10 @@ impl Shared {
         };
         if process.id.starts_with("CRDN") || process.id.starts_with("SNGL") {
             self.bootstrap.get_or_init(|| {
-                let variable = named(&spec["containers"][0]["env"], "ARANGODB_DEFAULT_ROOT_PASSWORD");
-                let password = self.secret(&variable["valueFrom"]["secretKeyRef"]["name"], "password");
+                let variable =
+                    named(&spec["containers"][0]["env"], "ARANGODB_DEFAULT_ROOT_PASSWORD");
+                let password =
+                    self.secret(&variable["valueFrom"]["secretKeyRef"]["name"], "password");
                 self.cluster.lock().password = String::from_utf8(password).unwrap();
             });
         }
@@ -194,7 +199,8 @@ impl Shared {
         let body = body.to_string();
         let headers = "content-type: application/json\r\nconnection: close";
         let length = body.len();
-        let response = format!("HTTP/1.1 {status} X\r\n{headers}\r\ncontent-length: {length}\r\n\r\n{body}");
+        let response =
+            format!("HTTP/1.1 {status} X\r\n{headers}\r\ncontent-length: {length}\r\n\r\n{body}");
         stream.write_all(response.as_bytes())?;
         stream.flush()
     }

@@ -51,9 +51,10 @@ pub fn answer(cluster: &mut Cluster, me: &Identity, request: &Request) -> (u16, 
 
     let segments: Vec<&str> = path.split('/').skip(1).collect();
     let answer = match (method.as_str(), &segments[..]) {
-        ("GET", ["_api", "version"]) => {
-            Some((200, json!({ "server": "arango", "license": "community", "version": me.version })))
-        }
+        ("GET", ["_api", "version"]) => Some((
+            200,
+            json!({ "server": "arango", "license": "community", "version": me.version }),
+        )),
         ("GET", ["_admin", "server", "availability"]) => Some((200, json!({ "mode": "default" }))),
         ("GET", ["_admin", "server", "id"]) => Some((200, json!({ "id": me.id }))),
         ("DELETE", ["_admin", "shutdown"]) => {
@@ -83,9 +84,10 @@ fn agency(
     let up = Vec::from_iter(agents.clone().filter(|agent| cluster.is_up(agent)));
     let leader = if up.len() * 2 > agents.count() { up[up.len() - 1].as_str() } else { "" };
     match route {
-        ("GET", "config") => {
-            Some((200, json!({ "leaderId": leader, "commitIndex": 7, "configuration": { "id": id } })))
-        }
+        ("GET", "config") => Some((
+            200,
+            json!({ "leaderId": leader, "commitIndex": 7, "configuration": { "id": id } }),
+        )),
         ("POST", "read") if leader != id => Some((307, json!({}))),
         ("POST", "read") => {
             let (tree, mut found) = (cluster.tree(), json!({}));
@@ -105,7 +107,11 @@ fn agency(
     }
 }
 
-fn administration(cluster: &mut Cluster, route: (&str, &str), body: &Value) -> Option<(u16, Value)> {
+fn administration(
+    cluster: &mut Cluster,
+    route: (&str, &str),
+    body: &Value,
+) -> Option<(u16, Value)> {
     Some(match route {
         ("GET", "health") => {
             let health = cluster.servers.keys().map(|id| {
@@ -140,12 +146,12 @@ fn administration(cluster: &mut Cluster, route: (&str, &str), body: &Value) -> O
 }
 
 fn data(cluster: &mut Cluster, route: (&str, &[&str]), body: &Value) -> Option<(u16, Value)> {
-    let document = |collection: &str, key: u64| {
-        json!({ "_key": key.to_string(), "_id": format!("{collection}/{key}"), "_rev": "1" })
-    };
+    let document = |collection: &str, key: u64| json!({ "_key": key.to_string(), "_id": format!("{collection}/{key}"), "_rev": "1" });
     Some(match route {
         ("GET", ["collection"]) => (200, json!({ "result": [] })),
-        ("GET", ["collection", name, "count"]) => (200, json!({ "count": cluster.read(name).len() })),
+        ("GET", ["collection", name, "count"]) => {
+            (200, json!({ "count": cluster.read(name).len() }))
+        }
         ("POST", ["document", name]) => (202, document(name, cluster.write(name)?)),
         ("GET", ["document", name, key]) => match cluster.read(name).get(&key.parse().ok()?) {
             Some(key) => (200, document(name, *key)),

@@ -13,8 +13,7 @@ fn now() -> u64 {
 
 /// A token for the user `root`.
 pub fn issue(secret: &[u8]) -> String {
-    let claims =
-        json!({ "iss": "arangodb", "preferred_username": "root", "iat": now(), "exp": now() + 3600 });
+    let claims = json!({ "iss": "arangodb", "preferred_username": "root", "iat": now(), "exp": now() + 3600 });
     let parts = [json!({ "alg": "HS256", "typ": "JWT" }), claims];
     let signed = parts.map(|part| BASE64.encode(part.to_string())).join(".");
     let signature = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret), signed.as_bytes());
