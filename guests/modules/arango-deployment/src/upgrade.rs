@@ -159,7 +159,7 @@ impl Identifier<'_> {
         old: &BTreeMap<&str, Option<&Pod>>,
         plan: &mut Plan,
     ) -> Pending {
-        let approvals = Approvals::of(self.deployment.parent);
+        let (approvals, wanted) = (Approvals::of(self.deployment.parent), self.deployment.image());
         // An id pod could take the room that a forced upgrade needs for its own pods.
         let is_forced = approvals.covers(step);
         let mut identify = |image: &str, pod: Option<&Pod>| match self.known(image) {
@@ -167,7 +167,7 @@ impl Identifier<'_> {
             None if is_forced => Err(Wait::new("it is not asked")),
             None => Err(self.ask(image, pod, plan)),
         };
-        let next = identify(self.deployment.image(), None);
+        let next = identify(wanted, None);
         let old: Vec<_> = old.iter().map(|(image, pod)| identify(image, *pod)).collect();
 
         let refusal = old.iter().flatten().find_map(|old| old.refuses(next.as_ref().ok()?));
