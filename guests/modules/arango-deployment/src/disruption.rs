@@ -50,7 +50,8 @@ pub fn plan(
     };
 
     let outdated = servers.iter().filter(|server| server.replacement.is_some()).count();
-    let replacing = format!("Pods to be replaced: {outdated}{}", Server::not_ready(servers));
+    let down = Server::not_ready(servers);
+    let replacing = format!("Pods to be replaced: {outdated}{down}");
     let podless = servers.iter().filter(|server| server.pod.is_none());
     let pending = (needs_full_restart)
         .then(|| (FULL_RESTART_NEEDED, "All pods must be restarted together".into()))
@@ -60,7 +61,10 @@ pub fn plan(
         .or((outdated > 0).then_some(("Replacing", replacing)))
         .or(report::listed(podless.map(|server| &server.name))
             .map(|names| ("Progressing", format!("Without a pod: {names}"))))
-        .or(upgrade.step.as_ref().map(|_| ("Replacing", "An upgraded server is starting".into())))
+        .or(upgrade
+            .step
+            .as_ref()
+            .map(|_| ("Replacing", format!("The upgrade is not complete{down}"))))
         .or(forgetting)
         .or(irreplaceable(servers));
 

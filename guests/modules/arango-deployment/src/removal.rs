@@ -29,6 +29,16 @@ pub struct Decision {
     pub pending: Pending,
 }
 
+/// How far a removal has come.
+enum Stage {
+    /// The database can do without the member.
+    Confirmed,
+    /// Its shards are moving.
+    Emptying,
+    /// A clean-out has failed for this reason, and is tried again.
+    Retrying(Wait),
+}
+
 /// The removals that are due, in the order in which they are to happen.
 pub fn due(survey: Survey, observed: &Observed) -> Vec<Removal> {
     let Survey { deployment, servers, .. } = survey;
@@ -91,16 +101,21 @@ pub fn plan(
         else {
             continue;
         };
+        let mut hold = |why: Wait| {
+            holds.push((group, format!("{} is not removed: {why}.", server(next).name)));
+        };
         match prepare(survey, server(next), observed, plan) {
-            Ok(true) => going = Some(*next),
-            Ok(false) => emptying = Some(server(next)),
-            Err(why) => {
-                holds.push((group, format!("{} is not removed: {why}.", server(next).name)))
+            Ok(Stage::Confirmed) => going = Some(*next),
+            Ok(Stage::Emptying) => emptying = Some(server(next)),
+            Ok(Stage::Retrying(why)) => {
+                emptying = Some(server(next));
+                hold(why);
             }
+            Err(why) => hold(why),
         }
     }
     if emptying.is_some() || !holds.is_empty() {
-        plan.requeue_after(if emptying.is_some() { POLL } else { POLL_WHILE_HELD });
+        plan.requeue_after(if holds.is_empty() { POLL } else { POLL_WHILE_HELD });
     }
 
     let hold = report_held(survey, removals, &holds, plan);
@@ -124,13 +139,12 @@ fn may_stop(servers: &[Server], index: usize, approved: &[usize]) -> bool {
         })
 }
 
-/// Whether the member may go now. It may not while its shards are still moving.
 fn prepare(
     survey: Survey,
     server: &Server,
     observed: &Observed,
     plan: &mut Plan,
-) -> Progress<bool> {
+) -> Progress<Stage> {
     match server.member.group {
         Group::DbServers => return clean_out(survey, server, observed, plan),
         Group::Coordinators if server.serves_nobody() => {}
@@ -138,7 +152,7 @@ fn prepare(
         Group::Single => confirm_follower(survey, server)?,
         Group::Agents => return Err(Wait::new("the agency cannot shrink")),
     }
-    Ok(true)
+    Ok(Stage::Confirmed)
 }
 
 /// In active failover the leader has all the data, so any other server can go.
@@ -155,14 +169,14 @@ fn clean_out(
     server: &Server,
     observed: &Observed,
     plan: &mut Plan,
-) -> Progress<bool> {
+) -> Progress<Stage> {
     let id = &server.member.id;
     let (healthy, health) = (survey.all_healthy(server), survey.health());
     let shards = survey.shards()?;
     let own = shards.of(id);
     let never_ran = !server.member.initialized && server.pod.is_none_or(pod_status::is_idle);
     if never_ran && own.shards == 0 && health.is_ok_and(|health| !health.contains_key(id)) {
-        return Ok(true);
+        return Ok(Stage::Confirmed);
     }
     let with_risk = |why: Wait| match &own.only_copy {
         Some(shard) => Wait::new(format!("{why}, and it has the only copy of shard {shard}")),
@@ -170,7 +184,7 @@ fn clean_out(
     };
     healthy.map_err(with_risk)?;
     if own.has_job {
-        return Ok(false);
+        return Ok(Stage::Emptying);
     }
     let others = survey.servers.iter().filter(|other| {
         let is_usable = other.member.id != *id && !shards.of(&other.member.id).is_cleaned_out;
@@ -191,7 +205,7 @@ fn clean_out(
     };
     check().map_err(with_risk)?;
     if own.is_cleaned_out {
-        return Ok(true);
+        return Ok(Stage::Confirmed);
     }
 
     let (coordinator, arguments) = survey.via_coordinator(id)?;
@@ -201,8 +215,10 @@ fn clean_out(
     plan.act(&CLEAN_OUT, coordinator, &arguments);
     let refusal = survey.pass.results(&CLEAN_OUT).into_iter().find_map(|it| it.answer.err());
     match refusal.map(|error| error.to_string()).or(own.failure.clone()) {
-        Some(why) => Err(with_risk(Wait::new(format!("the last clean-out failed ({why})")))),
-        None => Ok(false),
+        Some(why) => {
+            Ok(Stage::Retrying(with_risk(Wait::new(format!("the last clean-out failed ({why})")))))
+        }
+        None => Ok(Stage::Emptying),
     }
 }
 

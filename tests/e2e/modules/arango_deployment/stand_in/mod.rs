@@ -42,12 +42,13 @@ impl StandIn {
     pub fn start(t: &Rig) -> Self {
         let issued = rcgen::generate_simple_self_signed(["stand-in".to_owned()]).unwrap();
         let key = PrivatePkcs8KeyDer::from(issued.signing_key.serialize_der());
-        let tls =
-            ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
-                .with_safe_default_protocol_versions()
-                .unwrap()
-                .with_no_client_auth()
-                .with_single_cert(vec![issued.cert.der().clone()], key.into());
+        #[allow(deprecated, reason = "ring is the one provider in this build")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let tls = ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_single_cert(vec![issued.cert.der().clone()], key.into());
         let shared = Arc::new(Shared {
             kube: Kube::clone(t),
             tls: tls.unwrap().into(),
