@@ -19,7 +19,8 @@ jobs:
         target: [packaging, contenders, soak, deny]
     steps:
       - uses: actions/checkout@v4
-        with: {persist-credentials: false}
+        # A soak test builds a module of release 1.
+        with: {persist-credentials: false, fetch-depth: 0}
       - uses: mamba-org/setup-micromamba@v2
         with: {init-shell: none}
       # Pods that really run need user namespaces, which Ubuntu restricts.
