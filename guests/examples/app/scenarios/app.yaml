@@ -59,3 +59,25 @@ steps:
     expect:
       App/hello: absent
       Deployment/hello: { metadata: { ownerReferences: [] } }
+---
+version: 1
+name: kubectl's commands on the Deployment are honoured or explained
+given: ../example.yaml
+steps:
+  - edit:
+      Deployment/hello:
+        spec:
+          paused: true
+          template: { metadata: { annotations: { kubectl.kubernetes.io/restartedAt: now } } }
+    writes: []
+    expect:
+      App/hello: { status: { conditions: [{ type: Ready, reason: DeploymentPaused }] } }
+  - edit:
+      Deployment/hello: { spec: { replicas: 9 } }
+    events: [Reset: set those in the App]
+  - edit:
+      App/hello: { spec: { replicas: null, image: nginx:next } }
+    events: []
+  - edit:
+      Deployment/hello: { spec: { replicas: 9 } }
+    writes: []

@@ -1,6 +1,6 @@
 //! Runs an image behind a Service, with its configuration in a ConfigMap.
 
-use k8s::api::apps::v1::Deployment;
+use k8s::api::apps::v1::{Deployment, DeploymentSpec};
 use k8s::api::core::v1::{ConfigMap, Service};
 use kubegraft_sdk::prelude::*;
 
@@ -71,9 +71,16 @@ fn reconcile(app: &App, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
     // The Deployment was read before this plan is written, so it says nothing yet of a new spec.
     let observed = app.status.as_ref().and_then(|status| status.observed_generation);
     let refused = pass.failures().iter().any(|failure| failure.kind != "App");
-    let available = observed == app.metadata.generation && !refused && rollout.complete;
+    let applied = observed == app.metadata.generation && !refused;
+    let live = live.and_then(|live| live.spec);
+    if applied && live.as_ref().is_some_and(|live| was_edited(live, spec)) {
+        plan.event("Reset", "reset the Deployment's replicas and image; set those in the App");
+    }
+    let available = applied && rollout.complete;
+    let paused = live.is_some_and(|live| live.paused == Some(true));
+    let waiting = if paused { "DeploymentPaused" } else { "Progressing" };
     let ready = Condition::new("Ready", available)
-        .reason(if available { "Available" } else { "Progressing" })
+        .reason(if available { "Available" } else { waiting })
         .message(format!("{} of {} pods are ready", rollout.ready, rollout.wanted));
     plan.status(Status {
         observed_generation: app.metadata.generation,
@@ -81,6 +88,13 @@ fn reconcile(app: &App, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
         conditions: vec![ready],
     });
     Ok(Outcome::Done)
+}
+
+/// Whether `kubectl scale`, `set image` or the like has changed what the App decides.
+fn was_edited(live: &DeploymentSpec, spec: &Spec) -> bool {
+    let mut containers = live.template.spec.iter().flat_map(|pod| &pod.containers);
+    spec.replicas.is_some_and(|replicas| live.replicas != Some(replicas.into()))
+        || containers.any(|each| each.name == "app" && each.image.as_ref() != Some(&spec.image))
 }
 
 #[cfg(test)]

@@ -11,6 +11,11 @@ steps:
       Secret/default/registry: { data: { token: null, key: bmV3 } }
     expect:
       Secret/shop/registry: { data: { $exactly: { key: bmV3 } } }
+  - edit:
+      Secret/shop/registry: { data: { key: b3du }, metadata: { labels: { team: a } } }
+    events: [Updated: an edit of one does not last]
+    expect:
+      Secret/shop/registry: { data: { key: bmV3 }, metadata: { labels: { team: a } } }
   - delete: Secret/default/registry
     expect: { Secret/*: absent }
 ---

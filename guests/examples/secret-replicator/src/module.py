@@ -74,6 +74,18 @@ def delete_copies(secret: Object, pass_: Pass, plan: Plan, *, outside: set[str])
     return any("deletionTimestamp" not in copy for copy in unwanted)
 
 
+def explain_updates(secret: Object, pass_: Pass, plan: Plan, *, within: set[str]) -> None:
+    """Names the copies that are about to be overwritten, since someone may have edited them."""
+    name, data = secret["metadata"]["name"], secret.get("data", {})
+    outdated = sorted(
+        copy["metadata"]["namespace"]
+        for copy in pass_.children(SECRET)
+        if copy["metadata"]["name"] == name and not data.items() <= copy.get("data", {}).items()
+    )
+    if namespaces := ", ".join(namespace for namespace in outdated if namespace in within):
+        plan.event("Updated", f"updated the copies in {namespaces}; an edit of one does not last")
+
+
 def reconcile(secret: Object, pass_: Pass, plan: Plan) -> Outcome:
     name = secret["metadata"]["name"]
     if secret.get("type") in CREDENTIALS:
@@ -95,6 +107,7 @@ def reconcile(secret: Object, pass_: Pass, plan: Plan) -> Outcome:
     copy = {"type": secret.get("type"), "data": secret.get("data")}
     for namespace in sorted(targets):
         plan.child(SECRET, name, copy, namespace=namespace, independent=True)
+    explain_updates(secret, pass_, plan, within=targets)
     delete_copies(secret, pass_, plan, outside=targets)
     plan.metric("copies", len(targets))
     return Done()

@@ -50,3 +50,49 @@ steps:
     writes: []
     expect:
       ArangoLocalStorage/disks: { status: { state: Failed } }
+---
+version: 1
+name: a volume of the original is taken over, and wiped only once it is released
+given:
+  - ../example.yaml
+  - apiVersion: apps/v1
+    kind: DaemonSet
+    metadata:
+      name: arango-disks
+      ownerReferences: &resource [{ kind: ArangoLocalStorage, name: arango-disks }]
+    spec:
+      selector:
+        matchLabels: &labels { app: arangodb, arango_local_storage: arango-disks, role: provisioner }
+      template:
+        metadata: { labels: *labels }
+        spec: &pod { containers: [{ name: provisioner, image: operator }] }
+  - apiVersion: v1
+    kind: Pod
+    metadata: { name: daemon, labels: *labels, ownerReferences: [{ kind: DaemonSet, name: arango-disks }] }
+    spec: { <<: *pod, nodeName: node-1 }
+    status: { conditions: [{ type: Ready, status: "True" }] }
+  - apiVersion: v1
+    kind: PersistentVolume
+    metadata: { name: arango-disks-b36828-x7k2m9q4w1z8r5t3, ownerReferences: *resource }
+    spec:
+      storageClassName: arango-local
+      capacity: { storage: 1Gi }
+      accessModes: [ReadWriteOnce]
+      local: { path: /mnt/arango/x7k2m9q4w1z8r5t3 }
+      claimRef: { namespace: default, name: data, uid: of-the-claim }
+      nodeAffinity:
+        required:
+          nodeSelectorTerms: [{ matchExpressions: [{ key: kubernetes.io/hostname, operator: In, values: [node-1] }] }]
+    status: { phase: Bound }
+steps:
+  - expect:
+      PersistentVolume/*: { metadata: { ownerReferences: [] } }
+  - edit:
+      PersistentVolume/*: { status: { phase: Released } }
+    events: [FolderLeft: its daemon gives no answer]
+    writes: []
+  - advance: 15s
+    answers: [{ query: info, answer: { nodeName: node-1, available: 0 } }]
+    actions:
+      - { action: remove, targets: daemon, arguments: { root: /mnt/arango, name: x7k2m9q4w1z8r5t3 } }
+    expect: { PersistentVolume/*: absent }

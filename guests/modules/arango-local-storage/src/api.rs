@@ -49,7 +49,8 @@ pub struct Status {
     pub accepted: Option<Layout>,
     /// The fields of the last edit that was undone.
     pub last_refused_edit: Option<Vec<String>>,
-    /// `Ready` describes the daemons, and `StorageClassReady` the class.
+    /// `Ready` describes the daemons, `StorageClassReady` the class, `VolumesProvisioned` the
+    /// pending claims, and `VolumesCleaned` the released volumes.
     pub conditions: Option<Vec<Condition>>,
 }
 
@@ -65,6 +66,11 @@ impl ArangoLocalStorage {
     pub fn wants_default(&self) -> bool {
         self.spec.storage_class.as_ref().is_some_and(|class| class.is_default == Some(true))
     }
+}
+
+/// Reads an annotation's value as the original does.
+pub fn is_true(text: &str) -> bool {
+    matches!(text, "1" | "t" | "T" | "true" | "True" | "TRUE")
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -3,9 +3,9 @@
 use k8s::api::storage::v1::StorageClass;
 use kubegraft_sdk::prelude::*;
 
-use crate::api::ArangoLocalStorage;
+use crate::api::{ArangoLocalStorage, is_true};
 
-const PROVISIONER: &str = "storage.arangodb.com/localstorage";
+pub const PROVISIONER: &str = "storage.arangodb.com/localstorage";
 const IS_DEFAULT: &str = "storageclass.kubernetes.io/is-default-class";
 /// Names the resource that made a class the default. A mark without it is an administrator's.
 const HOLDER: &str = "storage.arangodb.com/default-for";
@@ -67,6 +67,10 @@ fn make_default(
     for other in classes.iter().filter(|class| is_default(class) && class.name() != ours.name()) {
         plan.patch(other.target(), mark(None));
     }
+    if classes.iter().any(|class| is_default(class) != (class.name() == ours.name())) {
+        let why = "to choose another, turn storageClass.isDefault off";
+        plan.event("DefaultClass", format!("made {} the only default class; {why}", ours.name()));
+    }
     plan.patch(ours.target(), mark(Some(me)));
     Ok(None)
 }
@@ -79,8 +83,8 @@ fn still_wants_default(name: &str, pass: &Pass) -> Result<bool> {
     }
 }
 
-fn is_default(class: &StorageClass) -> bool {
-    matches!(class.annotation(IS_DEFAULT), Some("1" | "t" | "T" | "true" | "True" | "TRUE"))
+pub fn is_default(class: &StorageClass) -> bool {
+    class.annotation(IS_DEFAULT).is_some_and(is_true)
 }
 
 fn holder(class: &StorageClass) -> Option<&str> {

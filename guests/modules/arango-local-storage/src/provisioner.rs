@@ -5,7 +5,22 @@ use kubegraft_sdk::prelude::*;
 use crate::api::{ArangoLocalStorage, Layout, Settings};
 use crate::layout::ACCEPTED;
 
-const PORT: u16 = 8929;
+pub const PORT: u16 = 8929;
+
+/// The fields of the pod that say what runs, where, and as whom.
+pub const GUARDED: [&str; 11] = [
+    "containers",
+    "initContainers",
+    "volumes",
+    "imagePullSecrets",
+    "nodeSelector",
+    "affinity",
+    "tolerations",
+    "priority",
+    "serviceAccountName",
+    "serviceAccount",
+    "securityContext",
+];
 
 fn labels(name: &str) -> Value {
     json!({ "app": "arangodb", "arango_local_storage": name, "role": "provisioner" })
@@ -54,13 +69,9 @@ pub fn daemon_set(storage: &ArangoLocalStorage, layout: &Layout, settings: &Sett
     })
 }
 
-/// The host repairs the fields that we set. In these ones, whatever others add goes too.
+/// The host repairs the fields that we set. In the guarded ones, whatever others add goes too.
 pub fn diff(live: Value, desired: Value, _: &Pass) -> Result<Verdict> {
-    let what_runs = ["containers", "initContainers", "volumes", "imagePullSecrets"];
-    let where_it_runs = ["nodeSelector", "affinity", "tolerations", "priority"];
-    let as_whom = ["serviceAccountName", "serviceAccount", "securityContext"];
-    let fields = [&what_runs[..], &where_it_runs, &as_whom].concat();
-    Ok(Verdict::reset(live, &desired, "/spec/template/spec", &fields).unwrap_or(Verdict::Host))
+    Ok(Verdict::reset(live, &desired, "/spec/template/spec", &GUARDED).unwrap_or(Verdict::Host))
 }
 
 pub fn service(name: &str) -> Value {

@@ -1,12 +1,17 @@
 //! The state and the conditions. With no status subresource, each status write raises the
 //! generation, so there is no `observedGeneration`: it could never catch up.
 
+use std::time::Duration;
+
 use k8s::api::apps::v1::DaemonSet;
 use k8s::api::core::v1::Service;
 use kubegraft_sdk::Failure;
 use kubegraft_sdk::prelude::*;
 
 use crate::api::ArangoLocalStorage;
+
+/// No watch reports that a daemon answers again, or that a disk has room.
+const RETRY: Duration = Duration::from_secs(15);
 
 pub fn report_invalid(why: &str, plan: &mut Plan) {
     fail("InvalidSpec", why, plan);
@@ -32,6 +37,25 @@ pub fn report(
         plan.condition(readiness(daemons));
     }
     Ok(())
+}
+
+/// Sets a condition that holds if there are no problems, and otherwise names the first few.
+pub fn report_volumes(
+    storage: &ArangoLocalStorage,
+    (type_, reason): (&str, &str),
+    mut problems: Vec<String>,
+    plan: &mut Plan,
+) {
+    if problems.is_empty() {
+        return plan.condition(Condition::new(type_, true).reason("NothingWaits"));
+    }
+    problems.sort();
+    let more = problems.split_off(problems.len().min(3)).len();
+    problems.extend((more > 0).then(|| format!("and {more} more")));
+    let condition = Condition::new(type_, false).reason(reason).message(problems.join("; "));
+    warn_once(storage, &condition, plan);
+    plan.condition(condition);
+    plan.requeue_after(RETRY);
 }
 
 fn fail(reason: &str, why: &str, plan: &mut Plan) {

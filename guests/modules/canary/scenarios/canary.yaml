@@ -15,7 +15,7 @@ steps:
           ingress: [{ routerName: default, conditions: [{ type: Admitted, status: "True" }] }]
     expect:
       IngressController/default:
-        status: { conditions: [{ type: CanaryChecksSucceeding, reason: CanaryChecksNotRun }] }
+        status: { conditions: [{ type: CanaryChecksSucceeding, reason: CanaryChecksPending }] }
   - swap: { settings: { image: operator:2 } }
     writes: [update DaemonSet/ingress-canary]
     expect:
@@ -57,3 +57,29 @@ steps:
   - writes: []
     expect:
       IngressController/default: { status: null }
+---
+version: 1
+name: the Route is checked once a minute, and the fifth failure in a row counts
+settings: { image: operator:1 }
+given: ../example.yaml
+answers: [&passes { query: probe, targets: "https://canary.example", answer: { millis: 0, result: passed } }]
+steps:
+  - edit:
+      Route/canary:
+        spec: { host: canary.example }
+        status:
+          ingress: [{ routerName: default, conditions: [{ type: Admitted, status: "True" }] }]
+    expect: &succeeding
+      IngressController/default: { status: { conditions: [{ type: CanaryChecksSucceeding, status: "True" }] } }
+  - advance: 59s
+    answers: [{ query: probe, answer: { millis: 0, result: failed, why: the router is down } }]
+    writes: []
+  - { advance: 1s, events: [CanaryCheckFailed: the router is down] }
+  - advance: 1m
+  - advance: 1m
+  - { advance: 1m, expect: *succeeding }
+  - advance: 1m
+    expect:
+      IngressController/default:
+        status: { conditions: [{ status: "False", reason: CanaryChecksRepetitiveFailures }] }
+  - { advance: 1m, answers: [*passes], expect: *succeeding }

@@ -17,14 +17,23 @@ pub struct Spec {}
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Status {
     /// `CanaryChecksSucceeding`, among the conditions of other controllers.
-    conditions: Option<Vec<Condition>>,
+    pub conditions: Option<Vec<Condition>>,
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct Settings {
     /// The ingress operator's image, which holds the canary server. Empty turns the module off.
     pub image: String,
+    /// The time from the end of one check to the start of the next.
+    #[schemars(range(min = 1, max = 3600))]
+    pub check_interval_seconds: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { image: String::new(), check_interval_seconds: 60 }
+    }
 }
 
 /// Stores every field of the original, and serves `kubectl scale` as it does.

@@ -2,6 +2,7 @@
 
 use kubegraft_sdk::prelude::*;
 
+use crate::edits;
 use crate::names::{PORTS, labels, pod_labels};
 
 pub fn desired(image: &str) -> Value {
@@ -54,9 +55,14 @@ pub fn desired(image: &str) -> Value {
     })
 }
 
-/// Resets four fields of the container and four of the pod. Every other edit stays.
 pub fn diff(live: Value, desired: Value, _: &Pass) -> Result<Verdict> {
+    Ok(edits::verdict(&live, corrected(&live, &desired)))
+}
+
+/// Resets our label, four fields of the container and four of the pod. Every other edit stays.
+pub fn corrected(live: &Value, desired: &Value) -> Value {
     let mut updated = live.clone();
+    edits::restore_metadata(&mut updated, desired);
     let pod = &mut updated["spec"]["template"]["spec"];
     let wanted = &desired["spec"]["template"]["spec"];
 
@@ -69,7 +75,7 @@ pub fn diff(live: Value, desired: Value, _: &Pass) -> Result<Verdict> {
     if tolerations(pod) != tolerations(wanted) {
         pod["tolerations"] = wanted["tolerations"].clone();
     }
-    Ok(if updated == live { Verdict::Unchanged } else { Verdict::Update(updated) })
+    updated
 }
 
 fn reset_container(containers: &mut Value, wanted: &Value) {

@@ -1,43 +1,63 @@
 //! Runs OpenShift's ingress canary: a small HTTP server on each node, behind a Service and a Route.
 //!
-//! It shows a module that judges its own children in `diff`, and children that outlive the parent.
+//! It shows a module that judges its own children in `diff`, children that outlive the parent, and
+//! a query of a URL.
 
 mod api;
+mod checks;
 mod daemon_set;
+mod edits;
+mod history;
+mod metrics;
 mod names;
+mod probe;
 mod route;
+mod service;
+
+use std::time::Duration;
 
 use k8s::api::apps::v1::DaemonSet;
-use k8s::api::core::v1::{Namespace, Service};
+use k8s::api::core::v1::{ConfigMap, Namespace, Service};
 use kubegraft_sdk::prelude::*;
 
 use api::{IngressController, Route, Settings};
-use names::{NAME, NAMESPACE, PORTS, labels, pod_labels};
+use checks::Checks;
+use names::{NAME, NAMESPACE};
 
 export!(
-    Module::new(reconcile)
+    metrics::declare(Module::new(reconcile))
         .only_named("default")
         .settings::<Settings>()
         .crd(api::crd())
         .owns::<Namespace>()
         .reads_with::<Namespace>(|options| options.metadata_only().patch())
         .owns_with::<DaemonSet>(|options| options.namespaces(&[NAMESPACE]).diff(daemon_set::diff))
-        .owns_with::<Service>(|options| options.namespaces(&[NAMESPACE]))
+        .owns_with::<Service>(|options| options.namespaces(&[NAMESPACE]).diff(service::diff))
         .owns_with::<Route>(|options| options.namespaces(&[NAMESPACE]).optional().diff(route::diff))
+        .owns_with::<ConfigMap>(|options| options.namespaces(&[NAMESPACE]))
+        .query(probe::PROBE)
         .replaces(&["ingress-operator"], &[])
 );
 
 fn reconcile(ingress: &IngressController, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
-    let Settings { image } = pass.settings()?;
+    let Settings { image, check_interval_seconds } = pass.settings()?;
     if image.is_empty() {
         return Ok(Outcome::Ignore);
     }
-    let route = route::live(pass)?;
+    let (service, route) = (pass.child::<Service>(NAME)?, route::live(pass)?);
+    let ports = service.as_ref().map(service::target_ports).unwrap_or_default();
     let failure = pass.failure::<DaemonSet>();
-    plan.condition(match &failure {
-        Some(taken) if taken.reason == "NotOurs" => route::unmanaged(taken),
-        _ => route::condition(ingress, route.as_ref()),
-    });
+    // The checks come first in the plan, so that no other write that fails can stop them.
+    let rotation = match &failure {
+        Some(taken) if taken.reason == "NotOurs" => {
+            plan.condition(checks::unmanaged(taken));
+            None
+        }
+        _ => {
+            let interval = Duration::from_secs(check_interval_seconds);
+            Checks { ingress, interval, ports: &ports }.run(route.as_ref(), pass, plan)?
+        }
+    };
     if let Some(failure) = failure {
         let verb = if failure.verb == "create" { "create" } else { "update" };
         let what = format!("failed to {verb} canary daemonset {NAMESPACE}/{NAME}");
@@ -45,24 +65,27 @@ fn reconcile(ingress: &IngressController, pass: &Pass, plan: &mut Plan) -> Resul
     }
 
     ensure_namespace(pass, plan)?;
-    plan.child::<DaemonSet>(NAME, daemon_set::desired(&image)).in_namespace(NAMESPACE).retain();
+    let daemons = daemon_set::desired(&image);
+    edits::explain(pass.child::<DaemonSet>(NAME)?.as_ref(), &daemons, daemon_set::corrected, plan);
+    plan.child::<DaemonSet>(NAME, daemons).in_namespace(NAMESPACE).retain();
     // The DaemonSet outlives the parent, and so does what it owns.
     let owner = Target::of::<DaemonSet>(NAME);
-    plan.child::<Service>(NAME, service())
-        .in_namespace(NAMESPACE)
-        .create_only()
-        .owned_by(owner.clone());
+    edits::explain(service.as_ref(), &service::desired(), service::corrected, plan);
+    plan.child::<Service>(NAME, service::desired()).in_namespace(NAMESPACE).owned_by(owner.clone());
 
-    // The Service is never updated, so the Route follows the live one.
-    let Some(service) = pass.child::<Service>(NAME)? else {
+    // The Service's spec is never updated, so the Route follows the live one.
+    if service.is_none() {
         return Ok(Outcome::Waiting("the Service does not exist yet".into()));
-    };
-    let Some(port) = route::target_port(&service, route.as_ref()) else {
+    }
+    let Some(port) = route::target_port(&ports, route.as_ref()) else {
         let why = format!("Service {NAMESPACE}/{NAME} has no ports; delete it to get a new one");
         plan.warn("CanaryFailed", &why);
         return Ok(Outcome::Waiting(why));
     };
-    plan.child::<Route>(route::NAME, route::desired(port)).in_namespace(NAMESPACE).owned_by(owner);
+    edits::explain(route.as_ref(), &route::desired(port.clone()), route::corrected, plan);
+    plan.child::<Route>(route::NAME, route::desired(rotation.unwrap_or(port)))
+        .in_namespace(NAMESPACE)
+        .owned_by(owner);
     Ok(Outcome::Done)
 }
 
@@ -91,17 +114,6 @@ fn ensure_namespace(pass: &Pass, plan: &mut Plan) -> Result<()> {
         plan.child::<Namespace>(NAMESPACE, namespace).retain();
     }
     Ok(())
-}
-
-fn service() -> Value {
-    let ports = PORTS.map(|port| {
-        let name = format!("{port}-tcp");
-        json!({ "name": name, "protocol": "TCP", "port": port, "targetPort": port })
-    });
-    json!({
-        "metadata": { "labels": labels() },
-        "spec": { "type": "ClusterIP", "selector": pod_labels(), "ports": ports },
-    })
 }
 
 #[cfg(test)]

@@ -1,15 +1,11 @@
-//! The Route, and the condition that describes it.
+//! The Route.
 
-use k8s::api::core::v1::Service;
-use kubegraft_sdk::Failure;
 use kubegraft_sdk::prelude::*;
 
-use crate::api::{IngressController, Route};
-use crate::names;
+use crate::api::Route;
+use crate::{edits, names};
 
 pub const NAME: &str = "canary";
-const CHECKS: &str = "CanaryChecksSucceeding";
-const ROTATE: &str = "ingress.operator.openshift.io/rotate-canary-route";
 
 /// A cluster that is not OpenShift has no Routes at all.
 pub fn live(pass: &Pass) -> Result<Option<Route>> {
@@ -19,12 +15,27 @@ pub fn live(pass: &Pass) -> Result<Option<Route>> {
     }
 }
 
-/// The Route's present port if the Service has it, or else the Service's first.
-pub fn target_port(service: &Service, route: Option<&Route>) -> Option<Value> {
-    let ports = service.spec.as_ref()?.ports.iter().flatten();
-    let ports: Vec<Value> = ports.map(|port| json!(port.target_port)).collect();
-    let present = route.map(|route| &route.spec["port"]["targetPort"]);
-    present.filter(|port| ports.contains(port)).or(ports.first()).cloned()
+pub fn host(route: &Route) -> &str {
+    route.spec["host"].as_str().unwrap_or_default()
+}
+
+fn port(route: &Route) -> &Value {
+    &route.spec["port"]["targetPort"]
+}
+
+pub fn port_text(route: &Route) -> String {
+    port(route).as_str().map_or_else(|| port(route).to_string(), String::from)
+}
+
+/// The Route's present port if it is one of the Service's `ports`, or else the first of those.
+pub fn target_port(ports: &[Value], route: Option<&Route>) -> Option<Value> {
+    route.map(port).filter(|port| ports.contains(port)).or(ports.first()).cloned()
+}
+
+/// The port that follows the Route's in `ports`, if there is another.
+pub fn next_port(ports: &[Value], route: &Route) -> Option<Value> {
+    let index = ports.iter().rposition(|other| other == port(route))?;
+    ports[index..].iter().chain(ports).find(|other| *other != port(route)).cloned()
 }
 
 pub fn desired(target_port: Value) -> Value {
@@ -43,37 +54,19 @@ pub fn desired(target_port: Value) -> Value {
 }
 
 pub fn diff(live: Value, desired: Value, _: &Pass) -> Result<Verdict> {
-    let update = Verdict::reset(live, &desired, "/spec", &["port", "to", "tls"]);
-    Ok(update.unwrap_or(Verdict::Unchanged))
+    Ok(edits::verdict(&live, corrected(&live, &desired)))
 }
 
-/// Always `Unknown`: only a request to the Route could tell more, and a module has no network.
-pub fn condition(ingress: &IngressController, route: Option<&Route>) -> Condition {
-    let rotate =
-        matches!(ingress.annotation(ROTATE), Some("1" | "t" | "T" | "true" | "True" | "TRUE"));
-    let (reason, message) = match route {
-        None => ("CanaryRouteDoesNotExist", "Canary route does not exist"),
-        Some(route) if !is_admitted(route) => (
-            "CanaryRouteNotAdmitted",
-            "Canary route is not admitted by the default ingress controller",
-        ),
-        Some(_) if rotate => (
-            "CanaryChecksNotRun",
-            "Canary route is admitted; this controller neither probes it nor rotates its port",
-        ),
-        Some(_) => {
-            ("CanaryChecksNotRun", "Canary route is admitted; this controller does not probe it")
-        }
+pub fn corrected(live: &Value, desired: &Value) -> Value {
+    let mut updated = match Verdict::reset(live.clone(), desired, "/spec", &["port", "to", "tls"]) {
+        Some(Verdict::Update(updated)) => updated,
+        _ => live.clone(),
     };
-    Condition::unknown(CHECKS).reason(reason).message(message)
+    edits::restore_metadata(&mut updated, desired);
+    updated
 }
 
-/// The condition while the canary is someone else's. Its Route may well exist, and cannot be seen.
-pub fn unmanaged(taken: &Failure) -> Condition {
-    Condition::unknown(CHECKS).reason("CanaryNotManaged").message(taken.to_string())
-}
-
-fn is_admitted(route: &Route) -> bool {
+pub fn is_admitted(route: &Route) -> bool {
     let routers = route.status.iter().filter_map(|status| status["ingress"].as_array()).flatten();
     routers
         .filter(|router| router["routerName"] == "default")

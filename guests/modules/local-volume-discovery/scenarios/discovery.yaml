@@ -57,3 +57,28 @@ steps:
       LocalVolumeDiscovery/*: { status: { phase: DiscoveryFailed } }
   - swap: { settings: { allowedNamespaces: [storage, default] } }
     writes: [create DaemonSet/diskmaker-discovery]
+---
+version: 1
+name: a restart and added labels stay, and an edit that is undone is named
+given: ../example.yaml
+steps:
+  - edit:
+      DaemonSet/*:
+        metadata: { labels: { team: a } }
+        spec: { template: { metadata: { annotations: { kubectl.kubernetes.io/restartedAt: now } } } }
+    writes: []
+    events: []
+  - edit:
+      DaemonSet/*: [{ op: replace, path: /spec/template/spec/containers/0/image, value: other }]
+      Service/*: { metadata: { labels: { app: null } } }
+    events:
+      - Reset: reset .spec.template.spec.containers of DaemonSet
+      - Reset: reset .metadata.labels.app of Service
+    expect:
+      Service/*: { metadata: { labels: { app: diskmaker-discovery } } }
+      DaemonSet/*:
+        metadata: { labels: { team: a } }
+        spec: { template: { metadata: { annotations: { kubectl.kubernetes.io/restartedAt: now } } } }
+  - edit:
+      LocalVolumeDiscovery/*: { spec: { tolerations: null } }
+    events: []

@@ -4,6 +4,7 @@
 
 mod api;
 mod children;
+mod edits;
 mod results;
 mod status;
 
@@ -40,6 +41,7 @@ fn reconcile(discovery: &LocalVolumeDiscovery, pass: &Pass, plan: &mut Plan) -> 
     plan.child::<ServiceMonitor>(METRICS, children::service_monitor(discovery.namespace()))
         .non_blocking();
     plan.child::<DaemonSet>(DAEMONS, daemons.clone()).non_blocking();
+    edits::explain(&daemons, pass, plan)?;
 
     let Some(state) = State::observe(pass, &daemons)? else {
         return Ok(Outcome::Waiting("the children are not up to date yet".into()));

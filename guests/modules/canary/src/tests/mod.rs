@@ -1,6 +1,9 @@
+mod checks;
+
 use kubegraft_sdk::testing::{Run, Test};
 
 use super::*;
+use crate::names::PORTS;
 
 const POD: &str = "/spec/template/spec";
 
@@ -15,7 +18,7 @@ fn fresh() -> Test {
 
 fn live_service(ports: &[u16]) -> Value {
     let ports: Vec<_> = ports.iter().map(|port| json!({ "port": 1, "targetPort": port })).collect();
-    json!({ "apiVersion": "v1", "kind": "Service", "metadata": { "name": NAME }, "spec": { "ports": ports } })
+    json!({ "apiVersion": "v1", "kind": "Service", "metadata": { "name": NAME, "labels": names::labels() }, "spec": { "ports": ports } })
 }
 
 fn served() -> Test {
@@ -159,7 +162,10 @@ fn each_of_eight_fields_is_reset() {
 fn every_other_edit_stays() {
     let mut live = edited("containers/0/ports", json!([{ "containerPort": 1 }]));
     live = with(live, &format!("{POD}/containers/0/resources"), json!({}));
-    live = with(live, "/metadata/labels", json!({ "team": "a" }));
+    live = with(live, "/metadata/labels/team", json!("a"));
+    let restarted = json!({ "kubectl.kubernetes.io/restartedAt": "now" });
+    live = with(live, "/spec/template/metadata/annotations", restarted);
+    assert_eq!(served().child(&live).reconcile().events, []);
     live = with(live, "/spec/updateStrategy", json!({ "type": "OnDelete" }));
     assert_eq!(diff(&live), Verdict::Unchanged);
     let broken = with(live.clone(), &format!("{POD}/priorityClassName"), json!("low"));
@@ -224,7 +230,7 @@ fn only_default_is_a_parent_and_every_child_is_watched() {
     assert_eq!(manifest["parent"]["name"], "default");
     let owned: Vec<_> =
         manifest["owns"].as_array().unwrap().iter().map(|entry| &entry["kind"]).collect();
-    assert_eq!(owned, ["Namespace", "DaemonSet", "Service", "Route"]);
+    assert_eq!(owned, ["Namespace", "DaemonSet", "Service", "Route", "ConfigMap"]);
 }
 
 #[test]
@@ -254,7 +260,8 @@ fn only_the_node_selector_of_the_namespace_is_corrected() {
 fn the_service_is_created_once_and_owned_by_the_daemon_set() {
     let run = fresh().reconcile();
     let service = run.child::<Service>("ingress-canary").unwrap();
-    assert!(service.create_only);
+    let edited = with(service.object.clone(), "/spec/selector", json!({ "other": "pods" }));
+    assert_eq!(fresh().diff(&edited, &service.object), Verdict::Unchanged);
     assert_eq!(service.owned_by.as_ref().unwrap().kind, "DaemonSet");
     let spec = &service.object["spec"];
     assert_eq!(spec["selector"], daemons()["spec"]["selector"]["matchLabels"]);
@@ -298,7 +305,6 @@ fn the_condition_describes_the_route() {
     for route in [route(), routed("default", "False"), routed("other", "True")] {
         assert_eq!(reason(served().child(route).reconcile()), "CanaryRouteNotAdmitted");
     }
-    assert_eq!(reason(served().child(routed("default", "True")).reconcile()), "CanaryChecksNotRun");
     let shared =
         ingress(json!({ "status": { "conditions": [{ "type": "Available", "status": "True" }] } }));
     assert!(shared.reconcile().condition("Available").unwrap().is_true());
@@ -333,17 +339,33 @@ fn a_sidecar_that_comes_first_is_left_alone() {
 }
 
 #[test]
-fn any_port_of_the_service_is_accepted_and_the_annotation_is_read_each_pass() {
+fn any_port_of_the_service_is_accepted() {
     for (live, planned) in [(8888, 8888), (9999, 8080)] {
         let run = served().child(with(route(), "/spec/port/targetPort", json!(live))).reconcile();
         assert_eq!(run.applied::<Route>("canary")["spec"]["port"]["targetPort"], planned);
     }
-    for (value, named) in [("true", true), ("false", false)] {
-        let annotations = json!({ "ingress.operator.openshift.io/rotate-canary-route": value });
-        let test = ingress(json!({ "metadata": { "annotations": annotations } }));
-        let run = test.child(routed("default", "True")).reconcile();
-        let message = run.condition("CanaryChecksSucceeding").unwrap().message.unwrap();
-        assert_eq!(message.contains("rotates"), named);
+}
+
+#[test]
+fn our_metadata_returns_to_each_child_and_the_reset_is_explained() {
+    let service = fresh().reconcile().applied::<Service>(NAME).clone();
+    for desired in [daemons(), service, route()] {
+        let mut live = with(desired.clone(), "/metadata/labels", json!({ "team": "a" }));
+        live["metadata"].as_object_mut().unwrap().remove("annotations");
+        let restored = with(desired.clone(), "/metadata/labels/team", json!("a"));
+        assert_eq!(fresh().diff(&live, &desired), Verdict::Update(restored));
+        let test = if desired["kind"] == "Service" { fresh() } else { served() };
+        let events = test.child(live).reconcile().events;
+        assert!(events[0].message.contains(".metadata.labels.ingress.openshift.io/canary"));
+    }
+}
+
+#[test]
+fn each_edit_that_is_undone_is_named() {
+    for (field, value) in eight_edits() {
+        let events = served().child(edited(field, value)).reconcile().events;
+        let named = format!(".spec.template.spec.{}", field.split('/').next().unwrap());
+        assert!(events[0].reason == "Reset" && events[0].message.contains(&named), "{events:?}");
     }
 }
 

@@ -1,3 +1,5 @@
+mod volumes;
+
 use kubegraft_sdk::Entry;
 use kubegraft_sdk::testing::{Run, Test};
 
@@ -250,6 +252,25 @@ fn the_service_is_created_once() {
         service.object["spec"]["ports"],
         json!([{ "name": "provisioner", "protocol": "TCP", "port": 8929 }])
     );
+}
+
+#[test]
+fn our_labels_return_to_the_service_and_an_undone_edit_is_named() {
+    let run = storage(json!({})).reconcile();
+    let mut service = run.applied::<Service>("disks").clone();
+    let mut daemons = run.applied::<DaemonSet>("disks").clone();
+    service["spec"]["type"] = "NodePort".into();
+    daemons["spec"]["template"]["metadata"]["annotations"] =
+        json!({ "kubectl.kubernetes.io/restartedAt": "now" });
+    assert_eq!(storage(json!({})).child(&service).child(&daemons).reconcile().events, []);
+
+    service["metadata"]["labels"]["role"] = "other".into();
+    daemons["spec"]["template"]["spec"]["containers"][0]["image"] = "other".into();
+    let run = storage(json!({})).child(service).child(daemons).reconcile();
+    let Some(Entry::Patch(patch)) = run.entries.last() else { panic!("{run:?}") };
+    assert_eq!(patch.patch["metadata"]["labels"]["role"], "provisioner");
+    assert!(run.events[0].message.starts_with("set the pod's containers of DaemonSet disks"));
+    assert!(run.events[1].message.starts_with("set role of Service disks"));
 }
 
 #[test]
