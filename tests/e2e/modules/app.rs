@@ -51,6 +51,7 @@ fn hand_edits_and_deletions_are_repaired() {
     });
     t.kubectl(&["scale", "deployment/hello", "--replicas=0"]).ok();
     t.wait_until("Deployment", "hello", |deployment| deployment["spec"]["replicas"] == 2);
+    t.wait_event("App", "hello", "set those in the App");
     t.edit("ConfigMap", "hello", |config| config["data"] = json!({}));
     t.wait_until("ConfigMap", "hello", |config| config["data"]["GREETING"] == "hello");
 

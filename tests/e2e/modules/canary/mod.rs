@@ -1,6 +1,9 @@
 //! The canary module. Its names are cluster-wide, so a cluster has room for only one test of it, which
 //! runs its steps in turn.
 
+mod checks;
+mod router;
+
 use crate::rig::*;
 
 const KIND: &str = "IngressController";
@@ -26,6 +29,8 @@ fn its_objects_are_made_corrected_and_kept_under_our_crd() {
     canary.other_edits_stay_and_no_container_is_doubled();
     canary.the_namespace_gets_its_node_selector_back();
     canary.the_route_is_corrected_but_may_use_either_port();
+    canary.kubectls_commands_are_honoured_or_explained();
+    canary.the_condition_follows_a_real_router();
     canary.refused_writes_are_named_and_retried();
     canary.other_code_reaches_the_daemon_set();
     canary.only_default_counts_and_nothing_is_deleted();
@@ -113,12 +118,7 @@ impl Canary {
         assert_eq!(self.ns.get("Service", NAME)["metadata"]["ownerReferences"], owners);
         assert_eq!(route["metadata"]["ownerReferences"], owners);
 
-        self.wait_reason("CanaryRouteNotAdmitted");
-        let conditions = json!([{ "type": "Admitted", "status": "True" }]);
-        let admitted =
-            json!({ "ingress": [{ "routerName": "default", "conditions": conditions }] });
-        self.ns.patch_status("Route", "canary", admitted);
-        assert_eq!(*condition(&self.wait_reason("CanaryChecksNotRun"), "Available"), theirs);
+        assert_eq!(*condition(&self.wait_reason("CanaryRouteNotAdmitted"), "Available"), theirs);
     }
 
     fn each_compared_field_is_reset_in_one_update(&self) {
@@ -159,7 +159,10 @@ impl Canary {
         });
         self.ns.patch("Service", NAME, json!({ "spec": { "selector": { "also": "this" } } }));
         self.host.poke(KIND, "default");
-        assert_eq!(self.host.writes_since(mark), []);
+        // The event that explains an earlier step's reset may still be on its way.
+        let mut writes = self.host.writes_since(mark);
+        writes.retain(|call| call.resource != "events");
+        assert_eq!(writes, []);
 
         self.edit_pod(|pod| pod["containers"][1]["name"] = "renamed".into());
         self.wait_pod(pod_of(&edited));
@@ -183,6 +186,21 @@ impl Canary {
         self.ns.wait_until("Route", "canary", |route| route["spec"] == rotated["spec"]);
         patch(json!({ "port": { "targetPort": 9999 } }));
         self.ns.wait_until("Route", "canary", |route| route["spec"]["port"]["targetPort"] == 8080);
+    }
+
+    fn kubectls_commands_are_honoured_or_explained(&self) {
+        self.ns.kubectl(&["rollout", "restart", "daemonset", NAME]).ok();
+        let restarted = self.daemons();
+        let label = "ingress.openshift.io/canary";
+        for kind in ["DaemonSet", "Service"] {
+            self.ns.kubectl(&["label", kind, NAME, &format!("{label}-"), "team=a"]).ok();
+            let child = self
+                .ns
+                .wait_until(kind, NAME, |child| child["metadata"]["labels"][label].is_string());
+            assert_eq!(child["metadata"]["labels"]["team"], "a");
+        }
+        self.t.wait_event(KIND, "default", &format!("reset .metadata.labels.{label} of Service"));
+        assert_eq!(self.daemons()["spec"], restarted["spec"]);
     }
 
     fn refused_writes_are_named_and_retried(&self) {

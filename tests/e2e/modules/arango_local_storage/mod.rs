@@ -1,5 +1,8 @@
-//! The arango-local-storage module. Its parents and the default class are cluster-wide, so one story
-//! runs its steps in one cluster.
+//! The arango-local-storage module. Its parents and the default class are cluster-wide, so each story
+//! runs its steps in a cluster of its own.
+
+mod daemon;
+mod volumes;
 
 use crate::rig::*;
 
@@ -140,6 +143,12 @@ impl Storage {
             daemons["spec"] == before["spec"]
                 && daemons["metadata"]["labels"] == before["metadata"]["labels"]
         });
+
+        t.kubectl(&["label", "service", NAME, "role-"]).ok();
+        t.wait_until("Service", NAME, |service| {
+            service["metadata"]["labels"]["role"] == "provisioner"
+        });
+        t.wait_event(KIND, NAME, "set role of Service");
 
         for (kind, name) in [("StorageClass", CLASS), ("DaemonSet", NAME), ("Service", NAME)] {
             let old = t.get(kind, name);
