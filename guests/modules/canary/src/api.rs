@@ -8,6 +8,9 @@ resource!(
     spec: Spec, status: Status
 );
 
+// As plain JSON, a DaemonSet needs far less code than as its type.
+resource!(DaemonSet, "apps", "v1", "daemonsets", Namespaced, spec: Value, status: Value);
+
 resource!(Route, "route.openshift.io", "v1", "routes", Namespaced, spec: Value, status: Value);
 
 /// The router's configuration, which belongs to other controllers.

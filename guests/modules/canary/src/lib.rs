@@ -16,11 +16,10 @@ mod service;
 
 use std::time::Duration;
 
-use k8s::api::apps::v1::DaemonSet;
 use k8s::api::core::v1::{ConfigMap, Namespace, Service};
 use kubegraft_sdk::prelude::*;
 
-use api::{IngressController, Route, Settings};
+use api::{DaemonSet, IngressController, Route, Settings};
 use checks::Checks;
 use names::{NAME, NAMESPACE};
 

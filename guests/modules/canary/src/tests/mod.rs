@@ -371,6 +371,6 @@ fn each_edit_that_is_undone_is_named() {
 
 #[test]
 fn the_daemon_set_has_only_fields_that_exist() {
-    let typed: DaemonSet = k8s::serde_json::from_value(daemons()).unwrap();
+    let typed: k8s::api::apps::v1::DaemonSet = k8s::serde_json::from_value(daemons()).unwrap();
     assert_eq!(json!(typed), daemons());
 }
