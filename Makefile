@@ -38,7 +38,7 @@ pod-tools:
 demo test soak: pod-tools
 
 python-tools:
-	@scripts/python-tools
+	@scripts/venv python
 
 $(PYTHON_MODULES:%=module-%) lint dist: python-tools
 
@@ -55,8 +55,7 @@ demo: tools $(addprefix module-,app canary local-volume-discovery test-app-v2 va
 
 test: tools modules ## Run the tests; ONLY=TEXT picks some by name
 	@scripts/tools registry helm prometheus
-	@scripts/aerospike-client
-	@scripts/arango-client
+	@scripts/venv aerospike-client arango-client
 	$(GUEST) cargo test $(IN_GUESTS) --workspace --no-fail-fast -- $(SELECTION) $(ONLY)
 	$(HOST) cargo test --no-fail-fast -- --test-threads $(THREADS) $(SELECTION) $(ONLY)
 ifndef SHARED
@@ -85,7 +84,7 @@ fuzz: ## Fuzz each parser; SECONDS=60
 	$(HOST) scripts/fuzz $(or $(SECONDS),60)
 
 contenders: python-tools ## Lint and build the operators that the benchmark compares kubegraft with
-	@scripts/kopf-tools
+	@scripts/venv kopf
 	.tools/python/bin/mypy --strict --cache-dir target/python-lint/kopf --python-executable .tools/kopf/bin/python tests/bench/kopf
 	scripts/with-go sh -c '! gofmt -d . 2>&1 | grep . && go vet'
 	scripts/with-go go build -o $(CURDIR)/target/bench/controller-runtime
