@@ -39,6 +39,15 @@ struct NodeInfo {
     node_name: String,
 }
 
+/// The folders for which this action failed in the last pass, each with the cause.
+pub fn failures(action: &Action<Folder>, pass: &Pass) -> Vec<(Folder, CallError)> {
+    let failures = pass.results(action).into_iter().filter_map(|result| {
+        let folder: Folder = k8s::serde_json::from_value(result.arguments).ok()?;
+        Some((folder, result.answer.err()?))
+    });
+    failures.collect()
+}
+
 fn change(call: &Call, route: &str, folder: &Folder) -> Result<(), CallError> {
     if !folder.is_well_formed() {
         return Err(failed(format!("{folder} is not the folder of a volume")));

@@ -8,7 +8,7 @@ use k8s::api::core::v1::PersistentVolume;
 use kubegraft_sdk::prelude::*;
 
 use crate::api::is_true;
-use crate::calls::REMOVE;
+use crate::calls::{self, REMOVE};
 use crate::daemons::Daemon;
 use crate::folder::Folder;
 use crate::inventory::{BATCH, Inventory};
@@ -29,6 +29,7 @@ enum Fate {
 /// Plans the next step for each volume. Gives a sentence for each one whose folder is left behind.
 pub fn run(inventory: &Inventory, pass: &Pass, plan: &mut Plan) -> Vec<String> {
     let (mut problems, mut under_way) = (vec![], 0);
+    let failures = calls::failures(&REMOVE, pass);
     for (volume, folder) in &inventory.ours {
         let mut explain = |why: String| {
             problems.push(format!("{folder}, of volume {}, is not wiped: {why}", volume.name()));
@@ -49,6 +50,9 @@ pub fn run(inventory: &Inventory, pass: &Pass, plan: &mut Plan) -> Vec<String> {
                     under_way += 1;
                     if volume.is_deleting() {
                         plan.act(&REMOVE, &daemon.pod, folder).independent();
+                        if let Some((_, why)) = failures.iter().find(|(other, _)| other == folder) {
+                            explain(why.to_string());
+                        }
                     } else {
                         delete(volume, plan);
                     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use k8s::api::core::v1::{PersistentVolume, PersistentVolumeClaim};
 use kubegraft_sdk::prelude::*;
 
-use crate::calls::PREPARE;
+use crate::calls::{self, PREPARE};
 use crate::daemons::Daemon;
 use crate::folder::Folder;
 use crate::inventory::{BATCH, Inventory};
@@ -22,8 +22,15 @@ pub fn run(inventory: &Inventory, is_default: bool, pass: &Pass, plan: &mut Plan
     let mut daemons: Vec<_> = inventory.daemons.iter().collect();
     daemons.sort_by_cached_key(|daemon| pass.random(&daemon.node));
 
-    let mut placer = Placer { inventory, pass, daemons, placed: vec![] };
-    let mut problems = vec![];
+    let failures = calls::failures(&PREPARE, pass);
+    let unmade = failures.iter().filter(|_| !claims.is_empty()).map(|(folder, why)| {
+        // The name is new in each pass, and would change the status each time.
+        let why = why.to_string().replace(&folder.name, "*");
+        format!("no folder could be made in {} on node {}: {why}", folder.root, folder.node)
+    });
+    let mut problems: Vec<_> = unmade.collect();
+
+    let mut placer = Placer { inventory, pass, daemons, failures, placed: vec![] };
     for claim in claims {
         if placer.placed.len() < BATCH
             && let Err(why) = placer.provide(claim, plan)
@@ -74,6 +81,8 @@ struct Placer<'a> {
     pass: &'a Pass<'a>,
     /// In the order in which they are tried.
     daemons: Vec<&'a Daemon>,
+    /// The folders that the last pass could not make.
+    failures: Vec<(Folder, CallError)>,
     /// The group and the node of each volume in the plan.
     placed: Vec<([&'a str; 2], &'a str)>,
 }
@@ -126,6 +135,14 @@ impl<'a> Placer<'a> {
             return Err(refuse(
                 "it enforces anti-affinity, and each node has a volume of its deployment and role",
             ));
+        }
+        // A disk may have room and still take no folder, as when it has become read-only.
+        if !self.failures.is_empty() {
+            disks.sort_by_cached_key(|&(daemon, root, _)| {
+                let mut unmade = self.failures.iter().map(|(folder, _)| folder);
+                let has_failed = unmade.any(|each| each.node == daemon.node && each.root == root);
+                (has_failed, self.pass.random(&format!("{root} on {}", daemon.node)))
+            });
         }
         let found = disks.into_iter().find(|(.., room)| *room >= bytes);
         found

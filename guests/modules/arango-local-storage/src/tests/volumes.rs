@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::*;
-use crate::calls::{INFO, Info, REMOVE};
+use crate::calls::{INFO, Info, PREPARE, REMOVE};
 use crate::cleanup::{FINALIZER, KEEP};
 use crate::folder::Folder;
 
@@ -231,6 +231,31 @@ fn the_first_path_with_room_on_a_daemon_of_ours_that_answers_is_used() {
         let folder = &run.actions()[0].arguments;
         assert_eq!([&folder["node"], &folder["root"]], ["node-3", "/b"]);
     }
+}
+
+#[test]
+fn a_path_that_takes_no_folder_is_named_and_another_is_tried() {
+    let after_failure = |test: Test| {
+        let why = kubegraft_sdk::failed(format!("mkdir /a/{}: read-only", folder().name));
+        test.result(&PREPARE, CallTarget::pod("node-1"), &folder(), Err(why)).reconcile()
+    };
+    for seed in 0..8 {
+        let run = after_failure(cluster(1).seed(seed).object(claim("data")));
+        assert_eq!(run.actions()[0].arguments["root"], "/b");
+        assert_eq!(
+            problem(&run, "VolumesProvisioned"),
+            "no folder could be made in /a/ on node node-1: mkdir /a/*: read-only"
+        );
+    }
+    assert!(after_failure(cluster(1)).condition("VolumesProvisioned").unwrap().is_true());
+}
+
+#[test]
+fn a_wipe_that_fails_is_named() {
+    let test = cluster(1).child(deleting(volume_in("Released"), &[FINALIZER]));
+    let busy = Err(kubegraft_sdk::failed("busy"));
+    let run = test.result(&REMOVE, CallTarget::pod("node-1"), &folder(), busy).reconcile();
+    assert!(problem(&run, "VolumesCleaned").ends_with("is not wiped: busy"));
 }
 
 #[test]
