@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use k8s::api::core::v1::ConfigMap;
 use kubegraft_sdk::Failure;
 use kubegraft_sdk::prelude::*;
 
@@ -63,7 +64,7 @@ impl Checks<'_> {
             self.record(probe, now, &mut history);
         }
         history.store(plan);
-        self.report(&history, plan);
+        self.report(&history, pass, plan);
         let due = Duration::from_millis(history.since_unix_ms).saturating_add(self.interval);
         let wait = due.saturating_sub(Duration::from_millis(now));
         plan.requeue_after(if wait.is_zero() { self.interval } else { wait.min(self.interval) });
@@ -96,19 +97,26 @@ impl Checks<'_> {
         }
     }
 
-    fn report(&self, history: &History, plan: &mut Plan) {
+    fn report(&self, history: &History, pass: &Pass, plan: &mut Plan) {
         metrics::set_reachable(&history.host, history.failures == 0, plan);
         if let Some(why) = &history.error {
             plan.warn("CanaryCheckFailed", why);
         }
         let subject = "Canary route checks for the default ingress controller are";
-        let condition = match history.failures {
-            0 => Condition::new(CHECKS, true)
+        // A count that is never stored never reaches the limit, and `True` would stand for ever.
+        let unstored = pass.failure::<ConfigMap>();
+        let unstored = unstored.filter(|write| write.code == 403 || write.reason == "NotOurs");
+        let condition = match (history.failures, unstored) {
+            (0, _) => Condition::new(CHECKS, true)
                 .reason("CanaryChecksSucceeding")
                 .message(format!("{subject} successful")),
-            FAILURES_UNTIL_FALSE.. => Condition::new(CHECKS, false)
+            (FAILURES_UNTIL_FALSE.., _) => Condition::new(CHECKS, false)
                 .reason("CanaryChecksRepetitiveFailures")
                 .message(format!("{subject} failing")),
+            (_, Some(write)) => {
+                let why = format!("A check has failed, and cannot be counted: {write}");
+                unknown("CanaryChecksNotCounted", &why)
+            }
             _ if self.has_verdict() => return,
             _ => unknown("CanaryChecksPending", "No check of the canary route has passed yet"),
         };

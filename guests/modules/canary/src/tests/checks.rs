@@ -174,3 +174,17 @@ fn a_damaged_history_or_a_clock_that_was_set_back_does_not_stop_the_checks() {
     world.now_seconds -= 3600;
     assert_eq!(world.statuses("+"), "T");
 }
+
+#[test]
+fn true_does_not_stand_while_failures_cannot_be_counted() {
+    let mut world = World::new();
+    world.statuses("+");
+    world.now_seconds += 60;
+    let run = |finding: Finding, code: u16| {
+        let failure = json!({ "apiVersion": "v1", "kind": "ConfigMap", "code": code });
+        world.test(Ok(finding)).failure(failure).reconcile()
+    };
+    assert_eq!(reason(run(Finding::Failed("no".into()), 403)), "CanaryChecksNotCounted");
+    assert!(run(Finding::Failed("no".into()), 500).condition(CHECKS).unwrap().is_true());
+    assert!(run(Finding::Passed, 403).condition(CHECKS).unwrap().is_true());
+}
