@@ -11,7 +11,9 @@ use crate::api::{self, ValkeyCluster};
 use crate::cluster::Cluster;
 use crate::config::Config;
 use crate::template::{self, Template};
-use crate::{calls, health, instances, membership, password, scale_down, slots, status, update};
+use crate::{
+    calls, edits, health, instances, membership, password, scale_down, slots, status, update,
+};
 
 /// Valkey fails over by itself, and no watch reports that. So even a finished pass looks again.
 const RESYNC: Duration = Duration::from_secs(10);
@@ -44,6 +46,8 @@ fn reconcile(parent: &ValkeyCluster, pass: &Pass, plan: &mut Plan) -> Result<Out
     template::apply_service_and_budgets(parent, plan);
     let password_version = password::provide(parent, pass, plan)?;
     let cluster = Cluster::observe(parent, pass)?;
+    edits::restore_labels(&cluster, plan);
+    edits::explain_service_and_budgets(parent, pass, plan)?;
 
     let progress = password_version.and_then(|password_version| {
         converge(&cluster, &Template { parent, config, password_version }, plan)

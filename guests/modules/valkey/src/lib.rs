@@ -10,13 +10,14 @@
 //! | What a pass knows | [`cluster`], [`view`], [`health`] |
 //! | Each step | [`instances`], [`membership`], [`update`], [`slots`], [`scale_down`] |
 //! | What is said to the servers | [`calls`], [`session`], [`resp`] |
-//! | What is said to Kubernetes | [`api`], [`template`], [`config`], [`password`], [`status`] |
+//! | What is said to Kubernetes | [`api`], [`template`], [`config`], [`password`], [`edits`], [`status`] |
 
 mod api;
 mod calls;
 mod cluster;
 mod config;
 mod controller;
+mod edits;
 mod health;
 mod instances;
 mod membership;

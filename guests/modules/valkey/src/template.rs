@@ -9,7 +9,7 @@ use crate::cluster::{CONTAINER, Instance, container_status};
 use crate::config::{Config, FIXED};
 use crate::password;
 
-const CLUSTER_LABEL: &str = "valkey.kubegraft.dev/cluster";
+pub const CLUSTER_LABEL: &str = "valkey.kubegraft.dev/cluster";
 const SHARD_LABEL: &str = "valkey.kubegraft.dev/shard";
 
 /// On a Pod: a hash of all that only a new Pod can change.
@@ -25,7 +25,7 @@ const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 /// The user `valkey` of the official images.
 const USER: u32 = 999;
 
-fn labels(parent: &ValkeyCluster, shard: u16) -> Value {
+pub fn labels(parent: &ValkeyCluster, shard: u16) -> Value {
     json!({ CLUSTER_LABEL: parent.name(), SHARD_LABEL: shard.to_string() })
 }
 

@@ -1,4 +1,5 @@
-use k8s::api::core::v1::{PersistentVolumeClaim, Pod};
+use k8s::api::core::v1::{PersistentVolumeClaim, Pod, Service};
+use k8s::api::policy::v1::PodDisruptionBudget;
 use kubegraft_sdk::Entry;
 use kubegraft_sdk::prelude::*;
 
@@ -71,4 +72,26 @@ fn a_claim_grows_and_never_shrinks() {
         entries.any(|entry| matches!(entry, Entry::Patch(patch) if patch.target == claim))
     };
     assert_eq!(["2Gi", "1024Mi", "1G"].map(patched), [true, false, false]);
+}
+
+#[test]
+fn labels_are_put_back_and_each_edit_that_is_undone_is_named() {
+    let label = "valkey.kubegraft.dev/shard";
+    let mut world = World::healthy(1, 0);
+    world.parent["metadata"]["generation"] = json!(1);
+    world.parent["status"] = json!({ "observedGeneration": 1 });
+    world.child::<Pod>("db-0-0")["metadata"]["labels"]["team"] = json!("a");
+    assert!(world.run().events.is_empty());
+
+    world.child::<Pod>("db-0-0")["metadata"]["labels"] = json!({});
+    world.child::<PersistentVolumeClaim>("db-0-0")["metadata"]["labels"][label] = json!("7");
+    world.child::<Service>("db")["spec"]["selector"] = json!({ "app": "other" });
+    world.child::<PodDisruptionBudget>("db-0")["spec"]["minAvailable"] = json!(5);
+    let run = world.run();
+    let shards = run.entries.iter().filter_map(|entry| match entry {
+        Entry::Patch(patch) => patch.patch["metadata"]["labels"][label].as_str(),
+        _ => None,
+    });
+    assert_eq!(shards.collect::<Vec<_>>(), ["0", "0"]);
+    assert_eq!(run.events.iter().filter(|event| event.reason == "Reset").count(), 4);
 }
