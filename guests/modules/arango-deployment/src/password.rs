@@ -105,8 +105,15 @@ pub fn plan(
     let state = if is_new { PasswordState::Recording } else { state };
     // A new database has no pods yet, which keeps it from being Ready.
     let waiting = |message: String| RootPassword::new(state, (!is_new).then_some(message));
+    // kube-arangodb sets the password once, so its Secret may have been deleted or changed since.
+    // Following that Secret unasked would lock out whoever has the password that is in use.
+    let is_inherited = !is_new && in_force.is_none() && noted_digest(deployment).is_string();
 
     let Some(secret) = store.get(name)? else {
+        if is_inherited {
+            plan.requeue_after(POLL_WHILE_HELD);
+            return Ok(waiting(inherited_advice(name, "is missing")));
+        }
         let password = in_force.map_or_else(|| store.random_text("root password"), String::from);
         store.create(name, &[("username", "root"), (KEY, &password)], plan);
         return Ok(waiting(format!("Secret {name} is being created")));
@@ -137,6 +144,10 @@ pub fn plan(
         });
         match tried {
             Ok(None) => {}
+            Ok(Some(_)) if is_inherited => {
+                plan.requeue_after(POLL_WHILE_HELD);
+                return Ok(waiting(inherited_advice(name, "has another one")));
+            }
             Ok(change) => {
                 plan.requeue_after(POLL);
                 let setting = waiting(format!("The password in Secret {name} is being set"));
@@ -200,10 +211,22 @@ fn is_new(spec: &Spec, members: &[Member], observed: &Observed) -> bool {
 }
 
 /// kube-arangodb notes a digest of the password in the status once it has set it.
+fn noted_digest<'a>(deployment: &Deployment<'a>) -> &'a Value {
+    &report::status(deployment.parent)["secret-hashes"]["users"]["root"]
+}
+
 fn was_set_by_kube_arangodb(deployment: &Deployment, password: &str) -> bool {
     let digest: String =
         Sha256::digest(password).iter().map(|byte| format!("{byte:02x}")).collect();
-    report::status(deployment.parent)["secret-hashes"]["users"]["root"] == digest
+    *noted_digest(deployment) == digest
+}
+
+fn inherited_advice(secret: &str, fault: &str) -> String {
+    format!(
+        "The root password dates from kube-arangodb and is left alone, but Secret {secret} {fault}. \
+         Put the password that is in use under `{KEY}` there, or set \
+         spec.bootstrap.passwordSecretNames.root to None"
+    )
 }
 
 fn instructions(deployment: &Deployment, secret: &str, version: &str, why: &Wait) -> String {

@@ -194,3 +194,23 @@ fn a_password_that_kube_arangodb_has_set_is_in_force() {
     );
     assert!(is_published(&world));
 }
+
+#[test]
+fn a_takeover_replaces_no_password_whose_secret_was_deleted_or_changed() {
+    let mut world = running(asking_for("None"));
+    let sha256 = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+    world.parent["status"]["secret-hashes"] = json!({ "users": { "root": sha256 } });
+    world.edit(asking_for("mine")).converge();
+    assert!(world.condition("Ready", "message").contains("Secret mine is missing"));
+    world.add_secret("mine", &[("password", "never set")]);
+    world.converge();
+    assert!(world.condition("Ready", "message").contains("Secret mine has another one"));
+    assert!(world.database().sent().is_empty());
+
+    world.add_secret("mine", &[("password", "abc")]);
+    world.converge();
+    assert_eq!(world.condition("Ready", "status"), "True");
+    world.add_secret("mine", &[("password", "another")]);
+    world.converge();
+    assert!(world.database().has_password("another"));
+}
