@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use kubegraft_sdk::prelude::*;
 
-use crate::api::{ArangoDeployment, DEPLOYMENT_LABEL, MEMBER_LABEL};
+use crate::api::{ArangoDeployment, DEPLOYMENT_LABEL, MEMBER_LABEL, REPLACE, ROTATE};
 use crate::group::Group;
 use crate::invalid_spec::InvalidSpec;
 use crate::member::Member;
@@ -99,9 +99,11 @@ impl<'a> Deployment<'a> {
                 .collect()
         };
         let ours = ["app", "role", DEPLOYMENT_LABEL, MEMBER_LABEL];
+        // Each new pod would have these too, and so be replaced without end.
+        let orders = [ROTATE, REPLACE];
         [
             merged(&self.spec.labels, servers.map(|servers| &servers.labels), &ours),
-            merged(&self.spec.annotations, servers.map(|servers| &servers.annotations), &[]),
+            merged(&self.spec.annotations, servers.map(|servers| &servers.annotations), &orders),
         ]
     }
 

@@ -82,3 +82,12 @@ fn the_annotations_of_kube_arangodb_are_honoured_or_explained() {
     world.converge();
     assert_eq!(world.condition("UpToDate", "reason"), "NotReplaceable");
 }
+
+#[test]
+fn those_annotations_reach_no_pod_from_the_spec() {
+    use crate::api::{REPLACE, ROTATE};
+    let mut world = running(json!({}));
+    let pods = world.all("Pod");
+    world.edit(json!({ "annotations": { ROTATE: "true", REPLACE: "true" } })).converge();
+    assert_eq!((world.all("Pod"), world.deleted.len()), (pods, 0));
+}
