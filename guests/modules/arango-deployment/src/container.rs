@@ -11,3 +11,5 @@ pub const JWT_DIR: &str = "/secrets/cluster/jwt";
 pub const TLS_DIR: &str = "/secrets/tls";
 pub const ENCRYPTION_DIR: &str = "/secrets/rocksdb/encryption";
 pub const EXPORTER_JWT_DIR: &str = "/secrets/exporter/jwt";
+/// The init container in which `arangod` upgrades its data.
+pub const UPGRADE: &str = "upgrade";

@@ -3,7 +3,7 @@
 use k8s::api::core::v1::{Container, ContainerStatus, Pod};
 use kubegraft_sdk::prelude::*;
 
-use crate::container::SERVER;
+use crate::container::{SERVER, UPGRADE};
 
 fn phase(pod: &Pod) -> &str {
     pod.status.as_ref().and_then(|status| status.phase.as_deref()).unwrap_or("Pending")
@@ -50,4 +50,11 @@ pub fn is_idle(pod: &Pod) -> bool {
     !is_ready(pod)
         && (has_ended(pod)
             || state.map_or(phase(pod) == "Pending", |state| state.running.is_none()))
+}
+
+/// Whether `arangod` is rewriting its data for a new version right now.
+pub fn is_upgrading(pod: &Pod) -> bool {
+    let init = pod.status.iter().flat_map(|status| status.init_container_statuses.iter().flatten());
+    let mut states = init.filter(|it| it.name == UPGRADE).filter_map(|it| it.state.as_ref());
+    states.any(|state| state.running.is_some())
 }

@@ -25,7 +25,10 @@ pub fn steps(servers: &[Server]) -> Vec<String> {
 /// Takes the next step, and returns what it waits for in the database. Unless `may_disrupt`, only a
 /// pod that serves nobody is replaced.
 pub fn plan(survey: Survey, may_disrupt: bool, plan: &mut Plan) -> Pending {
-    let is_due = |server: &&Server| server.replacement.is_some() && server.can_restart;
+    let is_due = |server: &&Server| {
+        let is_upgrading = server.pod.is_some_and(pod_status::is_upgrading);
+        server.replacement.is_some() && server.can_restart && !is_upgrading
+    };
     let mut servers: Vec<&Server> = survey.servers.iter().collect();
     // In active failover this leaves the leader for last.
     servers.sort_by_key(|it| (it.member.group, it.pod.is_some_and(pod_status::is_ready)));

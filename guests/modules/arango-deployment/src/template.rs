@@ -5,7 +5,7 @@ use kubegraft_sdk::quantity::Quantity;
 
 use crate::container::{
     DATA_DIR, DATA_VOLUME, ENCRYPTION_DIR, EXPORTER, EXPORTER_JWT_DIR, EXPORTER_PORT, JWT_DIR,
-    PORT, SERVER, TLS_DIR,
+    PORT, SERVER, TLS_DIR, UPGRADE,
 };
 use crate::deployment::Deployment;
 use crate::group::Group;
@@ -132,7 +132,7 @@ pub fn pod_spec(
 
 /// The init container in which `arangod` upgrades its data and exits.
 fn upgrade(mut server: Value) -> Value {
-    server["name"] = "upgrade".into();
+    server["name"] = UPGRADE.into();
     server["ports"] = Value::Null;
     if let Some(command) = server["command"].as_array_mut() {
         command.push("--database.auto-upgrade=true".into());

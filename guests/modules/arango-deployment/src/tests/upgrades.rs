@@ -91,3 +91,17 @@ fn data_of_release_1_is_upgraded_by_the_same_rules() {
     world.edit(json!({ "image": "arangodb:3.12.1" })).converge();
     assert_eq!(world.pod("agents")["spec"]["initContainers"][1]["name"], "upgrade");
 }
+
+#[test]
+fn a_pod_is_not_replaced_while_it_upgrades_its_data() {
+    let mut world = on("arangodb:3.11.8");
+    world.edit(json!({ "image": NEXT })).converge_to("Crashing");
+    let (agent, pod) = (world.members("agents").remove(0), name(&world.pod("agents")));
+    world.get_mut("Pod", &pod)["status"]["initContainerStatuses"] =
+        json!([{ "name": "upgrade", "state": { "running": {} } }]);
+    world.edit(json!({ "image": "arangodb:3.11.8" })).converge();
+    assert_eq!(world.deleted.len(), 1);
+    world.set_state(&agent, "Crashing");
+    world.converge();
+    assert_eq!(images(&world), ["arangodb:3.11.8"; 4]);
+}
