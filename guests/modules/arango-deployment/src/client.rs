@@ -39,7 +39,8 @@ impl Login {
         if let Some(name) = &self.jwt_secret {
             let secret = call.secret_bytes(None, name, "token")?;
             let secret = secret.ok_or_else(|| failed(format!("Secret {name} has no token")))?;
-            let token = jwt::superuser_token(secret.trim_ascii(), call.now_unix_ms() / 1000);
+            let token =
+                jwt::request_token(secret.trim_ascii(), &request.path, call.now_unix_ms() / 1000);
             request = request.header("authorization", format!("bearer {token}"));
         }
         self.send_anonymously(call, &request)

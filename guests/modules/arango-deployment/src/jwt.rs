@@ -10,9 +10,18 @@ pub fn token(secret: &[u8], server_id: &str, paths: &[&str]) -> String {
     sign(secret, json!({ "iss": "arangodb", "server_id": server_id, "allowed_paths": paths }))
 }
 
+/// The token for a driver's request. An id pod is asked without TLS, and runs an image that nobody
+/// has tried yet, so the paths that it serves get only what the probes show in every pod's spec.
+pub fn request_token(secret: &[u8], path: &str, now_unix: u64) -> String {
+    match path {
+        "/_api/version" | "/_admin/server/availability" => token(secret, "kube-arangodb", &[path]),
+        _ => superuser_token(secret, now_unix),
+    }
+}
+
 /// A token for every path. It lasts one to two hours, and stays the same for one, because `arangod`
 /// caches each token that it has seen.
-pub fn superuser_token(secret: &[u8], now_unix: u64) -> String {
+fn superuser_token(secret: &[u8], now_unix: u64) -> String {
     let expiry = (now_unix / 3600 + 2) * 3600;
     sign(secret, json!({ "iss": "arangodb", "server_id": "kube-arangodb", "exp": expiry }))
 }

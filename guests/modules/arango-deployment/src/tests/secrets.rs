@@ -152,3 +152,17 @@ fn a_changed_jwt_secret_waits_for_a_full_restart() {
     assert_eq!(world.condition("FullRestartNeeded", "status"), "");
     assert_eq!(world.condition("UpToDate", "status"), "True");
 }
+
+#[test]
+fn asking_for_a_version_shows_no_token_that_opens_the_database() {
+    use base64ct::{Base64UrlUnpadded, Encoding};
+    let claims = |path: &str| -> Value {
+        let token = crate::jwt::request_token(b"secret", path, 0);
+        let json = Base64UrlUnpadded::decode_vec(token.split('.').nth(1).unwrap()).unwrap();
+        serde_json::from_slice(&json).unwrap()
+    };
+    for path in ["/_api/version", "/_admin/server/availability"] {
+        assert_eq!(claims(path)["allowed_paths"], json!([path]));
+    }
+    assert_eq!(claims("/_admin/cluster/health")["exp"], 7200);
+}
