@@ -37,6 +37,7 @@ fn certify(servers: &Servers) -> Value {
         let (key, params) = (KeyPair::generate().unwrap(), CertificateParams::new([name.into()]));
         (params.unwrap().signed_by(&key, &authority).unwrap(), key)
     };
+    #[allow(deprecated, reason = "ring is the one provider in this build")]
     let provider = std::sync::Arc::new(rustls::crypto::ring::default_provider());
     let mut roots = RootCertStore::empty();
     roots.add(authority.der().clone()).unwrap();

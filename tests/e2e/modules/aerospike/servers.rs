@@ -21,8 +21,10 @@ struct Shared {
     /// By pod UID.
     addresses: Mutex<BTreeMap<String, SocketAddr>>,
     tls: Mutex<Option<Arc<ServerConfig>>>,
-    after_order: Mutex<Option<Box<dyn Fn(&str) + Send>>>,
+    after_order: Mutex<Option<Callback>>,
 }
+
+type Callback = Box<dyn Fn(&str) + Send>;
 
 impl Servers {
     fn new(kube: Option<Kube>) -> Self {
@@ -93,8 +95,8 @@ impl Shared {
     /// Whether the pod has an address, at which its server now listens.
     fn listen_in(self: &Arc<Self>, pod: &Value) -> bool {
         let Some(ip) = pod["status"]["podIP"].as_str() else { return false };
-        let ports = pod["spec"]["containers"][0]["ports"].as_array().into_iter().flatten();
-        let port = ports.filter(|port| port["name"].as_str().unwrap().ends_with("service")).last();
+        let mut ports = pod["spec"]["containers"][0]["ports"].as_array().into_iter().flatten();
+        let port = ports.rfind(|port| port["name"].as_str().unwrap().ends_with("service"));
         if let Some(port) = port {
             let address = format!("{ip}:{}", port["containerPort"]);
             self.listen(uid_of(pod), &address, port["name"] == "tls-service");

@@ -187,7 +187,8 @@ impl Shared {
         let me = process.identity.get_or_init(|| self.identify(process));
         let mut cluster = self.cluster.lock();
         let runs = |server: &cluster::Server| server.pod.as_deref() == Some(uid_of(&process.pod));
-        if !me.id.is_empty() && !(cluster.is_up(&me.id) && runs(&cluster.servers[&me.id])) {
+        let answers = me.id.is_empty() || cluster.is_up(&me.id) && runs(&cluster.servers[&me.id]);
+        if !answers {
             return Ok(());
         }
         let actions = cluster.actions.len();
