@@ -108,6 +108,9 @@ impl<'a> Wanted<'a> {
 
         let (known, wanted) = (Managed::known(parent), Managed::of(&parent.spec));
         let sets_passwords = parent.annotation(APPLIED) != Some(&self.stamp);
+        if sets_passwords && password::was_changed(parent) {
+            self.note_change(orders)?;
+        }
         let is_custom = |name: &&String| PRIVILEGES.iter().all(|(_, built_in)| built_in != name);
         for name in known.roles.difference(&wanted.roles).filter(is_custom) {
             if found.roles.contains_key(name) {
@@ -142,6 +145,17 @@ impl<'a> Wanted<'a> {
             orders.note(parent, UNDER_WAY, None);
         }
         Ok(())
+    }
+
+    /// Waits until the old stamp is gone. With it, a change that is half done and then taken back
+    /// would look as if it had never begun.
+    fn note_change(&self, orders: &mut Orders) -> Result<(), Pause> {
+        let changing = password::stamp(self.parent, "changing");
+        if self.parent.annotation(APPLIED) == Some(changing.as_str()) {
+            return Ok(());
+        }
+        orders.note(self.parent, APPLIED, Some(&changing));
+        Err(Pause::busy("the users and roles are being set"))
     }
 
     /// Waits until the names and the admin's Secret are stored, so that no crash can orphan them.

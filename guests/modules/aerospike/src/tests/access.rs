@@ -72,6 +72,18 @@ fn the_admin_password_survives_a_crash_between_two_rotations() {
 }
 
 #[test]
+fn a_rotation_that_is_taken_back_after_a_crash_brings_back_the_old_password() {
+    let mut world = World::running(secure());
+    world.secret("second", &[("password", "second-password")]);
+    world.edit(control(json!([admin("second")]), json!([]))).dies_after = Some(1);
+    (0..20)
+        .find(|_| !world.pass().actions().is_empty() && !world.database().orders.is_empty())
+        .unwrap();
+    world.edit(control(json!([admin("auth")]), json!([]))).dies_after = None;
+    assert_password(&mut world, "admin", "first-password");
+}
+
+#[test]
 fn an_admin_secret_that_is_edited_in_place_needs_the_previous_password() {
     let mut world = World::running(secure());
     world.secret("auth", &[("password", "new-password")]).settle();
