@@ -200,22 +200,30 @@ impl<'a> Database<'a> {
             return Ok(());
         }
         let about_access = |pause: Pause| pause.because(access::NOT_APPLIED);
-        let wanted = access::Wanted::of(parent, live, pass).map_err(about_access)?;
+        let wanted = access::Wanted::of(parent, live, pass).map_err(about_access);
         let survey = match self.survey().and_then(|survey| survey.all_answer().map(|()| survey)) {
             Ok(survey) => survey,
             Err(_) if !must_ask => return Ok(()),
-            Err(pause) => return Err(pause),
+            Err(pause) => return Err(wanted.err().unwrap_or(pause)),
         };
         survey.form(&mut self.orders)?;
+        // A fault in the users must not leave a server quiesced, or a roster out of date.
+        if wanted.is_err() && survey.servers.iter().all(|each| !each.node.has_default_password) {
+            self.tidy(&survey)?;
+        }
         // Before all else, since a new server's admin lacks the role for the rest.
-        if let Some(wanted) = wanted {
+        if let Some(wanted) = wanted? {
             access::replace_default_password(parent, live, &survey, pass, &mut self.orders)
                 .map_err(about_access)?;
             wanted.apply(&survey, pass, &mut self.orders).map_err(about_access)?;
             self.has_access_control = true;
         }
-        drain::restore(parent, &survey, &mut self.orders)?;
-        roster::keep(live, &survey, &mut self.orders)
+        self.tidy(&survey)
+    }
+
+    fn tidy(&mut self, survey: &Survey) -> Result<(), Pause> {
+        drain::restore(self.parent, survey, &mut self.orders)?;
+        roster::keep(self.live, survey, &mut self.orders)
             .map_err(|pause| pause.because(roster::NOT_APPLIED))
     }
 }

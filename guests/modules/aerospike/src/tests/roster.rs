@@ -54,3 +54,12 @@ fn a_roster_with_unavailable_partitions_is_left_alone() {
     assert!(world.blocked().contains("unavailable or dead partitions"));
     assert_eq!(world.database().orders, [""; 0]);
 }
+
+#[test]
+fn a_user_without_a_secret_does_not_stop_the_roster() {
+    let mut world = strong(secure());
+    let users = json!([admin("auth"), { "name": "app", "secretName": "app" }]);
+    world.edit(json!({ "size": 4, "aerospikeAccessControl": { "users": users } })).settle();
+    assert!(world.blocked().contains("create Secret app"), "{}", world.blocked());
+    assert_eq!(world.database().rosters["test"].active, ["A0", "A1", "A2", "A3"]);
+}
