@@ -104,7 +104,9 @@ pub fn drain(
 fn await_migrations(survey: &Survey) -> Result<(), Pause> {
     survey.require_of_all(|server| {
         require(server.node.migrations == 0, "partitions are migrating")?;
-        require(server.node.stable, "it does not call its cluster stable")
+        // The partitions of a namespace that has no roster yet may count as unavailable.
+        let is_excused = server.node.namespaces.values().any(Namespace::awaits_roster);
+        require(server.node.stable || is_excused, "it does not call its cluster stable")
     })
 }
 

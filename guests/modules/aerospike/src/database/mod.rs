@@ -94,7 +94,7 @@ impl<'a> Database<'a> {
             &mut self.orders,
         )?;
         survey.form(&mut self.orders)?;
-        roster::keep(self.live, survey, &mut self.orders)?;
+        roster::keep(self.live, survey, Some(departure), &mut self.orders)?;
         drain::drain(self.parent, survey, departure, &mut self.orders)
     }
 
@@ -223,7 +223,7 @@ impl<'a> Database<'a> {
 
     fn tidy(&mut self, survey: &Survey) -> Result<(), Pause> {
         drain::restore(self.parent, survey, &mut self.orders)?;
-        roster::keep(self.live, survey, &mut self.orders)
+        roster::keep(self.live, survey, None, &mut self.orders)
             .map_err(|pause| pause.because(roster::NOT_APPLIED))
     }
 }

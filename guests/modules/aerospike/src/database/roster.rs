@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use kubegraft_sdk::database::require;
 
+use super::drain::Departure;
 use super::orders::Orders;
 use super::pause::Pause;
 use super::survey::Survey;
@@ -15,11 +16,28 @@ pub const NOT_APPLIED: &str = "RosterNotApplied";
 
 /// Succeeds once every roster is as it should be, and has all its partitions. The servers have
 /// answered, and are one cluster.
-pub fn keep(live: &Live, survey: &Survey, orders: &mut Orders) -> Result<(), Pause> {
+pub fn keep(
+    live: &Live,
+    survey: &Survey,
+    departure: Option<&Departure>,
+    orders: &mut Orders,
+) -> Result<(), Pause> {
     let names = survey.servers.iter().flat_map(|server| server.node.namespaces.keys());
     let blocked = &live.cluster.spec.roster_node_block_list;
-    let names: BTreeSet<_> = names.collect();
+    let mut names: BTreeSet<_> = names.collect();
+    if let Some(departure) = departure {
+        names.retain(|name| !is_arriving(survey, name, departure));
+    }
     names.into_iter().try_for_each(|name| keep_one(survey, name, blocked, orders))
+}
+
+/// Whether a new namespace has yet to reach the pods that stop. Its first roster waits for them,
+/// since the servers that have it may be too few.
+fn is_arriving(survey: &Survey, name: &str, departure: &Departure) -> bool {
+    survey.servers.iter().all(|server| {
+        let namespace = server.node.namespaces.get(name);
+        namespace.is_none_or(|namespace| namespace.awaits_roster() && !departure.includes(server))
+    })
 }
 
 fn keep_one(

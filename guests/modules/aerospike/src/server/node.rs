@@ -137,6 +137,11 @@ pub fn cluster_key(wire: &mut Wire<impl Read + Write>) -> Result<String, CallErr
 }
 
 impl Namespace {
+    /// It has strong consistency, and serves nobody until it gets its first roster.
+    pub fn awaits_roster(&self) -> bool {
+        self.roster.as_ref().is_some_and(|roster| roster.active.is_empty())
+    }
+
     fn read(wire: &mut Wire<impl Read + Write>, name: &str) -> Result<Self, CallError> {
         let state = Pairs::ask(wire, &format!("namespace/{name}"), ';')?;
         let config = Pairs::ask(wire, &format!("get-config:context=namespace;id={name}"), ';')?;

@@ -63,3 +63,18 @@ fn a_user_without_a_secret_does_not_stop_the_roster() {
     assert!(world.blocked().contains("create Secret app"), "{}", world.blocked());
     assert_eq!(world.database().rosters["test"].active, ["A0", "A1", "A2", "A3"]);
 }
+
+#[test]
+fn a_new_namespace_gets_its_roster_once_every_pod_has_it() {
+    let stored = |name: &str| {
+        let engine = json!({ "type": "device", "files": [format!("/opt/aerospike/{name}.dat")] });
+        json!({ "name": name, "storage-engine": engine })
+    };
+    let mut world = World::running(json!({}));
+    world.database().write("test", 20);
+    let added = with(stored("added"), json!({ "strong-consistency": true }));
+    world.edit(config(json!({ "namespaces": [stored("test"), added] })));
+    assert_eq!((world.settle().result, world.restarts.len()), (Ok(Outcome::Done), 3));
+    assert_eq!(world.database().rosters["added"].active, ["A0", "A1", "A2"]);
+    assert_eq!(world.database().unquiesced_stops, [""; 0]);
+}
