@@ -51,6 +51,7 @@ pub fn drain(
     if going.is_empty() {
         return Err(Pause::stuck("its server does not answer"));
     }
+    let delayed: Vec<_> = survey.servers.iter().filter(|each| each.node.fill_delay > 0).collect();
     let mut handovers = vec![];
     for server in going {
         for (name, namespace) in
@@ -59,7 +60,10 @@ pub fn drain(
             let heirs = departure.heirs(survey, name);
             check_roster(survey, name, namespace)?;
             if departure.loses_data {
-                check_heirs(&heirs, name, namespace)?;
+                check_heirs(&heirs, name, namespace, server.is_leaving())?;
+            }
+            if departure.loses_data || delayed.is_empty() {
+                check_room(&heirs, name)?;
             }
             // A server that is alone with a namespace cannot be quiesced in it.
             if !heirs.is_empty() {
@@ -69,7 +73,6 @@ pub fn drain(
     }
 
     undo(survey, |server| !departure.includes(server) && !server.is_leaving(), orders)?;
-    let delayed: Vec<_> = survey.servers.iter().filter(|each| each.node.fill_delay > 0).collect();
     if departure.loses_data && !delayed.is_empty() {
         orders.note(parent, DRAINING, Some("true"));
         delayed.iter().for_each(|server| orders.give(SET_FILL_DELAY, server, "0".into()));
@@ -121,12 +124,18 @@ fn check_roster(survey: &Survey, name: &str, namespace: &Namespace) -> Result<()
 }
 
 /// Refuses to give up a copy that no pod which stays can take.
-fn check_heirs(heirs: &[&Server], name: &str, namespace: &Namespace) -> Result<(), Pause> {
+fn check_heirs(
+    heirs: &[&Server],
+    name: &str,
+    namespace: &Namespace,
+    is_removal: bool,
+) -> Result<(), Pause> {
     let keeps = |server: &&Server| {
         let wanted = server.rack.wanted.as_ref();
         !server.is_leaving() && wanted.is_some_and(|layout| layout.namespaces.contains_key(name))
     };
-    if !heirs.iter().any(keeps) {
+    let staying = heirs.iter().copied().filter(keeps).count();
+    if staying == 0 {
         return Err(Pause::stuck(format!(
             "no pod that stays has namespace {name}, so the only copy of its records would go"
         )));
@@ -137,6 +146,16 @@ fn check_heirs(heirs: &[&Server], name: &str, namespace: &Namespace) -> Result<(
              unavailable"
         )));
     }
+    if namespace.roster.is_some() && is_removal && staying < namespace.factor {
+        return Err(Pause::stuck(format!(
+            "the roster of {name} would have fewer nodes than copies; shorten rosterNodeBlockList"
+        )));
+    }
+    Ok(())
+}
+
+/// Refuses to move records to a server that would evict others for them, or refuse them.
+fn check_room(heirs: &[&Server], name: &str) -> Result<(), Pause> {
     match heirs.iter().find(|heir| heir.node.namespaces[name].full) {
         Some(heir) => Err(Pause::stuck(format!("namespace {name} is full on {}", heir.name))),
         None => Ok(()),

@@ -198,10 +198,13 @@ fn a_drained_pod_leaves_its_local_claims_behind_even_across_a_crash() {
 
 #[test]
 fn nothing_is_moved_to_a_server_that_is_full() {
-    let mut world = filled(stored());
-    world.database().nodes.get_mut("db-0-0").unwrap().full = true;
-    world.edit(size(2)).settle();
-    assert!(world.blocked().contains("test is full on db-0-0"), "{}", world.blocked());
+    for edit in [size(2), roll()] {
+        let mut world = filled(stored());
+        world.database().nodes.get_mut("db-0-0").unwrap().full = true;
+        world.edit(edit).settle();
+        assert!(world.blocked().contains("test is full on db-0-0"), "{}", world.blocked());
+        assert_eq!(world.database().orders, [""; 0]);
+    }
 }
 
 #[test]

@@ -78,3 +78,12 @@ fn a_new_namespace_gets_its_roster_once_every_pod_has_it() {
     assert_eq!(world.database().rosters["added"].active, ["A0", "A1", "A2"]);
     assert_eq!(world.database().unquiesced_stops, [""; 0]);
 }
+
+#[test]
+fn no_pod_is_removed_from_a_roster_that_has_one_node_for_each_copy() {
+    let mut world = strong(json!({}));
+    assert_eq!(roster(world.edit(json!({ "rosterNodeBlockList": ["A0"] }))), "A1,A2");
+    world.edit(json!({ "size": 2 })).settle();
+    assert!(world.blocked().contains("fewer nodes than copies"), "{}", world.blocked());
+    assert_eq!(world.names("Pod").len(), 3);
+}
