@@ -44,6 +44,12 @@ pub fn is_ready(pod: &Pod) -> bool {
         && ready.unwrap_or(!containers(pod).is_empty())
 }
 
+/// Whether the server takes connections, even if a sidecar keeps its pod from being ready.
+pub fn has_ready_server(pod: &Pod) -> bool {
+    let is_up = |container: &ContainerStatus| container.name == SERVER && container.ready;
+    is_ready(pod) || (is_running(pod) && !is_lost(pod) && containers(pod).iter().any(is_up))
+}
+
 /// When a node stops answering, its pods turn unready while their containers still look fine.
 pub fn is_lost(pod: &Pod) -> bool {
     is_running(pod)

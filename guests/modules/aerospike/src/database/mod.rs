@@ -128,7 +128,7 @@ impl<'a> Database<'a> {
         let departure = Departure { rack, ordinals: ordinals.clone(), loses_data: loss.is_some() };
         let confirmed = self.survey().and_then(|survey| {
             // A server that is down serves nobody, and its restart may be the cure.
-            let is_down = !pods().any(health::is_ready)
+            let is_down = !pods().any(health::has_ready_server)
                 && !survey.servers.iter().any(|server| departure.includes(server));
             if is_down && loss.is_none() { Ok(()) } else { self.drain(&survey, &departure) }
         });

@@ -128,6 +128,18 @@ fn an_answer_that_the_driver_does_not_know_is_not_a_yes() {
 }
 
 #[test]
+fn a_server_whose_sidecar_is_not_ready_does_not_count_as_down() {
+    let mut world = filled(stored());
+    world.get("Pod", "db-0-1")["status"]["containerStatuses"] =
+        json!([{ "name": "aerospike-server", "ready": true }, { "name": "s", "ready": false }]);
+    world.garble().edit(upgrade()).settle();
+    assert!(world.blocked().contains("db-0-1 must restart"), "{}", world.blocked());
+    assert!(world.restarts.is_empty());
+    world.database().garbled = None;
+    assert_whole(&mut world);
+}
+
+#[test]
 fn a_step_waits_for_migrations_and_a_quiesce_is_undone_with_it() {
     let mut world = filled(stored());
     world.database().pace = 0;
