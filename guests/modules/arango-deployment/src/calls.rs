@@ -95,6 +95,14 @@ pub const SHARDS: Query<Login, Shards> =
     })
     .timeout_seconds(60);
 
+/// Gives nothing for a server that does not tail a leader's log, as during its first copy.
+pub const LAG: Query<Login, Option<u64>> =
+    Query::<Login, _>::new("lag", "Asks a follower how far it is behind.", |call, login| {
+        let answer: Value = login.get(call, "/_api/replication/applier-state?global=true")?;
+        Ok(answer["state"]["ticksBehind"].as_u64())
+    })
+    .timeout_seconds(10);
+
 pub const HAS_PASSWORD: Query<PasswordSource, bool> =
     Query::<PasswordSource, _>::new("has-password", "Tries to log in as root.", |call, source| {
         let password = call.secret(&source.secret, &source.key)?;

@@ -83,6 +83,7 @@ export!(
         .query(calls::ABOUT)
         .query(calls::AGENT)
         .query(calls::HEALTH)
+        .query(calls::LAG)
         .query(calls::SHARDS)
         .query(calls::HAS_PASSWORD)
         .action(calls::RESIGN)

@@ -6,6 +6,7 @@ use kubegraft_sdk::prelude::*;
 
 use crate::calls::RESIGN;
 use crate::group::Group;
+use crate::mode::Mode;
 use crate::pod_status;
 use crate::pods::Server;
 use crate::report::{POLL, POLL_WHILE_HELD, Pending, WAITING_FOR_DATABASE};
@@ -68,6 +69,11 @@ pub fn plan(survey: Survey, may_disrupt: bool, plan: &mut Plan) -> Pending {
 /// Whether the server may stop now. It may not while it still has shards to hand on.
 fn prepare(survey: Survey, server: &Server, plan: &mut Plan) -> Progress<bool> {
     survey.all_healthy(server)?;
+    let fails_over = server.member.group == Group::Single
+        && survey.deployment.spec.mode() == Mode::ActiveFailover;
+    if fails_over && server.is_up && survey.about(server)?.available {
+        survey.follower_caught_up(server)?;
+    }
     if server.member.group != Group::DbServers {
         return Ok(true);
     }

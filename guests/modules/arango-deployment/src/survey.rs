@@ -4,7 +4,7 @@ use k8s::api::core::v1::Pod;
 use kubegraft_sdk::database::{self, Progress, Wait, require};
 use kubegraft_sdk::prelude::*;
 
-use crate::calls::{ABOUT, AGENT, About, Agent, HEALTH, Health, OfServer, SHARDS};
+use crate::calls::{ABOUT, AGENT, About, Agent, HEALTH, Health, LAG, OfServer, SHARDS};
 use crate::client::Login;
 use crate::deployment::Deployment;
 use crate::group::Group;
@@ -58,6 +58,15 @@ impl<'a> Survey<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Waits until a follower has all that `leader` has, since active failover replicates later.
+    pub fn follower_caught_up(&self, leader: &Server) -> Progress {
+        let others =
+            self.pods(Group::Single).filter(|pod| Some(pod.uid()) != leader.pod.map(Object::uid));
+        let lags = Vec::from_iter(others.map(|pod| self.ask(&LAG, pod)));
+        let has_caught_up = lags.iter().any(|lag| matches!(lag, Ok(Some(0))));
+        require(has_caught_up, "no follower confirms that it has caught up")
     }
 
     pub fn about(&self, server: &Server) -> Progress<About> {

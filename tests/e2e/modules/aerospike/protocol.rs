@@ -11,7 +11,10 @@ const PASSWORD: &str = "correct-horse-battery";
 #[test]
 fn the_makers_client_logs_in_with_our_password_and_gets_the_same_answers() {
     let python = repo(".tools/aerospike-client/bin/python");
-    assert!(python.is_file(), "the client is not installed. Run `scripts/venv aerospike-client` first");
+    assert!(
+        python.is_file(),
+        "the client is not installed. Run `scripts/venv aerospike-client` first"
+    );
     let (servers, address) = Servers::alone("security {\n}\nnamespace main {\n}\n");
     servers.database().write("main", 12);
     let folder = Folder::new();

@@ -69,7 +69,10 @@ fn nothing_goes_while_a_member_is_unreachable_and_only_an_approval_loses_records
 #[test]
 fn the_makers_client_logs_in_and_gets_the_answers_that_the_drivers_get() {
     let python = repo(".tools/arango-client/bin/python");
-    assert!(python.is_file(), "python-arango is not installed. Run `scripts/venv arango-client` first");
+    assert!(
+        python.is_file(),
+        "python-arango is not installed. Run `scripts/venv arango-client` first"
+    );
     let (t, _host, db) = start();
     t.apply(cluster(2));
     let parent = wait_ready(&t, "db", 4);

@@ -137,6 +137,24 @@ fn in_active_failover_only_a_follower_goes_unapproved() {
 }
 
 #[test]
+fn in_active_failover_the_leader_restarts_only_once_a_follower_has_caught_up() {
+    let mut world = running(json!({ "mode": "ActiveFailover" }));
+    let members = world.members("single");
+    world.set_state(&members[1], "Unready");
+    world.edit(json!({ "single": { "args": ["--x"] } })).converge_to("Starting");
+    world.set_state(&members[1], "Unready");
+    for lag in [json!(null), json!(12)] {
+        world.database().answers.insert("lag", lag);
+        world.settle();
+        assert!(world.condition("UpToDate", "message").contains("no follower confirms"));
+        assert_eq!(world.deleted.len(), 1);
+    }
+    world.database().answers.clear();
+    world.settle();
+    assert!(world.deleted[1].contains(&members[0]));
+}
+
+#[test]
 fn a_dbserver_restarts_only_once_it_has_resigned() {
     let mut world = cluster();
     world.database().is_stalled = true;

@@ -110,6 +110,7 @@ impl Database {
                 };
                 return Ok(self.servers.iter().map(|id| (id, health(id))).collect());
             }
+            "lag" => return Ok(json!(0)),
             "shards" => return Ok(json!(self.shards)),
             "has-password" => return Ok(json!(password() == self.password)),
             "set-password" => self.password = password(),
