@@ -62,7 +62,7 @@ ifndef SHARED
 	@echo "NOT RUN: the tests named upstream::*, which need the originals' files (make test SHARED=DIR)"
 endif
 
-soak: tools modules ## Run the long tests: more seeds of faults, and memory over time
+soak: tools modules ## Run the long tests: every kill point, swaps from release 1, and memory over time
 	$(HOST) cargo test --no-fail-fast --test e2e -- --ignored soak::
 
 packaging: tools module-app ## Test what cargo install makes of git and of cargo package

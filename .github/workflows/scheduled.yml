@@ -19,7 +19,7 @@ jobs:
         target: [packaging, contenders, soak, deny]
     steps:
       - uses: actions/checkout@v4
-        # A soak test builds a module of release 1.
+        # The soak tests build the modules of release 1.
         with: {persist-credentials: false, fetch-depth: 0}
       - uses: mamba-org/setup-micromamba@v2
         with: {init-shell: none}

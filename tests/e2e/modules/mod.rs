@@ -6,6 +6,7 @@ mod arango_deployment;
 mod arango_local_storage;
 mod canary;
 mod local_volume_discovery;
+mod release_1;
 mod scenarios;
 mod secret_replicator;
 mod valkey;

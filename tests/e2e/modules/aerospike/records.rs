@@ -117,4 +117,24 @@ mod soak {
         let edits = [json!({ "size": 4 }), json!({ "size": 2 }), roll, json!({ "image": NEW })];
         sweep(fragile(), &edits);
     }
+
+    #[test]
+    #[ignore = "needs make soak"]
+    fn the_swap_from_the_build_of_release_1_restarts_no_pod() {
+        let (old, t) = (module_of_release_1("aerospike"), Rig::shared());
+        let (servers, host) =
+            (Servers::in_pods(&t), t.host_with(None, &["--pod-network", "direct"]));
+        t.load_file("aerospike", &old, &["--yes"]).ok();
+        add_account(&t);
+        t.apply(cluster(json!({})));
+        completed(&t, "db");
+        servers.database().write("main", 30);
+        let (mark, pods) = (t.mark(), uids(&t, "Pod"));
+
+        t.load("aerospike", &[]).ok();
+        t.assert_at_rest(&host, KIND, "db");
+        completed(&t, "db");
+        assert_eq!((uids(&t, "Pod"), deleted(&host, mark, "pods")), (pods, vec![]));
+        assert_whole(&servers);
+    }
 }

@@ -96,8 +96,6 @@ fn no_record_is_lost_when_the_host_is_killed_after_each_action() {
 }
 
 mod soak {
-    use std::process::Command;
-
     use super::*;
     use crate::modules::arango_deployment::helpers::{child_writes, uids};
 
@@ -107,28 +105,10 @@ mod soak {
         sweep(3, Match::write());
     }
 
-    /// Builds the module from the commit of release 1, which the checkout must have.
-    fn release_1() -> String {
-        let folder = repo("target/release-1");
-        let (archive, wasm) = (folder.join("source.tar"), folder.join("arango-deployment.wasm"));
-        std::fs::create_dir_all(&folder).unwrap();
-        let mut git = Command::new("git");
-        run(git
-            .current_dir(repo(""))
-            .args(["archive", "9881981", "guests", "wit", "-o"])
-            .arg(&archive))
-        .ok();
-        run(Command::new("tar").current_dir(&folder).arg("-xf").arg(&archive)).ok();
-        let mut build = Command::new(repo("scripts/with-rust"));
-        build.args(["guest", BINARY, "build"]).arg(folder.join("guests").join(MODULE));
-        run(build.arg("-o").arg(&wasm)).ok();
-        wasm.to_str().unwrap().into()
-    }
-
     #[test]
     #[ignore = "needs make soak"]
     fn the_swap_from_the_build_of_release_1_restarts_no_pod() {
-        let (old, t) = (release_1(), Rig::shared());
+        let (old, t) = (module_of_release_1(MODULE), Rig::shared());
         let host = t.host();
         t.load_file(MODULE, &old, &["--yes"]).ok();
         let deployments =
