@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use kubegraft_core::fake::store::{self, ClusterState, Store};
-use kubegraft_core::fake::{FakeApiServer, Watches, controllers};
+use kubegraft_core::fake::{FakeApiServer, Request, Server, Watches, controllers};
 use kubegraft_core::model::json::{text, timestamp};
-use kubegraft_core::model::{Context, Event, Failure, Object, ObjectId, tracking};
+use kubegraft_core::model::{Context, Event, Failure, Object, ObjectId, Write, tracking};
 use kubegraft_core::pass::{Clock, Memory, Pass};
 use kubegraft_sdk::testing::{Run, Test};
 use kubegraft_sdk::{CallError, Module};
@@ -197,7 +197,7 @@ impl Cluster {
     }
 }
 
-/// An object as the test wrote it, with the server's bookkeeping. Its fields keep their managers.
+/// An object as the test wrote it, with the server's bookkeeping.
 fn edited(
     id: &ObjectId,
     object: &Value,
@@ -215,13 +215,27 @@ fn edited(
     let version = before.and_then(|(stored, _)| stored.version()).unwrap_or(0) + 1;
     new["metadata"]["resourceVersion"] = json!(version.to_string());
     if let Some((stored, old)) = before {
-        new["metadata"]["managedFields"] = stored.managed_fields().into();
+        new["metadata"]["managedFields"] = managers_after(stored, &new).into();
         let generation = &old["metadata"]["generation"];
         if old["spec"] != new["spec"] && *generation == new["metadata"]["generation"] {
             new["metadata"]["generation"] = json!(generation.as_u64().unwrap_or(0) + 1);
         }
     }
     Object::from_value(&id.kind, &new).expect("the object has valid metadata")
+}
+
+/// As after any update, the fields that the test has changed become the test's.
+fn managers_after(stored: &Arc<Object>, edited: &Value) -> Vec<Value> {
+    let update = Request {
+        id: &stored.id,
+        live: Some(stored),
+        write: &Write::Update(edited.clone()),
+        module: store::USER,
+        crd: None,
+        now_unix_ms: 0,
+    };
+    let updated = FakeApiServer.write(&update).expect("the API server accepts the edit");
+    updated.map(|object| object.managed_fields()).unwrap_or_default()
 }
 
 struct Moment {

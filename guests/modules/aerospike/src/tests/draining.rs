@@ -116,7 +116,10 @@ fn an_answer_that_the_driver_does_not_know_is_not_a_yes() {
     let mut world = filled(stored());
     world.edit(size(2));
     for (garbled, saying) in [
-        (("remaining=0", "remaining=few"), "no valid migrate_partitions_remaining"),
+        (
+            ("partitions_remaining=0", "partitions_remaining=few"),
+            "no valid migrate_partitions_remaining",
+        ),
         (("effective_is_quiesced", "is_quiesced"), "no valid effective_is_quiesced"),
         (("C0DE", "stable "), "answered cluster-stable: with"),
     ] {
@@ -192,7 +195,9 @@ fn forcing_a_restart_approves_no_loss_that_is_added_later() {
     assert!(world.approve().ends_with("/restart"));
     world.edit(single_copy(in_files(&["b"]))).settle();
     assert!(world.restarts.is_empty());
-    assert_eq!(world.edit(stored()).approve_all(), ["db-0-2", "db-0-1", "db-0-0"]);
+    // Without the loss, the approval holds again.
+    assert_eq!(world.edit(stored()).approve_all(), ["db-0-1", "db-0-0"]);
+    assert_eq!(world.restarts, [["db-0-2"], ["db-0-1"], ["db-0-0"]]);
 }
 
 #[test]

@@ -101,13 +101,12 @@ fn with_no_record_or_status_claims_are_kept_and_volumes_cannot_change() {
 #[test]
 fn stateful_sets_are_found_by_their_labels_and_adopted_first() {
     let mut world = inherited(racks(json!([{ "id": 1 }, { "id": 2 }])));
-    world.parent["metadata"]["uid"] = json!("ours");
     let set = world.remove("StatefulSet", "db-2");
     world.edit(racks(json!([{ "id": 1 }])));
     let owned =
         |uid| with(set.clone(), json!({ "metadata": { "ownerReferences": [{ "uid": uid }] } }));
 
-    let run = world.test().object(owned("ours")).reconcile();
+    let run = world.test().object(owned("first")).reconcile();
     assert_eq!(run.entries.len(), 1);
     assert!(run.child::<StatefulSet>("db-2").unwrap().create_only);
     let run = world.test().object(owned("another's")).reconcile();

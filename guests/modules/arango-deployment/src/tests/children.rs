@@ -188,7 +188,7 @@ fn each_member_with_data_mounts_a_claim_of_its_own() {
     assert_eq!(world.all(CLAIM).len(), 6);
     let agent = &world.members("agents")[0];
     let claim = world.get(CLAIM, agent);
-    assert_eq!(claim["metadata"]["finalizers"], json!(["pvc.database.arangodb.com/member-exists"]));
+    assert_eq!(finalizers(claim), ["pvc.database.arangodb.com/member-exists"]);
     assert_eq!(
         claim["metadata"]["annotations"]["database.arangodb.com/enforce-anti-affinity"],
         "true"

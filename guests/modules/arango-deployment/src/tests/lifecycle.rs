@@ -34,7 +34,7 @@ fn deletion_needs_nothing_but_the_name() {
     world.parent["spec"] = json!([1]);
     world.parent["status"] = json!({ "members": "garbled" });
     assert_eq!(world.finalize().result, Ok(Outcome::Done));
-    assert_eq!(world.all(CLAIM)[0]["metadata"]["finalizers"][0], Value::Null);
+    assert_eq!(finalizers(&world.all(CLAIM)[0]), [""; 0]);
 }
 
 #[test]
@@ -56,7 +56,7 @@ fn failures_and_their_deletion_are_counted_once() {
     assert_eq!(counts(&world), [1.0, 0.0, 1.0, 0.0, 1.0]);
     world.finalize();
     assert_eq!(counts(&world), [1.0, 0.0, 1.0, 1.0, 0.0]);
-    assert_eq!(world.all(CLAIM)[0]["metadata"]["finalizers"][0], Value::Null);
+    assert_eq!(finalizers(&world.all(CLAIM)[0]), [""; 0]);
 }
 
 #[test]
@@ -149,7 +149,7 @@ fn a_successor_of_the_same_name_is_a_new_deployment() {
     world.recreate(json!({ "mode": "Single" }));
     world.converge();
     assert_eq!(counts(&world), [2.0, 0.0, 0.0, 1.0, 1.0]);
-    assert_eq!(world.all("ArangoMember")[0]["spec"]["deploymentUID"], "second");
+    assert_eq!(world.all("ArangoMember")[0]["spec"]["deploymentUID"], "after-first");
 }
 
 #[test]
@@ -188,7 +188,7 @@ fn running_does_not_mean_ready_and_deletion_releases_the_children() {
     metadata["ownerReferences"] = json!([{ "apiVersion": "database.arangodb.com/v1", "kind": "ArangoDeployment", "name": "db", "uid": "first" }]);
     world.finalize();
     assert_eq!(world.get("Pod", &pod)["metadata"]["finalizers"], json!(["other/one"]));
-    assert_eq!(world.get(CLAIM, &claim)["metadata"]["finalizers"], json!(["other/one"]));
+    assert_eq!(finalizers(world.get(CLAIM, &claim)), ["other/one"]);
 }
 
 #[test]

@@ -49,7 +49,7 @@ fn unconfirmed_scaling_down_holds_until_each_member_is_approved_and_keeps_the_cl
         (world.all("Pod").len(), world.all("ArangoMember").len(), world.all(CLAIM).len()),
         (8, 8, 7)
     );
-    assert_eq!(world.get(CLAIM, &members[3])["metadata"]["finalizers"][0], Value::Null);
+    assert_eq!(finalizers(world.get(CLAIM, &members[3])), [""; 0]);
     assert!(world.condition("UnusedClaims", "message").contains(&members[3]));
     assert_eq!(world.condition("RemovalHeld", "status"), "");
     assert_eq!(world.parent["metadata"]["annotations"][APPROVAL], Value::Null);
@@ -148,7 +148,14 @@ fn a_failed_pod_halts_the_replacement_and_a_revert_repairs_it() {
         assert_eq!(world.deleted.len(), 1);
         assert!(world.condition("UpToDate", "message").ends_with(&world.members("agents")[0]));
         world.edit(json!({ "image": image })).converge();
-        assert_eq!((world.deleted.len(), world.all("Pod")), (2, pods));
+        // A server that has started on the new image has its data checked on the way back.
+        let mut now = world.all("Pod");
+        let upgrades = now.iter_mut().filter_map(|pod| {
+            let inits = pod["spec"]["initContainers"].as_array_mut()?;
+            inits.pop_if(|init| init["name"] == "upgrade")
+        });
+        assert_eq!(upgrades.count(), usize::from(state == "Unready"));
+        assert_eq!((world.deleted.len(), now), (2, pods));
     }
 }
 
@@ -237,8 +244,8 @@ fn a_recreated_parent_finds_its_claims_but_not_the_retired_one() {
     );
     assert_eq!(world.parent["spec"]["dbservers"]["count"], 4);
     assert_eq!(
-        world.get(CLAIM, &world.members("agents")[0])["metadata"]["finalizers"],
-        json!([crate::claims::FINALIZER])
+        finalizers(world.get(CLAIM, &world.members("agents")[0])),
+        [crate::claims::FINALIZER]
     );
 }
 
@@ -344,7 +351,9 @@ fn a_status_of_another_mode_stops_no_server() {
     let pod = world.pod("single");
     world.parent = cluster().parent.clone();
     world.converge();
-    assert_eq!(*world.get("Pod", &name(&pod)), pod);
+    assert!(
+        world.all("Pod").contains(&pod) && !world.deleted.contains(&format!("Pod {}", name(&pod)))
+    );
 }
 
 #[test]

@@ -54,6 +54,12 @@ pub fn name(object: &Value) -> String {
     text(&object["metadata"]["name"])
 }
 
+/// An object's finalizers, without the one that the API server gives every claim.
+pub fn finalizers(object: &Value) -> Vec<String> {
+    let all = object["metadata"]["finalizers"].as_array().into_iter().flatten();
+    all.map(text).filter(|name| name != "kubernetes.io/pvc-protection").collect()
+}
+
 /// A deployment that has settled, with all its pods ready. Most tests need no certificates.
 pub fn running(spec: Value) -> World {
     let mut whole = json!({ "tls": { "caSecretName": "None" } });
@@ -110,6 +116,12 @@ impl World {
         let passed = self.cluster.pass();
         self.activity = (!passed.changes.is_empty(), passed.failures.len());
         for change in &passed.changes {
+            if let Change::Action(call) = change
+                && call.name == "shut-down"
+            {
+                self.get_mut("Pod", &call.targets[0])["status"] =
+                    pod_status("Crashing", &self.image_id);
+            }
             let Change::Write { verb, kind, name } = change else { continue };
             let is_planned = passed.run.entries.iter().any(|entry| {
                 matches!(entry, kubegraft_sdk::Entry::Delete(it) if it.target.name == *name)
@@ -155,7 +167,7 @@ impl World {
                 return run;
             }
         }
-        panic!("it does not settle");
+        panic!("it does not settle: {:?}", self.cluster.pass().changes);
     }
 
     /// Ends terminating pods and claims, and gives new pods this state.
@@ -249,7 +261,7 @@ impl World {
 
     /// The objects of a kind, without what differs when one is made again.
     pub fn all(&self, kind: &str) -> Vec<Value> {
-        let varying = json!({ "uid": null, "resourceVersion": null, "creationTimestamp": null, "managedFields": null });
+        let varying = json!({ "uid": null, "resourceVersion": null, "creationTimestamp": null, "managedFields": null, "generation": null });
         let mut all =
             Vec::from_iter(self.objects.values().filter(|it| it["kind"] == kind).cloned());
         all.iter_mut().for_each(|object| merge(&mut object["metadata"], &varying));
@@ -325,9 +337,10 @@ impl World {
 
     /// The parent is deleted, the collector takes what it owned, and one with this spec is made.
     pub fn recreate(&mut self, spec: Value) {
+        let uid = format!("after-{}", text(&self.parent["metadata"]["uid"]));
         self.finalize();
         self.kubelet("Ready");
-        self.parent = parent("second", json!({ "tls": { "caSecretName": "None" } }));
+        self.parent = parent(&uid, json!({ "tls": { "caSecretName": "None" } }));
         self.edit(spec);
     }
 }
