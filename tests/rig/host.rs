@@ -255,8 +255,10 @@ impl Host {
     /// This host's writes since the mark, as itself or as a module, except those of Leases. Failed
     /// writes, events and the statuses of PolicyModules count, so settle before taking the mark.
     pub fn writes_since(&self, mark: Mark) -> Vec<Call> {
-        let calls = self.calls_since(mark);
-        calls.filter(|call| call.verb != "watch" && call.resource != "leases").collect()
+        // An access review is sent as a create, but it is a question and stores nothing.
+        let counts =
+            |call: &Call| !matches!(&*call.resource, "leases" | "selfsubjectaccessreviews");
+        self.calls_since(mark).filter(|call| call.verb != "watch" && counts(call)).collect()
     }
 
     /// The watches that this host has opened since the mark.

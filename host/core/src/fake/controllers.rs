@@ -7,6 +7,9 @@ use super::store::{CONTENTS, ClusterState, Store, namespace};
 use crate::model::json::items;
 use crate::model::{ApiError, Object};
 
+/// A real API server puts this finalizer on every PersistentVolume.
+const VOLUME_PROTECTION: &str = "kubernetes.io/pv-protection";
+
 /// Collects garbage, empties deleted namespaces, and removes the finalizers that waited for that.
 pub fn collect(store: &Store) -> Result<(), ApiError> {
     loop {
@@ -47,6 +50,8 @@ fn collect_one(store: &Store, state: &ClusterState, object: &Object) -> Result<b
         "orphan"
     } else if object.has_finalizer(CLAIM_PROTECTION) && !others.any(|pod| mounts(pod, object)) {
         CLAIM_PROTECTION
+    } else if object.has_finalizer(VOLUME_PROTECTION) && !is_bound(object) {
+        VOLUME_PROTECTION
     } else if object.has_finalizer(CONTENTS)
         && others.all(|other| other.id.key.namespace != id.key.name)
     {
@@ -56,6 +61,10 @@ fn collect_one(store: &Store, state: &ClusterState, object: &Object) -> Result<b
     };
     let finalizers: Vec<_> = meta.finalizers.iter().filter(|name| *name != released).collect();
     store.patch(id, json!({ "metadata": { "finalizers": finalizers } })).map(|_| true)
+}
+
+fn is_bound(volume: &Object) -> bool {
+    volume.field("status").is_ok_and(|status| status["phase"] == "Bound")
 }
 
 fn mounts(pod: &Object, claim: &Object) -> bool {

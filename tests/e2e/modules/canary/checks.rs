@@ -81,7 +81,7 @@ impl Canary {
     }
 
     fn load(&self, args: &[&str]) {
-        let usual = ["--namespaces", "*", "--set", "image=canary:1", "--yes"];
+        let usual = ["--namespaces", "*", "--set", "image=canary:1"];
         self.t.load("canary", &[&usual, args].concat()).ok();
     }
 }

@@ -8,14 +8,24 @@ import jwt
 import urllib3
 from arango import ArangoClient
 from arango.exceptions import ArangoError
+from arango.http import DefaultHTTPClient
 from arango.request import Request
 
 coordinator, agent, password, secret = sys.argv[1:]
 urllib3.disable_warnings()
 
 
+class Direct(DefaultHTTPClient):
+    """Ignores the proxies and CA bundles that the environment names."""
+
+    def create_session(self, host):
+        session = super().create_session(host)
+        session.trust_env = False
+        return session
+
+
 def client(address):
-    return ArangoClient(hosts=f"https://{address}", verify_override=False)
+    return ArangoClient(hosts=f"https://{address}", http_client=Direct(), verify_override=False)
 
 
 def logs_in(**credentials):
