@@ -82,7 +82,9 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               conditions:
-                description: "`Ready` describes the daemons, and `StorageClassReady` the class."
+                description: |-
+                  `Ready` describes the daemons, `StorageClassReady` the class, `VolumesProvisioned` the
+                  pending claims, and `VolumesCleaned` the released volumes.
                 items:
                   description: One aspect of an object's state.
                   properties:
