@@ -34,45 +34,6 @@ spec:
             properties:
               aerospikeAccessControl:
                 description: The users and roles. Required with security.
-                properties:
-                  roles:
-                    items:
-                      properties:
-                        name:
-                          type: string
-                        privileges:
-                          description: Each is `NAME`, `NAME.NAMESPACE` or `NAME.NAMESPACE.SET`.
-                          items:
-                            type: string
-                          type: array
-                        readQuota:
-                          minimum: 0
-                          type: integer
-                        whitelist:
-                          items:
-                            type: string
-                          type: array
-                        writeQuota:
-                          minimum: 0
-                          type: integer
-                      type: object
-                      x-kubernetes-preserve-unknown-fields: true
-                    type: array
-                  users:
-                    items:
-                      properties:
-                        name:
-                          type: string
-                        roles:
-                          items:
-                            type: string
-                          type: array
-                        secretName:
-                          description: A Secret with the key `password`.
-                          type: string
-                      type: object
-                      x-kubernetes-preserve-unknown-fields: true
-                    type: array
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               aerospikeConfig:
@@ -171,28 +132,6 @@ spec:
                 description: How the module connects to the servers over TLS.
                 properties:
                   secretCertSource:
-                    description: A Secret in the cluster's namespace, and its keys.
-                    properties:
-                      caCertsFilename:
-                        type: string
-                      caCertsSource:
-                        description: A Secret in which each key holds an authority.
-                        properties:
-                          secretName:
-                            type: string
-                          secretNamespace:
-                            type: string
-                        type: object
-                        x-kubernetes-preserve-unknown-fields: true
-                      clientCertFilename:
-                        type: string
-                      clientKeyFilename:
-                        type: string
-                      secretName:
-                        type: string
-                      secretNamespace:
-                        type: string
-                    type: object
                     x-kubernetes-preserve-unknown-fields: true
                   tlsClientName:
                     type: string
@@ -200,7 +139,7 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               paused:
                 description: While this is true, the module changes no child and deletes no pod.
-                type: boolean
+                x-kubernetes-preserve-unknown-fields: true
               podSpec:
                 properties:
                   aerospikeContainer:
@@ -546,9 +485,7 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               rosterNodeBlockList:
                 description: Ids of nodes to keep off the rosters of namespaces with strong consistency.
-                items:
-                  type: string
-                type: array
+                x-kubernetes-preserve-unknown-fields: true
               seedsFinderServices:
                 properties:
                   loadBalancer:

@@ -1,4 +1,7 @@
 //! The spec as users write it. Core Kubernetes types stay JSON, and are passed on as they are.
+//!
+//! Some fields have no type in the CRD. Installed CRDs keep whatever users wrote there, and a type
+//! could make the API server erase some of it. The module checks those fields when it reads them.
 
 use kubegraft_sdk::prelude::*;
 use serde_json::Map;
@@ -40,6 +43,7 @@ pub struct Spec {
     /// How many pods may be evicted at once. Default: 1.
     pub max_unavailable: Option<Amount>,
     /// While this is true, the module changes no child and deletes no pod.
+    #[schemars(with = "Option<Value>")]
     pub paused: Option<bool>,
     #[serde(default)]
     pub storage: Storage,
@@ -57,9 +61,11 @@ pub struct Spec {
     #[serde(default)]
     pub k8s_node_block_list: Vec<String>,
     /// The users and roles. Required with security.
+    #[schemars(with = "Option<Map<String, Value>>")]
     pub aerospike_access_control: Option<AccessControl>,
     /// Ids of nodes to keep off the rosters of namespaces with strong consistency.
     #[serde(default)]
+    #[schemars(with = "Option<Value>")]
     pub roster_node_block_list: Vec<String>,
     /// How the module connects to the servers over TLS.
     #[serde(alias = "operatorClientCertSpec")]
@@ -96,11 +102,12 @@ impl Amount {
 #[serde(rename_all = "camelCase", default)]
 pub struct ClientCert {
     pub tls_client_name: String,
+    #[schemars(with = "Option<Value>")]
     pub secret_cert_source: Option<CertSource>,
 }
 
 /// A Secret in the cluster's namespace, and its keys.
-#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct CertSource {
     pub secret_name: String,
@@ -112,21 +119,21 @@ pub struct CertSource {
 }
 
 /// A Secret in which each key holds an authority.
-#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct CaSource {
     pub secret_name: String,
     pub secret_namespace: String,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct AccessControl {
     pub users: Vec<User>,
     pub roles: Vec<Role>,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct User {
     pub name: String,
@@ -135,7 +142,7 @@ pub struct User {
     pub roles: Vec<String>,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Role {
     pub name: String,

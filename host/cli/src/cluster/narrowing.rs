@@ -58,6 +58,10 @@ fn lost(path: &str, old: &Value, new: &Value) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
+    use kubegraft_testkit::files;
+
     use super::*;
 
     fn spec(field: Value) -> Value {
@@ -78,6 +82,23 @@ mod tests {
             assert_eq!(narrowing(&old, new), None);
         }
         assert_eq!(narrowing(&open, &open), None);
+    }
+
+    #[test]
+    fn no_shipped_crd_is_narrower_than_in_release_1() {
+        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+        let specs = |file: &Path| {
+            files::objects(file).unwrap().into_iter().map(|crd| crd.value["spec"].clone())
+        };
+        let released = files::within(&root.join("tests/compat/release-1/shipped-crds")).unwrap();
+        assert_eq!(released.len(), 6);
+        for file in released {
+            let today: Vec<_> = specs(&root.join("crds").join(file.file_name().unwrap())).collect();
+            for old in specs(&file) {
+                let new = today.iter().find(|new| new["names"] == old["names"]).unwrap();
+                assert_eq!(narrowing(&old, new), None, "{}", file.display());
+            }
+        }
     }
 
     #[test]
