@@ -56,9 +56,7 @@ impl Writer for Api {
     }
 
     fn list(&self, kind: &Arc<Kind>, namespace: &str) -> Result<Vec<Arc<Object>>, ApiError> {
-        let mut objects = self.store.list(kind);
-        objects.retain(|object| *object.id.key.namespace == *namespace);
-        Ok(objects)
+        Ok(self.store.list_in(kind, namespace))
     }
 
     fn try_allocate(&self, _: &ObjectId, _: &Value) -> Result<(), ApiError> {

@@ -88,6 +88,12 @@ impl Store {
         self.state.lock().of(kind).cloned().collect()
     }
 
+    pub fn list_in(&self, kind: &Arc<Kind>, namespace: &str) -> Vec<Arc<Object>> {
+        let mut objects = self.list(kind);
+        objects.retain(|object| *object.id.key.namespace == *namespace);
+        objects
+    }
+
     pub fn catalog<T>(&self, edit: impl FnOnce(&mut Catalog) -> T) -> T {
         edit(Arc::make_mut(&mut self.state.lock().catalog))
     }

@@ -284,9 +284,7 @@ impl Writer for ModuleWriter<'_> {
     }
 
     fn list(&self, kind: &Arc<Kind>, namespace: &str) -> Result<Vec<Arc<Object>>, ApiError> {
-        let mut objects = self.world.store.list(kind);
-        objects.retain(|object| *object.id.key.namespace == *namespace);
-        Ok(objects)
+        Ok(self.world.store.list_in(kind, namespace))
     }
 
     /// Scenarios have no allocator of addresses.
