@@ -23,6 +23,7 @@ use crate::spec::{AccessControl, Role, User};
 pub const NOT_APPLIED: &str = "AccessControlNotApplied";
 /// What may be in the database and is not in the status yet. It is written before the first change.
 pub const UNDER_WAY: &str = "kubegraft.dev/aerospike-accounts";
+const BEING_SET: &str = "the users and roles are being set";
 
 /// The names that the module answers for.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
@@ -111,8 +112,7 @@ impl<'a> Wanted<'a> {
         if sets_passwords && password::was_changed(parent) {
             self.note_change(orders)?;
         }
-        let is_custom = |name: &&String| PRIVILEGES.iter().all(|(_, built_in)| built_in != name);
-        for name in known.roles.difference(&wanted.roles).filter(is_custom) {
+        for name in known.roles.difference(&wanted.roles).filter(|name| !is_built_in(name)) {
             if found.roles.contains_key(name) {
                 orders.give(DROP_ROLE, server, name.clone());
             }
@@ -139,7 +139,7 @@ impl<'a> Wanted<'a> {
         }
         if !orders.is_empty() {
             orders.note(parent, APPLIED, Some(&self.stamp));
-            return Err(Pause::busy("the users and roles are being set"));
+            return Err(Pause::busy(BEING_SET));
         }
         if Managed::of(parent.status.as_ref().unwrap_or(&Value::Null)) == wanted {
             orders.note(parent, UNDER_WAY, None);
@@ -155,7 +155,7 @@ impl<'a> Wanted<'a> {
             return Ok(());
         }
         orders.note(self.parent, APPLIED, Some(&changing));
-        Err(Pause::busy("the users and roles are being set"))
+        Err(Pause::busy(BEING_SET))
     }
 
     /// Waits until the names and the admin's Secret are stored, so that no crash can orphan them.
@@ -165,7 +165,7 @@ impl<'a> Wanted<'a> {
             return Ok(());
         }
         orders.note(self.parent, UNDER_WAY, Some(&json!(all).to_string()));
-        Err(Pause::busy("the users and roles are being set"))
+        Err(Pause::busy(BEING_SET))
     }
 }
 
@@ -203,6 +203,10 @@ fn set_user(user: &User, server: &Server, orders: &mut Orders) {
     );
 }
 
+fn is_built_in(role: &str) -> bool {
+    PRIVILEGES.iter().any(|(_, name)| *name == role)
+}
+
 fn rights(role: &Role) -> Rights {
     Rights {
         privileges: role.privileges.iter().cloned().collect(),
@@ -230,7 +234,6 @@ fn check(control: &AccessControl) -> Result<(), String> {
     if let Some(name) = user_names().chain(role_names()).find(is_bad) {
         return Err(format!("the name {name:?} must have 1 to 63 bytes, and no ':' or ';'"));
     }
-    let is_built_in = |name: &str| PRIVILEGES.iter().any(|(_, built_in)| *built_in == name);
     for Role { name, privileges, .. } in roles {
         if is_built_in(name) {
             return Err(format!("every server has the role {name}; choose another name"));

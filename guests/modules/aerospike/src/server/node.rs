@@ -104,23 +104,23 @@ impl Node {
         let form = if tls { "tls" } else { "clear" };
         let peers = ids(wire, &format!("peers-{form}-std"))?;
         let alumni = ids(wire, &format!("alumni-{form}-std"))?;
-        let cluster_key: String = statistics.get("cluster_key")?;
+        let first_key: String = statistics.get("cluster_key")?;
         // Asked last: the same key shows that all the answers are about one cluster.
         let verdict = wire.try_info("cluster-stable:")?;
         if !is_error(&verdict) && u64::from_str_radix(&verdict, 16).is_err() {
             return Err(unknown("cluster-stable:", &verdict));
         }
-        let key_now: String = Pairs::ask(wire, "statistics", ';')?.get("cluster_key")?;
+        let key_now = cluster_key(wire)?;
         Ok(Self {
             id: wire.info("node")?,
             cluster_size: statistics.get("cluster_size")?,
             principal: statistics.get("cluster_principal")?,
             formed: statistics.get::<bool>("cluster_integrity")?
                 && statistics.get::<bool>("migrate_allowed")?
-                && key_now == cluster_key,
+                && key_now == first_key,
             migrations: statistics.get("migrate_partitions_remaining")?,
-            stable: verdict == cluster_key,
-            cluster_key,
+            stable: verdict == first_key,
+            cluster_key: first_key,
             fill_delay: service.get("migrate-fill-delay")?,
             stays_quiesced: service.is_set("stay-quiesced"),
             has_default_password: session.has_default_password,
