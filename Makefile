@@ -107,13 +107,15 @@ contenders: python-tools host ## Lint and build the operators that the benchmark
 	.tools/python/bin/mypy --strict --cache-dir target/python-lint/kopf --python-executable .tools/kopf/bin/python tests/bench/kopf
 	scripts/with-go go -C tests/bench/go build -o $(CURDIR)/target/bench/controller-runtime ./cmd
 	$(KUBEGRAFT) build tests/bench/go -o target/bench/app-go.wasm
+	$(GUEST) $(KUBEGRAFT) build tests/bench/worker -o target/bench/worker.wasm
 	scripts/with-go go -C tests/bench/go build -o $(CURDIR)/target/bench/webhook ./webhook
 	$(HOST) cargo build --locked --package bench-native --examples --profile contender
 
 bench: tools $(SHIPPED:%=module-%) module-test-poller module-test-reviewer contenders ## Write docs/performance.md; ARGS=--help lists the choices
 	@scripts/tools bubblewrap valkey
 ifndef BINARY
-	$(HOST) cargo build --release --locked
+	@# Valgrind and perf need the symbols, which take no memory in a running host.
+	$(HOST) cargo build --release --locked --config profile.release.package.kubegraft.strip=false
 endif
 	$(HOST) cargo run --example bench -- $(BINARY:%=--kubegraft %) $(ARGS)
 

@@ -30,3 +30,6 @@ mod replacement;
 mod rollout;
 mod sandbox;
 mod secrets;
+#[allow(dead_code, reason = "the benchmark's driver uses the rest")]
+#[path = "../bench/driver/statistics.rs"]
+mod statistics;

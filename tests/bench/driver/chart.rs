@@ -5,8 +5,8 @@ use clap::ValueEnum;
 use crate::contender::Contender;
 use crate::names::name;
 use crate::results::Results;
-use crate::sample::number;
 use crate::scenarios::Scenario::Converge;
+use crate::statistics::number;
 
 const PANELS: [(&str, &str); 3] =
     [("Time, s", "seconds"), ("Own CPU, s", "cpu"), ("Peak memory, MB", "peak_mb")];
@@ -37,9 +37,9 @@ pub fn draw(results: &Results) -> String {
     for (panel, (title, figure)) in PANELS.into_iter().enumerate() {
         let x = LEFT + PANEL * panel;
         parts.push(text(x, TOP - 10, title));
-        let values = contenders.iter().map(|who| results.get(Converge, *who, figure));
+        let values = contenders.iter().map(|who| results.median(Converge, (*who, figure)));
         let most =
-            values.clone().flatten().fold(f64::MIN_POSITIVE, |most, figure| most.max(figure.max));
+            values.clone().flatten().fold(f64::MIN_POSITIVE, |most, figure| most.max(figure.high));
         let length = |value: f64| (value / most * LONGEST_BAR) as usize;
         for (row, value) in values.enumerate() {
             let (Some(value), y) = (value, TOP + ROW * row) else { continue };
@@ -48,11 +48,11 @@ pub fn draw(results: &Results) -> String {
             } else {
                 "#b4bcc4"
             };
-            let [bar, min, max] = [value.median, value.min, value.max].map(length);
+            let [bar, min, max] = [value.value, value.low, value.high].map(length);
             parts.extend([
                 format!(r#"<rect x="{x}" y="{y}" width="{bar}" height="18" fill="{fill}"/>"#),
                 format!(r#"<path d="M{} {}H{}" stroke="black"/>"#, x + min, y + 9, x + max),
-                text(x + max + 5, y + 14, &number(value.median)),
+                text(x + max + 5, y + 14, &number(value.value)),
             ]);
         }
     }

@@ -15,10 +15,18 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::files::yaml_file;
-use crate::process::Process;
+use crate::process::{Process, cpu_of};
 
 pub const NAMESPACE: &str = "bench";
-const KINDS: [&str; 4] = ["App", "ConfigMap", "Service", "Deployment"];
+
+/// What each App gets.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Workload {
+    /// A ConfigMap, a Service and a Deployment.
+    App,
+    /// The same without the Service, whose address takes longer to allocate the more there are.
+    Worker,
+}
 
 pub fn parent_name(index: u32) -> String {
     format!("app-{index:05}")
@@ -26,12 +34,13 @@ pub fn parent_name(index: u32) -> String {
 
 pub struct Cluster {
     pub plane: ControlPlane,
+    pub workload: Workload,
 }
 
 impl Cluster {
-    pub fn start() -> Result<Self> {
-        let cluster =
-            Self { plane: ControlPlane::start(Options { controllers: false, audit: false })? };
+    pub fn start(workload: Workload) -> Result<Self> {
+        let plane = ControlPlane::start(Options { controllers: false, audit: false })?;
+        let cluster = Self { plane, workload };
         let namespace = json!({ "name": NAMESPACE });
         cluster
             .apply(&json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": namespace }))?;
@@ -40,6 +49,19 @@ impl Cluster {
 
     pub fn api(&self) -> &Api {
         self.plane.api()
+    }
+
+    fn kinds(&self) -> &'static [&'static str] {
+        match self.workload {
+            Workload::App => &["App", "ConfigMap", "Service", "Deployment"],
+            Workload::Worker => &["App", "ConfigMap", "Deployment"],
+        }
+    }
+
+    /// The seconds of CPU that the API server and etcd have used.
+    pub fn server_cpu(&self) -> Result<[f64; 2]> {
+        let cpu = |name| cpu_of(self.plane.process_id(name).context("a server has stopped")?);
+        Ok([cpu("kube-apiserver")?, cpu("etcd")?])
     }
 
     pub fn apply(&self, object: &Value) -> Result<()> {
@@ -57,6 +79,12 @@ impl Cluster {
 
     pub fn patch(&self, kind: &str, name: &str, patch: &Value) -> Result<Value> {
         Ok(self.api().patch(kind, NAMESPACE, name, patch, "driver")?)
+    }
+
+    /// Changes a parent's configuration, and so its ConfigMap, its Deployment and its status.
+    pub fn edit_parent(&self, index: u32, mode: &str) -> Result<()> {
+        let patch = json!({ "spec": { "config": { "MODE": mode } } });
+        self.patch("App", &parent_name(index), &patch).map(drop)
     }
 
     pub fn create_parents(&self, count: u32) -> Result<()> {
@@ -116,7 +144,7 @@ impl Cluster {
 
     /// Checks that each parent has one object of each kind.
     pub fn check_counts(&self, parents: u32) -> Result<()> {
-        for kind in KINDS {
+        for &kind in self.kinds() {
             let path = self.api().path(kind, NAMESPACE, "")? + "?limit=1";
             let list = self.api().request("GET", &path, None)?;
             let rest = list["metadata"]["remainingItemCount"].as_u64().unwrap_or(0);
@@ -130,7 +158,7 @@ impl Cluster {
     /// if two parents differ.
     pub fn end_state(&self) -> Result<Value> {
         let mut state = BTreeMap::new();
-        for kind in KINDS {
+        for &kind in self.kinds() {
             for mut object in self.api().list(kind, NAMESPACE, "")? {
                 for (within, key) in [
                     ("/spec", "clusterIP"),

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::cluster::{Cluster, NAMESPACE};
+use crate::cluster::{Cluster, NAMESPACE, Workload};
 use crate::files::repo;
 use crate::host::Host;
 use crate::process::Process;
@@ -14,14 +14,15 @@ use crate::process::Process;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Contender {
+    // Those that are compared most closely run next to each other.
+    KubeRs,
     Kubegraft,
+    /// controller-runtime with CreateOrUpdate
+    GoUpdate,
     /// kubegraft with the port of the controller-runtime operator as its module
     KubegraftGo,
     /// controller-runtime with server-side apply
     GoApply,
-    /// controller-runtime with CreateOrUpdate
-    GoUpdate,
-    KubeRs,
     Kopf,
 }
 
@@ -33,13 +34,16 @@ pub enum Installed<'a> {
 
 impl Contender {
     pub fn install<'a>(self, cluster: &'a Cluster, binary: &'a Path) -> Result<Installed<'a>> {
+        let is_worker = cluster.workload == Workload::Worker;
+        let host_with = |module: &str| {
+            cluster.apply_file(&repo("crds/app.yaml"))?;
+            Ok(Installed::Host(Host::with_module(cluster, binary, &repo(module))?))
+        };
         let (program, args): (_, &[&str]) = match self {
+            Self::Kubegraft if is_worker => return host_with("target/bench/worker.wasm"),
             Self::Kubegraft => return Ok(Installed::Host(Host::with_app(cluster, binary)?)),
-            Self::KubegraftGo => {
-                cluster.apply_file(&repo("crds/app.yaml"))?;
-                let module = repo("target/bench/app-go.wasm");
-                return Ok(Installed::Host(Host::with_module(cluster, binary, &module)?));
-            }
+            Self::KubegraftGo => return host_with("target/bench/app-go.wasm"),
+            Self::GoUpdate if is_worker => ("target/bench/controller-runtime", &["-worker"]),
             Self::GoApply => ("target/bench/controller-runtime", &["-apply"]),
             Self::GoUpdate => ("target/bench/controller-runtime", &[]),
             Self::KubeRs => ("target/contender/examples/kube-rs", &[]),

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -42,7 +43,7 @@ impl<'a> Host<'a> {
     pub fn with_module(cluster: &'a Cluster, binary: &'a Path, file: &Path) -> Result<Self> {
         let host = Self::install(cluster, binary)?;
         let _running = host.start()?;
-        host.load(file, &[])?;
+        host.load(file, &["--name", "app"])?;
         Ok(host)
     }
 
@@ -51,7 +52,17 @@ impl<'a> Host<'a> {
     }
 
     pub fn start_with(&self, args: &[&str]) -> Result<Process> {
-        let mut command = self.cluster.plane.command(self.binary);
+        self.run(self.cluster.plane.command(self.binary), args)
+    }
+
+    /// Starts it as the argument of another program, such as a profiler.
+    pub fn start_under(&self, program: &str, options: &[String], args: &[&str]) -> Result<Process> {
+        let mut command = self.cluster.plane.command(program);
+        command.args(options).arg(self.binary);
+        self.run(command, args)
+    }
+
+    fn run(&self, mut command: Command, args: &[&str]) -> Result<Process> {
         // With the same identity, it need not wait for its predecessor's Lease to run out.
         command.args(["run", "--listen=127.0.0.1:0", "--identity=bench", "--log-format=json"]);
         command.env("KUBECONFIG", &self.kubeconfig).env("XDG_CACHE_HOME", &self.cache);
@@ -94,15 +105,20 @@ impl<'a> Host<'a> {
     }
 }
 
-/// The sum of the running host's samples that start with this text.
-pub fn metric(host: &Process, prefix: &str) -> Result<f64> {
+/// The running host's lines of metrics that start with this text.
+pub fn samples(host: &Process, prefix: &str) -> Result<Vec<String>> {
     let log = fs::read_to_string(host.log())?;
     let address = log.split(r#""address":""#).nth(1).and_then(|rest| rest.split('"').next());
     let mut stream = TcpStream::connect(address.context("the host is not listening")?)?;
     stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n")?;
     let mut answer = String::new();
     stream.read_to_string(&mut answer)?;
-    answer.lines().filter(|line| line.starts_with(prefix)).map(sample_value).sum()
+    Ok(answer.lines().filter(|line| line.starts_with(prefix)).map(String::from).collect())
+}
+
+/// The sum of those [`samples`].
+pub fn metric(host: &Process, prefix: &str) -> Result<f64> {
+    samples(host, prefix)?.iter().map(|line| sample_value(line)).sum()
 }
 
 /// Waits until a module has had this many passes since the host started, and the host is idle.

@@ -1,5 +1,6 @@
 //! The benchmark's driver. `docs/performance.md` describes the method.
 
+mod call;
 mod chart;
 mod cluster;
 mod contender;
@@ -13,7 +14,9 @@ mod queries;
 mod results;
 mod reviews;
 mod sample;
+mod scale;
 mod scenarios;
+mod statistics;
 mod table;
 
 use std::path::{Path, PathBuf};
@@ -24,25 +27,25 @@ use clap::{Parser, ValueEnum};
 
 use contender::Contender;
 use names::name;
-use results::Results;
+use results::{Results, Round};
 use scenarios::{Scenario, Trial};
 
-/// Measure kubegraft and its rivals. Each result is saved at once, so Ctrl-C loses nothing
+/// Measure kubegraft and its rivals. Each round is saved at once, so Ctrl-C loses little
 #[derive(Parser)]
 #[command(bin_name = "make bench ARGS=")]
 struct Args {
     /// What to measure [default: everything]
     scenarios: Vec<Scenario>,
-    /// Whom to measure [default: those whom the scenario's targets compare]
+    /// Whom to measure [default: those whom the page compares]
     #[arg(long, value_delimiter = ',')]
     contenders: Vec<Contender>,
-    /// How often to measure each
-    #[arg(long, default_value_t = 3)]
-    rounds: u32,
-    /// The number of parents, edits, queries, ConfigMaps or modules [default: that of the target]
+    /// How often to measure each [default: 5 for converge and latency, and else 3]
+    #[arg(long)]
+    rounds: Option<u32>,
+    /// The number of parents, edits, queries, ConfigMaps or modules [default: that of the page]
     #[arg(long, value_parser = clap::value_parser!(u32).range(1..=60_000))]
     size: Option<u32>,
-    /// Add to the earlier rounds of a scenario and contender, which are otherwise replaced
+    /// Add to the earlier rounds of a scenario, which are otherwise replaced
     #[arg(long)]
     append: bool,
     /// The host's binary
@@ -66,29 +69,44 @@ fn main() -> Result<()> {
         [] => scenario.usual_contenders().to_vec(),
         some => some.iter().copied().filter(|contender| scenario.admits(*contender)).collect(),
     };
-    let pairs = scenarios
-        .iter()
-        .flat_map(|scenario| chosen(scenario).into_iter().map(|who| (*scenario, who)));
-    let pairs: Vec<_> = pairs.collect();
-    ensure!(!pairs.is_empty(), "these scenarios measure only kubegraft");
+    let scenarios = Vec::from_iter(scenarios.iter().filter(|one| !chosen(one).is_empty()));
+    ensure!(!scenarios.is_empty(), "these scenarios measure none of these contenders");
 
     let mut results = Results::read(&args.results)?;
-    // Rounds are outermost, so that a slow spell of the machine falls on every contender alike.
-    for round in 1..=args.rounds {
-        for &(scenario, contender) in &pairs {
-            let size = args.size.unwrap_or(scenario.usual_size());
-            let title = format!("{} {size}, {}, round {round}", name(scenario), name(contender));
-            let (trial, start) = (Trial { contender, size, binary: &binary }, Instant::now());
-            let sample = scenario.run(&trial).with_context(|| title.clone())?;
-            println!("{title} ({:.0?}): {sample}", start.elapsed());
-            results.add(scenario, &trial, sample, args.append || round > 1)?;
+    for &scenario in scenarios {
+        let size = args.size.unwrap_or(scenario.usual_size());
+        let mut order = chosen(&scenario);
+        for number in 1..=args.rounds.unwrap_or(scenario.usual_rounds()) {
+            let round = run_round(scenario, &order, size, &binary)?;
+            results.add(scenario, size, round, args.append || number > 1)?;
             results.write(&args.results)?;
             publish(&results, &args.page)?;
+            // A machine that is slowing down or speeding up then favours no one.
+            order.reverse();
         }
     }
-    publish(&results, &args.page)?;
-    println!("\n{}", table::targets(&results));
+    println!("\n{}", table::comparisons(&results));
     Ok(())
+}
+
+/// Runs the contenders one right after the other. Fails unless all leave the same state.
+fn run_round(scenario: Scenario, order: &[Contender], size: u32, binary: &Path) -> Result<Round> {
+    let (mut round, mut first) = (Round::new(), None);
+    for &contender in order {
+        let title = format!("{} {size}, {}", name(scenario), name(contender));
+        let start = Instant::now();
+        let sample = scenario.run(&Trial { contender, size, binary }).context(title.clone())?;
+        println!("{title} ({:.0?}): {sample}", start.elapsed());
+        let state = serde_json::to_string(&sample.end_state)?;
+        let expected = first.get_or_insert_with(|| state.clone());
+        ensure!(
+            state == *expected,
+            "{title} left\n{state}\nand {} left\n{expected}",
+            name(order[0])
+        );
+        round.insert(contender, sample.figures);
+    }
+    Ok(round)
 }
 
 fn publish(results: &Results, page: &Path) -> Result<()> {
@@ -102,9 +120,9 @@ fn publish(results: &Results, page: &Path) -> Result<()> {
     let chart = page.with_extension("svg");
     std::fs::write(&chart, chart::draw(results))?;
     let chart = chart.file_name().unwrap_or_default().display();
-    let (targets, contenders) = (table::targets(results), table::contenders(results));
+    let (comparisons, contenders) = (table::comparisons(results), table::contenders(results));
     let body = format!(
-        "![Time, CPU and memory to converge new parents]({chart})\n\n{contenders}\n{targets}\n{}",
+        "![Time, CPU and memory to converge new parents]({chart})\n\n{contenders}\n{comparisons}\n{}",
         results.provenance()
     );
     Ok(std::fs::write(page, format!("{before}{START}\n\n{body}\n{END}{after}"))?)

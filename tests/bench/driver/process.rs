@@ -30,6 +30,13 @@ impl Process {
         self.child.log()
     }
 
+    pub fn await_end(mut self) {
+        let since = Instant::now();
+        while self.check(since).is_ok() {
+            std::thread::sleep(Duration::from_millis(100));
+        }
+    }
+
     /// Fails if the process has ended, or a wait that began at `since` has lasted too long.
     pub fn check(&mut self, since: Instant) -> Result<()> {
         self.child.check()?;
@@ -41,14 +48,17 @@ impl Process {
         Ok(())
     }
 
-    /// Seconds of user and system time, without those of child processes.
-    pub fn cpu(&self) -> Result<f64> {
-        seconds(&self.child.id().to_string(), 14)
+    pub fn id(&self) -> u32 {
+        self.child.id()
     }
 
-    /// The same for the child processes that have ended.
+    pub fn cpu(&self) -> Result<f64> {
+        cpu_of(self.id())
+    }
+
+    /// The CPU of the child processes that have ended.
     pub fn children_cpu(&self) -> Result<f64> {
-        seconds(&self.child.id().to_string(), 16)
+        seconds(self.id(), 16)
     }
 
     /// A field of /proc/PID/status, in MB.
@@ -63,8 +73,9 @@ impl Process {
         self.memory("VmHWM")
     }
 
-    /// Waits for a second in which the process does next to nothing.
-    pub fn settle(&mut self) -> Result<()> {
+    /// Waits for a second in which the process does next to nothing, and returns when that began.
+    pub fn settle(&mut self) -> Result<Instant> {
+        const LOOKS_PER_SECOND: u32 = 50;
         let since = Instant::now();
         let mut history = vec![];
         loop {
@@ -73,21 +84,25 @@ impl Process {
             if !fs::read_to_string(format!("/proc/{}/stat", self.child.id()))?.contains(") S ") {
                 history.clear();
             }
-            history.push(self.cpu()?);
-            if history.last_chunk::<11>().is_some_and(|cpu| cpu[10] - cpu[0] < 2.5 * TICK) {
-                return Ok(());
+            let cpu = self.cpu()?;
+            history.push((Instant::now(), cpu));
+            if let Some((began, before)) = history.iter().nth_back(LOOKS_PER_SECOND as usize)
+                && cpu - before < 2.5 * TICK
+            {
+                return Ok(*began);
             }
-            std::thread::sleep(Duration::from_millis(100));
+            std::thread::sleep(Duration::from_secs(1) / LOOKS_PER_SECOND);
         }
     }
 }
 
-pub fn driver_cpu() -> Result<f64> {
-    seconds("self", 14)
+/// Seconds of user and system time, without those of child processes.
+pub fn cpu_of(pid: u32) -> Result<f64> {
+    seconds(pid, 14)
 }
 
 /// The sum of a field of /proc/PID/stat and the next, numbered as in proc(5).
-fn seconds(pid: &str, field: usize) -> Result<f64> {
+fn seconds(pid: u32, field: usize) -> Result<f64> {
     let stat = fs::read_to_string(format!("/proc/{pid}/stat")).context("this needs Linux")?;
     let after_name = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
     after_name.skip(field - 3).take(2).map(|ticks| Ok(ticks.parse::<f64>()? * TICK)).sum()

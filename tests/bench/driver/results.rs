@@ -1,47 +1,41 @@
 //! The results file.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::path::Path;
-use std::{fmt, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::contender::Contender;
 use crate::names::name;
-use crate::sample::{Sample, number};
-use crate::scenarios::{Scenario, Trial};
+use crate::scenarios::Scenario;
+use crate::statistics::Estimate;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
-/// The rounds of one contender in one scenario.
+/// The figures of contenders that ran one right after the other.
+pub type Round = BTreeMap<Contender, BTreeMap<String, f64>>;
+
+/// One figure of one contender.
+pub type Figure = (Contender, &'static str);
+
+/// The rounds of one scenario.
 #[derive(Serialize, Deserialize)]
-pub struct Series {
-    pub size: u32,
-    rounds: Vec<BTreeMap<String, f64>>,
-    end_state: Option<Value>,
+struct Series {
+    size: u32,
+    rounds: Vec<Round>,
     hardware: String,
-}
-
-#[derive(Clone, Copy)]
-pub struct Spread {
-    pub median: f64,
-    pub min: f64,
-    pub max: f64,
-}
-
-impl fmt::Display for Spread {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [median, min, max] = [self.median, self.min, self.max].map(number);
-        if min == max { f.write_str(&median) } else { write!(f, "{median} ({min} to {max})") }
-    }
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Results {
     version: u32,
-    scenarios: BTreeMap<Scenario, BTreeMap<Contender, Series>>,
+    scenarios: BTreeMap<Scenario, Series>,
+}
+
+fn read(round: &Round, (who, name): Figure) -> Option<f64> {
+    round.get(&who)?.get(name).copied()
 }
 
 impl Results {
@@ -61,63 +55,50 @@ impl Results {
         Ok(fs::rename(new, file)?)
     }
 
-    /// Fails if the sample's end state is not that of the other contenders.
-    pub fn add(&mut self, to: Scenario, trial: &Trial, sample: Sample, keep: bool) -> Result<()> {
-        let (all, Sample { figures, end_state }) = (self.scenarios.entry(to).or_default(), sample);
-        let earlier =
-            all.remove(&trial.contender).filter(|earlier| keep && earlier.size == trial.size);
-        for (other, series) in &*all {
-            ensure!(
-                series.end_state == end_state,
-                "the end states differ; if the workload has changed, delete the results file\n\
-                 {}: {}\n{}: {}",
-                name(trial.contender),
-                serde_json::to_string(&end_state)?,
-                name(*other),
-                serde_json::to_string(&series.end_state)?,
-            );
-        }
+    /// With `keep`, the earlier rounds of the same size stay.
+    pub fn add(&mut self, to: Scenario, size: u32, round: Round, keep: bool) -> Result<()> {
+        let earlier = self.scenarios.remove(&to).filter(|earlier| keep && earlier.size == size);
         let mut rounds = earlier.map(|series| series.rounds).unwrap_or_default();
-        rounds.push(figures);
-        let series = Series { size: trial.size, rounds, end_state, hardware: hardware()? };
-        all.insert(trial.contender, series);
+        rounds.push(round);
+        self.scenarios.insert(to, Series { size, rounds, hardware: hardware()? });
         Ok(())
     }
 
-    /// The size at which kubegraft was measured, or would be.
+    /// The size at which a scenario was measured, or would be.
     pub fn size(&self, scenario: Scenario) -> u32 {
-        let ours = self.scenarios.get(&scenario).and_then(|all| all.values().next());
-        ours.map_or(scenario.usual_size(), |series| series.size)
+        self.scenarios.get(&scenario).map_or(scenario.usual_size(), |series| series.size)
     }
 
-    /// A figure over all rounds. One taken at another size than [`Self::size`] does not count.
-    pub fn get(&self, scenario: Scenario, contender: Contender, figure: &str) -> Option<Spread> {
-        let series = self.scenarios.get(&scenario)?.get(&contender);
-        let rounds = &series.filter(|series| series.size == self.size(scenario))?.rounds;
-        let mut values: Vec<f64> =
-            rounds.iter().filter_map(|sample| sample.get(figure).copied()).collect();
-        values.sort_by(f64::total_cmp);
-        let (min, max, count) = (*values.first()?, *values.last()?, values.len());
-        Some(Spread { median: (values[(count - 1) / 2] + values[count / 2]) / 2.0, min, max })
+    fn rounds(&self, scenario: Scenario) -> impl Iterator<Item = &Round> {
+        self.scenarios.get(&scenario).into_iter().flat_map(|series| &series.rounds)
     }
 
-    /// The hardware, and the commands that repeat the measurements.
+    pub fn median(&self, scenario: Scenario, figure: Figure) -> Option<Estimate> {
+        Estimate::median(self.rounds(scenario).filter_map(|round| read(round, figure)).collect())
+    }
+
+    /// Only figures of the same round are divided by each other.
+    pub fn ratio(&self, scenario: Scenario, ours: Figure, theirs: Figure) -> Option<Estimate> {
+        let pairs = self.rounds(scenario).filter_map(|of| read(of, ours).zip(read(of, theirs)));
+        Estimate::paired_ratio(&pairs.collect::<Vec<_>>())
+    }
+
+    /// The hardware, and the number of rounds.
     pub fn provenance(&self) -> String {
-        let (mut machines, mut commands) = (BTreeSet::new(), String::new());
-        for (scenario, all) in &self.scenarios {
-            let mut groups = BTreeMap::<_, Vec<_>>::new();
-            for (who, series) in all {
-                machines.insert(&*series.hardware);
-                groups.entry((series.size, series.rounds.len())).or_default().push(name(*who));
-            }
-            for ((size, rounds), who) in groups {
-                let (scenario, who) = (name(*scenario), who.join(","));
-                commands += &format!(
-                    "    make bench ARGS='{scenario} --size {size} --rounds {rounds} --contenders {who}'\n"
-                );
-            }
+        let machines: BTreeSet<_> = self.scenarios.values().map(|all| &*all.hardware).collect();
+        let mut by_rounds = BTreeMap::<_, Vec<_>>::new();
+        for (scenario, series) in &self.scenarios {
+            by_rounds.entry(series.rounds.len()).or_default().push(name(*scenario));
         }
-        format!("Measured on {}, as by:\n\n{commands}", Vec::from_iter(machines).join(" and on "))
+        let rounds = by_rounds
+            .iter()
+            .rev()
+            .map(|(count, scenarios)| format!("- {count} of `{}`\n", scenarios.join("`, `")));
+        let machines = Vec::from_iter(machines).join(" and on ");
+        format!(
+            "Measured on {machines}, in these numbers of rounds:\n\n{}",
+            String::from_iter(rounds)
+        )
     }
 }
 

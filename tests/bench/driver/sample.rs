@@ -5,6 +5,8 @@ use std::fmt;
 
 use serde_json::Value;
 
+use crate::statistics::number;
+
 /// One round's figures.
 #[derive(Default)]
 pub struct Sample {
@@ -31,14 +33,4 @@ impl fmt::Display for Sample {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.figures.iter().try_for_each(|(name, value)| write!(f, "{name}={} ", number(*value)))
     }
-}
-
-/// About three significant digits.
-pub fn number(value: f64) -> String {
-    let decimals = match value.abs() {
-        size if size >= 100.0 || size.fract() == 0.0 => 0,
-        10.0.. => 1,
-        _ => 2,
-    };
-    format!("{value:.decimals$}")
 }

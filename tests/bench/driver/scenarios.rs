@@ -1,22 +1,21 @@
 //! What is measured. Each scenario starts a control plane of its own.
 
 use std::path::Path;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use kubegraft_testkit::local::condition;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::cluster::{Cluster, parent_name};
+use crate::cluster::{Cluster, Workload};
 use crate::contender::{Contender, Installed};
-use crate::files::{module, project, repo};
-use crate::host::{Host, await_passes, metric};
-use crate::process::{Process, driver_cpu};
+use crate::files::{module, project};
+use crate::host::{Host, await_passes};
+use crate::process::Process;
 use crate::sample::Sample;
-use crate::{queries, reviews};
+use crate::{call, queries, reviews, scale};
 
 /// The parents in scenarios whose size counts something else.
 const FEW_PARENTS: u32 = 20;
@@ -29,6 +28,8 @@ pub enum Scenario {
     Converge,
     /// From an edit of a parent to its child's write
     Latency,
+    /// Many parents without Services: converging them, a restart, and steady edits
+    Scale,
     /// A fresh sandbox and call, against the same code run natively
     Call,
     /// An admission review, sent directly and by the API server
@@ -47,8 +48,6 @@ pub enum Scenario {
     Idle,
     /// Unrelated 50 KB ConfigMaps
     Unrelated,
-    /// Ten times the parents
-    Scale,
 }
 
 pub struct Trial<'a> {
@@ -68,11 +67,15 @@ impl Scenario {
         }
     }
 
+    pub fn usual_rounds(self) -> u32 {
+        if matches!(self, Self::Converge | Self::Latency) { 5 } else { 3 }
+    }
+
     pub fn usual_contenders(self) -> &'static [Contender] {
         match self {
             Self::Converge => Contender::value_variants(),
-            Self::Latency => &[Contender::Kubegraft, Contender::GoApply, Contender::GoUpdate],
-            Self::Review => &[Contender::Kubegraft, Contender::GoUpdate],
+            Self::Latency => &[Contender::GoApply, Contender::Kubegraft, Contender::GoUpdate],
+            Self::Review | Self::Scale => &[Contender::Kubegraft, Contender::GoUpdate],
             Self::Call => &[Contender::Kubegraft, Contender::KubegraftGo],
             _ => &[Contender::Kubegraft],
         }
@@ -80,14 +83,14 @@ impl Scenario {
 
     pub fn admits(self, contender: Contender) -> bool {
         self.usual_contenders().contains(&contender)
-            || matches!(self, Self::Converge | Self::Latency | Self::Unrelated | Self::Scale)
+            || matches!(self, Self::Converge | Self::Latency | Self::Unrelated)
     }
 
     pub fn run(self, trial: &Trial) -> Result<Sample> {
         let scenario = match self {
             Self::Converge => converge,
             Self::Latency => latency,
-            Self::Call => call,
+            Self::Call => call::call,
             Self::Review => reviews::review,
             Self::Query => queries::direct,
             Self::ForwardedQuery => queries::forwarded,
@@ -96,16 +99,17 @@ impl Scenario {
             Self::Five => five,
             Self::Idle => idle,
             Self::Unrelated => unrelated,
-            Self::Scale => scale,
+            Self::Scale => scale::scale,
         };
         let mut sample = Sample::default();
-        scenario(&Cluster::start()?, trial, &mut sample)?;
+        let workload = if self == Self::Scale { Workload::Worker } else { Workload::App };
+        scenario(&Cluster::start(workload)?, trial, &mut sample)?;
         Ok(sample)
     }
 }
 
 /// Creates parents, starts the contender, and records what it takes to serve them.
-fn serve(
+pub fn serve(
     cluster: &Cluster,
     contender: &Installed,
     parents: u32,
@@ -113,13 +117,15 @@ fn serve(
 ) -> Result<Process> {
     cluster.create_parents(parents)?;
     let (writes, mut watch) = (cluster.writes()?, cluster.watch("App")?);
-    let (driver, mut process) = (driver_cpu()?, contender.start()?);
+    let ([api_server, etcd], mut process) = (cluster.server_cpu()?, contender.start()?);
     let converged = watch.converged(&mut process, parents)?;
     sample.set("seconds", (converged - process.started).as_secs_f64());
-    sample.set("driver_cpu", driver_cpu()? - driver);
     drop(watch);
     process.settle()?;
     sample.set("cpu", process.cpu()?);
+    let servers = cluster.server_cpu()?;
+    sample.set("api_server_cpu", servers[0] - api_server);
+    sample.set("etcd_cpu", servers[1] - etcd);
     sample.set("peak_mb", process.peak_memory()?);
     sample.set("private_mb", process.memory("RssAnon")?);
     sample.set("writes_per_parent", (cluster.writes()? - writes) / f64::from(parents));
@@ -128,11 +134,11 @@ fn serve(
 }
 
 /// Starts a contender whose parents need nothing, and waits until it has looked at them.
-fn resume(contender: &Installed, parents: u32) -> Result<Process> {
+pub fn resume(contender: &Installed, parents: u32) -> Result<Process> {
     let mut process = contender.start()?;
     match contender {
         Installed::Host(_) => await_passes(&mut process, "app", parents)?,
-        Installed::Rival { .. } => process.settle()?,
+        Installed::Rival { .. } => _ = process.settle()?,
     }
     Ok(process)
 }
@@ -154,10 +160,6 @@ fn converge(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()>
     Ok(())
 }
 
-fn scale(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()> {
-    serve(cluster, &trial.contender.install(cluster, trial.binary)?, trial.size, sample).map(drop)
-}
-
 fn latency(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()> {
     /// Lets the passes that follow an edit end before the next.
     const GAP: Duration = Duration::from_millis(15);
@@ -167,9 +169,8 @@ fn latency(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()> 
     let mut millis = vec![];
     for edit in 0..trial.size {
         let value = edit.to_string();
-        let patch = json!({ "spec": { "config": { "MODE": value } } });
         let sent = Instant::now();
-        cluster.patch("App", &parent_name(edit % FEW_PARENTS), &patch)?;
+        cluster.edit_parent(edit % FEW_PARENTS, &value)?;
         let written =
             children.until(&mut process, |child: Value| child["data"]["MODE"] == value)?;
         millis.push((written - sent).as_secs_f64() * 1e3);
@@ -180,31 +181,6 @@ fn latency(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()> 
         std::thread::sleep(GAP);
     }
     sample.set_percentiles("", millis);
-    Ok(())
-}
-
-fn call(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()> {
-    let contender = trial.contender.install(cluster, trial.binary)?;
-    drop(serve(cluster, &contender, trial.size, &mut Sample::default())?);
-    // With one worker and nothing to write, no call waits for a core.
-    cluster.patch("PolicyModule", "app", &json!({ "spec": { "limits": { "workers": 1 } } }))?;
-    let process = resume(&contender, trial.size)?;
-    let [sum, count] =
-        ["sum", "count"].map(|suffix| format!("kubegraft_guest_time_seconds_{suffix}"));
-    sample.set("sandbox_us", metric(&process, &sum)? / metric(&process, &count)? * 1e6);
-    if trial.contender != Contender::Kubegraft {
-        return Ok(());
-    }
-
-    let mut native = Command::new(repo("target/contender/examples/native-call"));
-    for kind in ["App", "Deployment"] {
-        let mut object = cluster.get(kind, &parent_name(0))?;
-        object["metadata"].as_object_mut().map(|metadata| metadata.remove("managedFields"));
-        native.arg(object.to_string());
-    }
-    let output = native.output().context("cannot run native-call; `make bench` builds it")?;
-    ensure!(output.status.success(), "native-call: {}", String::from_utf8_lossy(&output.stderr));
-    sample.set("native_us", String::from_utf8(output.stdout)?.trim().parse::<f64>()? * 1e6);
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! Usage: native-call PARENT_JSON DEPLOYMENT_JSON
+//! Usage: native-call CALLS PARENT_JSON DEPLOYMENT_JSON
 //!
 //! Prints the seconds that one `reconcile` of `guests/examples/app` takes as native code.
 
@@ -12,25 +12,34 @@ use serde_json::Value;
 #[path = "../../../guests/examples/app/src/lib.rs"]
 mod app;
 
-const CALLS: u32 = 5000;
-
-fn mean_seconds<T>(call: impl Fn() -> T) -> f64 {
+fn mean_seconds(calls: u32, call: impl Fn()) -> f64 {
     let start = Instant::now();
-    (0..CALLS).for_each(|_| drop(black_box(call())));
-    start.elapsed().as_secs_f64() / f64::from(CALLS)
+    (0..calls).for_each(|_| call());
+    start.elapsed().as_secs_f64() / f64::from(calls)
+}
+
+// The driver has Valgrind count these two by their names.
+#[inline(never)]
+fn reconcile(test: &Test) {
+    black_box(test.reconcile());
+}
+
+#[inline(never)]
+fn encode(parent: &Value, deployment: &Value) {
+    black_box((parent.to_string(), deployment.to_string()));
 }
 
 fn main() -> Result<()> {
-    let argument = |index| -> Result<Value> {
-        let text = std::env::args().nth(index).context("give a parent and its Deployment")?;
-        Ok(serde_json::from_str(&text)?)
+    let argument = |index| {
+        std::env::args().nth(index).context("give a number of calls, a parent and its Deployment")
     };
-    let (parent, deployment) = (argument(1)?, argument(2)?);
+    let calls = argument(1)?.parse()?;
+    let (parent, deployment): (Value, Value) = (argument(2)?.parse()?, argument(3)?.parse()?);
     let test = Test::new(app::module(), &parent).child(&deployment);
     let run = test.reconcile();
     ensure!(run.children().count() == 3, "the module planned {run:?}");
     // `Test` encodes its inputs for each call, and the host has them as text already.
-    let encoding = mean_seconds(|| (parent.to_string(), deployment.to_string()));
-    println!("{}", mean_seconds(|| test.reconcile()) - encoding);
+    let encoding = mean_seconds(calls, || encode(&parent, &deployment));
+    println!("{}", mean_seconds(calls, || reconcile(&test)) - encoding);
     Ok(())
 }

@@ -23,7 +23,9 @@ fn an_api_server_that_is_restarted_in_a_soak_rolls_nothing_back_and_load_waits_f
         (0..6).for_each(|index| {
             drop(t.patch("Tenant", &format!("t{index}"), json!({ "spec": { "value": 1 } })))
         });
-        let pid = Pid::from_raw(t.plane().api_server_id().unwrap().try_into().unwrap()).unwrap();
+        let pid =
+            Pid::from_raw(t.plane().process_id("kube-apiserver").unwrap().try_into().unwrap())
+                .unwrap();
         kill_process(pid, Signal::TERM).unwrap();
         wait_for("the port to close", || {
             TcpStream::connect(("127.0.0.1", t.plane().port())).is_err()

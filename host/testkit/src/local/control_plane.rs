@@ -134,9 +134,9 @@ impl ControlPlane {
         command
     }
 
-    /// The API server's process id, unless it has been stopped.
-    pub fn api_server_id(&self) -> Option<u32> {
-        self.servers.lock().iter().find(|server| server.name() == "kube-apiserver").map(Process::id)
+    /// The process id of a server, such as `etcd` or `kube-apiserver`, unless it has been stopped.
+    pub fn process_id(&self, name: &str) -> Option<u32> {
+        self.servers.lock().iter().find(|server| server.name() == name).map(Process::id)
     }
 
     /// Kills the API server. etcd keeps its data.

@@ -25,14 +25,21 @@ import (
 
 func main() {
 	useApply := flag.Bool("apply", false, "write with server-side apply, not CreateOrUpdate")
+	isWorker := flag.Bool("worker", false, "write with CreateOrUpdate, and make no Service")
 	flag.Parse()
 	ctrl.SetLogger(zap.New())
-	if err := run(*useApply); err != nil {
+	reconciler := &apps.Reconciler{Write: apps.CreateOrUpdate}
+	if *useApply {
+		reconciler.Write = apps.Apply
+	} else if *isWorker {
+		reconciler.Write = apps.CreateOrUpdateWorker
+	}
+	if err := run(reconciler); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(useApply bool) error {
+func run(reconciler *apps.Reconciler) error {
 	if err := v1.AddToScheme(scheme.Scheme); err != nil {
 		return err
 	}
@@ -52,17 +59,14 @@ func run(useApply bool) error {
 	if err != nil {
 		return err
 	}
-	write := apps.CreateOrUpdate
-	if useApply {
-		write = apps.Apply
-	}
+	reconciler.Client = manager.GetClient()
 	err = ctrl.NewControllerManagedBy(manager).
 		For(&v1.App{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Owns(&corev1.ConfigMap{}).
 		Owns(&corev1.Service{}).
 		Owns(&appsv1.Deployment{}).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 16}).
-		Complete(&apps.Reconciler{Client: manager.GetClient(), Write: write})
+		Complete(reconciler)
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,15 @@ import (
 
 // CreateOrUpdate keeps the server's defaults, so that an unchanged child needs no write.
 func CreateOrUpdate(ctx context.Context, c client.Client, app *v1.App) error {
+	return createOrUpdate(ctx, c, app, true)
+}
+
+// CreateOrUpdateWorker leaves out the Service.
+func CreateOrUpdateWorker(ctx context.Context, c client.Client, app *v1.App) error {
+	return createOrUpdate(ctx, c, app, false)
+}
+
+func createOrUpdate(ctx context.Context, c client.Client, app *v1.App, withService bool) error {
 	ensure := func(child client.Object, mutate func()) error {
 		child.SetNamespace(app.Namespace)
 		child.SetName(app.Name)
@@ -31,15 +40,17 @@ func CreateOrUpdate(ctx context.Context, c client.Client, app *v1.App) error {
 	if err := ensure(config, func() { config.Data = app.Spec.Config }); err != nil {
 		return err
 	}
-	service := &corev1.Service{}
-	err := ensure(service, func() {
-		service.Spec.Selector = desired.Selector(app)
-		service.Spec.Ports = []corev1.ServicePort{{
-			Name: "http", Protocol: corev1.ProtocolTCP, Port: desired.Port(app), TargetPort: intstr.FromString("http"),
-		}}
-	})
-	if err != nil {
-		return err
+	if withService {
+		service := &corev1.Service{}
+		err := ensure(service, func() {
+			service.Spec.Selector = desired.Selector(app)
+			service.Spec.Ports = []corev1.ServicePort{{
+				Name: "http", Protocol: corev1.ProtocolTCP, Port: desired.Port(app), TargetPort: intstr.FromString("http"),
+			}}
+		})
+		if err != nil {
+			return err
+		}
 	}
 	deployment := &appsv1.Deployment{}
 	return ensure(deployment, func() {
