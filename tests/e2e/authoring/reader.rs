@@ -1,12 +1,13 @@
 //! Follows a tutorial as its reader would.
 
 use std::fs::File;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use kubegraft_testkit::local::{Process, tail};
 
 use crate::rig::*;
+use crate::support::console::{check, transcript};
 use crate::support::folder::Folder;
 
 /// Runs each block of commands, makes each edit, and checks each output that the page shows.
@@ -23,6 +24,8 @@ pub fn follow_part<'a>(
     mut setting: String,
 ) -> Option<Dev<'a>> {
     let (mut dev, mut servers, mut said) = (None::<Dev>, vec![], String::new());
+    // A copy of the project that the reader has moved to, and that `dev` does not watch.
+    let mut copy = None;
     for block in page.split("```").skip(1).step_by(2) {
         match block.split_once('\n').unwrap() {
             ("sh", command) if command.starts_with("kubegraft dev") => {
@@ -33,19 +36,26 @@ pub fn follow_part<'a>(
                 servers.push(start_server(folder, &format!("{setting}exec {command}")));
             }
             ("sh", commands) => {
-                said +=
-                    &run(folder.command("sh").args(["-ec", &format!("{setting}{commands}")])).ok();
+                said += &run(&mut shell(folder, &setting, commands)).ok();
+                copy = commands.lines().find_map(|line| line.strip_prefix("cd ../")).or(copy);
                 let lasting = |line: &&str| line.starts_with("cd ") || line.starts_with("export ");
                 setting.extend(commands.split_inclusive('\n').filter(lasting));
+            }
+            ("console", block) => {
+                for (line, shown) in transcript(block) {
+                    check(line, shown, |script| shell(folder, &setting, script));
+                }
             }
             // A comment on the first line names the file.
             ("rust" | "go" | "yaml", file) => {
                 let (comment, text) = file.split_once('\n').unwrap();
-                folder.write(&format!("{project}/{}", comment.split_once(' ').unwrap().1), text);
+                let name = comment.split_once(' ').unwrap().1;
+                folder.write(&format!("{}/{name}", copy.unwrap_or(project)), text);
             }
             ("diff", change) => {
-                edit(folder, project, change);
-                said.extend(dev.as_mut().map(|dev| dev.round("Swapped in")));
+                edit(folder, copy.unwrap_or(project), change);
+                let watching = dev.as_mut().filter(|_| copy.is_none());
+                said.extend(watching.map(|dev| dev.round("Swapped in")));
             }
             ("text", shown) => {
                 let squeeze = |text: &str| text.split_whitespace().collect::<String>();
@@ -57,6 +67,12 @@ pub fn follow_part<'a>(
         }
     }
     dev
+}
+
+fn shell(folder: &Folder, setting: &str, script: &str) -> Command {
+    let mut command = folder.command("sh");
+    command.args(["-ec", &format!("{setting}{script}")]);
+    command
 }
 
 /// Applies a `diff` block, whose first line names the file.

@@ -1,9 +1,10 @@
 //! Runs the commands of the README, and of the tutorials that use a cluster.
 //! `authoring/tutorial.rs` follows the tutorials that build a module.
 
-use super::terminal::{Terminal, shows};
+use super::terminal::Terminal;
 use super::tree::{files, read};
 use crate::rig::*;
+use crate::support::console::{shows, transcript};
 
 const LOADING: &str = "docs/tutorials/loading-a-module.md";
 const ROLLING_OUT: &str = "docs/tutorials/rolling-out-a-change.md";
@@ -11,12 +12,6 @@ const ROLLING_OUT: &str = "docs/tutorials/rolling-out-a-change.md";
 /// The language and the text of each fenced block.
 fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
     page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap())
-}
-
-/// The commands of a `console` block, each with the output that is shown for it.
-fn transcript(block: &str) -> Vec<(&str, &str)> {
-    let entries = block.strip_prefix("$ ").expect("a command comes first").split("\n$ ");
-    entries.map(|entry| entry.split_once('\n').unwrap_or((entry, ""))).collect()
 }
 
 /// Every command of a tutorial.

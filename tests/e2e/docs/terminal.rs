@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use kubegraft_testkit::local::{Process, tail};
 
 use crate::rig::*;
+use crate::support::console::check;
 use crate::support::folder::Folder;
 
 /// Where the pages send the host's log.
@@ -30,8 +31,7 @@ impl<'a> Terminal<'a> {
         Self { t, host: None, checkout, exports: String::new() }
     }
 
-    /// Runs one line, and checks it against the output that the page shows. That may be wrapped,
-    /// and has `...` for what it leaves out. If it has an error, the command must fail.
+    /// Runs one line, and checks it against the output that the page shows.
     #[track_caller]
     pub fn enter(&mut self, line: &str, shown: &str) {
         let line = line.split(" #").next().unwrap().trim_end();
@@ -42,15 +42,7 @@ impl<'a> Terminal<'a> {
         } else if let Some(rest) = line.strip_prefix("kubegraft run ") {
             self.start_host(rest.strip_suffix('&').expect("the host runs in the background"));
         } else {
-            let output = run(&mut self.shell(&format!("exec 2>&1\n{line}")));
-            let said = output.text();
-            let has_expected_code = if line.starts_with("kubegraft diff ") {
-                matches!(output.code, Some(1 | 3))
-            } else {
-                output.code == Some(i32::from(shown.contains("error: ")))
-            };
-            assert!(has_expected_code, "`{line}` ended with {:?}:\n{said}", output.code);
-            assert!(shows(&said, shown), "`{line}` should have said\n{shown}\nand said\n{said}");
+            check(line, shown, |script| self.shell(script));
         }
     }
 
@@ -98,32 +90,4 @@ fn assert_the_tests_make(targets: &str) {
         let is_tested = is_demo || tested.lines().any(|other| other == line);
         assert!(is_tested, "`make {targets}` runs `{line}`, which no test does");
     }
-}
-
-/// The words of a text, without the ids of revisions, which change with each build.
-fn words(text: &str) -> String {
-    let is_id = |word: &str| word.len() == 16 && word.chars().all(|c| c.is_ascii_hexdigit());
-    let all = text.split(|c: char| !c.is_alphanumeric());
-    let kept: Vec<_> = all.filter(|word| !word.is_empty() && !is_id(word)).collect();
-    kept.join(" ")
-}
-
-/// Whether an output has each part of an excerpt, in order.
-pub fn shows(output: &str, excerpt: &str) -> bool {
-    let output = words(output);
-    let mut rest = output.as_str();
-    for part in excerpt.split("...").map(words) {
-        let Some((_, after)) = rest.split_once(part.as_str()) else { return false };
-        rest = after;
-    }
-    true
-}
-
-#[test]
-fn an_excerpt_may_wrap_and_leave_out_but_not_differ() {
-    let output = "app: step 1 of 2\napp: revision 0123456789abcdef is active\n";
-    assert!(shows(output, "...\napp: revision fedcba9876543210\n  is active\n"));
-    assert!(shows(output, "app: step ... is active"));
-    assert!(!shows(output, "app: step 2 of 2"));
-    assert!(!shows(output, "is active ... step 1"));
 }

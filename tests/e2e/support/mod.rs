@@ -2,6 +2,7 @@
 
 pub mod app;
 pub mod channels;
+pub mod console;
 pub mod folder;
 pub mod registry;
 pub mod revisions;
