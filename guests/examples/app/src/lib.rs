@@ -37,7 +37,7 @@ export!(
         .owns::<Deployment>()
 );
 
-fn reconcile(app: &App, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
+pub fn reconcile(app: &App, pass: &Pass, plan: &mut Plan) -> Result<Outcome> {
     let (name, spec) = (app.name(), &app.spec);
     let live = pass.child::<Deployment>(name)?;
     // Others' pods may have the first label too. A Deployment's selector can never change.
