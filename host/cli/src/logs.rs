@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use kubegraft_core::model::json;
 use serde_json::{Map, Value};
 use tracing::field::{Field, Visit};
 use tracing::{Event, Subscriber};
@@ -62,7 +63,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> FormatEvent<S, JsonFields> for Flat
         line.0.insert("timestamp".into(), format!("{:.6}", jiff::Timestamp::now()).into());
         line.0.insert("level".into(), event.metadata().level().as_str().into());
         line.0.insert("target".into(), event.metadata().target().into());
-        writeln!(out, "{}", Value::Object(line.0))
+        writeln!(out, "{}", json::encode(&line.0))
     }
 }
 

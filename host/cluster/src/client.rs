@@ -4,27 +4,27 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use http::{Method, Request, Response, StatusCode, header, request};
+use http::{Method, Request, StatusCode, header, request};
+use http_body_util::{BodyExt, Full};
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
 use k8s_openapi::api::authorization::v1::{ResourceAttributes, SelfSubjectAccessReview};
-use kube::client::Body;
 use kubegraft_core::model::json::{encode, yaml_safe};
-use kubegraft_core::model::{ApiError, Kind, MODULES_NAMESPACE, Object, ObjectId};
+use kubegraft_core::model::{ApiError, Kind, MODULES_NAMESPACE, Object, ObjectId, Outline};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
+use tower::{BoxError, ServiceExt};
 
 use crate::fence::Fence;
 use crate::request::{Query, as_manager, collection, path};
 use crate::response::{decode, no_answer, parse, status_error};
-use crate::transport::Transport;
+use crate::transport::{Response, RoundTripper, Transport};
 
 const DEADLINE: Duration = Duration::from_secs(30);
 /// How often a request is sent while the API server answers 429.
@@ -38,9 +38,10 @@ pub(super) type WebSocket = WebSocketStream<TokioIo<Upgraded>>;
 
 #[derive(Clone)]
 pub struct Client {
-    kube: kube::Client,
+    round_tripper: RoundTripper,
     /// The same credentials, without the impersonation that the kubeconfig asks for.
-    unimpersonated: kube::Client,
+    unimpersonated: RoundTripper,
+    default_namespace: Arc<str>,
     /// The turns of lists and discovery. Each module has its own.
     pub(super) lists: Arc<Semaphore>,
     /// The user that each request impersonates.
@@ -63,7 +64,7 @@ impl Client {
     /// Blocks while the configuration's exec plugin runs.
     pub fn new(mut config: kube::Config) -> anyhow::Result<Self> {
         let transport = Arc::new(Transport::new(&config)?);
-        let kube = transport.client(&config)?;
+        let round_tripper = transport.round_tripper(&config)?;
         let auth = &mut config.auth_info;
         let impersonates = [
             auth.impersonate.take().is_some(),
@@ -71,11 +72,21 @@ impl Client {
             auth.impersonate_groups.take().is_some(),
             auth.impersonate_user_extra.take().is_some(),
         ];
-        let unimpersonated =
-            if impersonates.contains(&true) { transport.client(&config)? } else { kube.clone() };
-        let lists = Arc::new(Semaphore::new(MAX_LISTS));
-        let (deadline, last_unanswered) = (DEADLINE, Arc::default());
-        Ok(Self { kube, unimpersonated, lists, user: None, fence: None, deadline, last_unanswered })
+        let unimpersonated = if impersonates.contains(&true) {
+            transport.round_tripper(&config)?
+        } else {
+            round_tripper.clone()
+        };
+        Ok(Self {
+            round_tripper,
+            unimpersonated,
+            default_namespace: config.default_namespace.into(),
+            lists: Arc::new(Semaphore::new(MAX_LISTS)),
+            user: None,
+            fence: None,
+            deadline: DEADLINE,
+            last_unanswered: Arc::default(),
+        })
     }
 
     /// The same connection, refusing to write while the fence is shut.
@@ -92,7 +103,12 @@ impl Client {
     pub fn acting_as(&self, account: &str) -> Self {
         let user = format!("system:serviceaccount:{MODULES_NAMESPACE}:{account}");
         let lists = Arc::new(Semaphore::new(MAX_LISTS));
-        Self { kube: self.unimpersonated.clone(), lists, user: Some(user.into()), ..self.clone() }
+        Self {
+            round_tripper: self.unimpersonated.clone(),
+            lists,
+            user: Some(user.into()),
+            ..self.clone()
+        }
     }
 
     pub fn fence(&self) -> Option<&Arc<Fence>> {
@@ -105,7 +121,7 @@ impl Client {
     }
 
     pub fn default_namespace(&self) -> &str {
-        self.kube.default_namespace()
+        &self.default_namespace
     }
 
     /// The start of every request, which says who makes it.
@@ -126,11 +142,11 @@ impl Client {
             .header(header::SEC_WEBSOCKET_VERSION, "13")
             .header(header::SEC_WEBSOCKET_KEY, generate_key())
             .header(header::SEC_WEBSOCKET_PROTOCOL, protocols);
-        let request = request.body(Body::empty()).map_err(|why| no_answer(&why))?;
-        let response = self.within_deadline(self.kube.send(request)).await?;
+        let request = request.body(Bytes::new()).map_err(|why| no_answer(&why))?;
+        let response = self.round_trip(request).await?;
         if response.status() != StatusCode::SWITCHING_PROTOCOLS {
             let code = response.status().as_u16();
-            let body = self.within_deadline(response.into_body().collect_bytes()).await?;
+            let body = self.body_of(response).await?;
             return Err(status_error(code, &body));
         }
         let stream = hyper::upgrade::on(response).await.map_err(|why| no_answer(&why))?;
@@ -146,14 +162,14 @@ impl Client {
         url: &str,
         media: (header::HeaderName, &str),
         body: Bytes,
-    ) -> Result<Response<Body>, ApiError> {
+    ) -> Result<Response, ApiError> {
         let mut tries = 0;
         loop {
             let request = self.request(&method, url).header(&media.0, media.1);
-            let request = request.body(Body::from(body.clone())).map_err(|why| no_answer(&why))?;
+            let request = request.body(body.clone()).map_err(|why| no_answer(&why))?;
             let response = match self.fence.as_ref().filter(|_| method != Method::GET) {
                 Some(fence) => self.send_fenced(fence, request).await?,
-                None => self.within_deadline(self.kube.send(request)).await?,
+                None => self.round_trip(request).await?,
             };
             let code = response.status().as_u16();
             if response.status().is_success() {
@@ -166,10 +182,7 @@ impl Client {
             }
             let wait = response.headers().get(header::RETRY_AFTER);
             let wait = wait.and_then(|seconds| seconds.to_str().ok()?.parse::<u64>().ok());
-            let status_error = status_error(
-                code,
-                &self.within_deadline(response.into_body().collect_bytes()).await?,
-            );
+            let status_error = status_error(code, &self.body_of(response).await?);
             tries += 1;
             // A throttled request was not carried out, so even a write can be repeated. An
             // eviction that a budget refuses is a 429 too, and waiting here would not help it.
@@ -184,8 +197,8 @@ impl Client {
     async fn send_fenced(
         &self,
         fence: &Arc<Fence>,
-        mut request: Request<Body>,
-    ) -> Result<Response<Body>, ApiError> {
+        mut request: Request<Bytes>,
+    ) -> Result<Response, ApiError> {
         let (client, fence) = (self.clone(), fence.clone());
         let write = fence.clone().spawn_write(async move {
             let not_leader =
@@ -197,24 +210,35 @@ impl Client {
             *request.uri_mut() = url.parse::<http::Uri>().map_err(|why| no_answer(&why))?;
             // Reading the body here wakes the caller's thread once, and not for each piece.
             let whole = async {
-                let (head, body) = client.kube.send(request).await?.into_parts();
-                Ok(Response::from_parts(head, Body::from(body.collect_bytes().await?)))
+                let (head, body) =
+                    client.round_tripper.clone().oneshot(request).await?.into_parts();
+                let body = Full::new(body.collect().await?.to_bytes());
+                Ok(Response::from_parts(head, body.map_err(BoxError::from).boxed_unsync()))
             };
-            client.with_deadline(allowed).within_deadline(whole).await
+            client.within(allowed, whole).await
         });
         write.await.map_err(|why| no_answer(&why))?
     }
 
-    async fn within_deadline<T>(
+    async fn round_trip(&self, request: Request<Bytes>) -> Result<Response, ApiError> {
+        self.within(self.deadline, self.round_tripper.clone().oneshot(request)).await
+    }
+
+    async fn body_of(&self, response: Response) -> Result<Bytes, ApiError> {
+        Ok(self.within(self.deadline, response.into_body().collect()).await?.to_bytes())
+    }
+
+    async fn within<T>(
         &self,
-        request: impl Future<Output = Result<T, kube::Error>>,
+        deadline: Duration,
+        request: impl Future<Output = Result<T, BoxError>>,
     ) -> Result<T, ApiError> {
         let timed_out = || {
-            let seconds = self.deadline.as_secs();
+            let seconds = deadline.as_secs();
             ApiError::new(0, "Timeout", format!("the API server did not answer within {seconds} s"))
         };
-        let answer = tokio::time::timeout(self.deadline, request).await.map_err(|_| timed_out());
-        let answer = answer.and_then(|answer| answer.map_err(|why| no_answer(&why)));
+        let answer = tokio::time::timeout(deadline, request).await.map_err(|_| timed_out());
+        let answer = answer.and_then(|answer| answer.map_err(|why| no_answer(&*why)));
         answer.inspect_err(|_| *self.last_unanswered.lock() = Some(Instant::now()))
     }
 
@@ -226,7 +250,7 @@ impl Client {
         body: Bytes,
     ) -> Result<String, ApiError> {
         let response = self.open(method, url, media, body).await?;
-        let body = self.within_deadline(response.into_body().collect_bytes()).await?;
+        let body = self.body_of(response).await?;
         String::from_utf8(body.into()).map_err(|why| no_answer(&why))
     }
 
@@ -278,7 +302,7 @@ impl Client {
         struct Page<'a> {
             metadata: Value,
             #[serde(borrow)]
-            items: Option<Vec<&'a RawValue>>,
+            items: Option<Vec<Outline<'a>>>,
         }
         let _turn = self.lists.acquire().await;
         let mut next = String::new();
@@ -287,7 +311,7 @@ impl Client {
             let json = self.read(&url, &query.accept("PartialObjectMetadataList")).await?;
             let page: Page = decode(&json)?;
             for item in page.items.into_iter().flatten() {
-                take(parse(kind, item.get())?);
+                take(item.into_object(kind).map_err(|why| no_answer(&why))?);
             }
             let field = |key: &str| page.metadata[key].as_str().unwrap_or_default().to_owned();
             next = field("continue");
@@ -340,7 +364,10 @@ impl Client {
             Patch::Merge => ("application/merge-patch+json", "", encode(body)),
             Patch::Json => ("application/json-patch+json", "", encode(body)),
         };
-        let url = format!("{}{subresource}?{}{options}", path(id), as_manager(manager));
+        // By default the server parses a patch twice, to find warnings that we would not read. An
+        // apply refuses an unknown field either way.
+        let (path, manager) = (path(id), as_manager(manager));
+        let url = format!("{path}{subresource}?{manager}&fieldValidation=Ignore{options}");
         let media = (header::CONTENT_TYPE, media);
         parse(&id.kind, &self.call(Method::PATCH, &url, media, body.into()).await?)
     }

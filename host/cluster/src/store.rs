@@ -98,6 +98,9 @@ impl Store {
             Some(new) => self.objects.insert(key.clone(), new.clone()),
             None => self.objects.remove(key),
         };
+        if old.iter().zip(&new).any(|(old, new)| parent_hashes(old).eq(parent_hashes(new))) {
+            return (old, new);
+        }
         for hash in old.iter().flat_map(|old| parent_hashes(old)) {
             self.by_parent.remove(&(hash, key.clone()));
         }
@@ -153,7 +156,7 @@ impl Store {
             return None;
         }
         let tombstone = Tombstone {
-            uid: old.meta.uid.clone(),
+            uid: old.meta.uid.as_str().into(),
             version: later.as_ref().unwrap_or(old).version(),
             may_return: later.is_some(),
             since: Instant::now(),

@@ -333,14 +333,15 @@ impl Reflector {
             };
             *self.last_response.lock() = Instant::now();
             let data = frame.into_data().unwrap_or_default();
-            for piece in data.split_inclusive(|byte| *byte == b'\n') {
-                pending.extend_from_slice(piece);
-                if piece.ends_with(b"\n")
-                    && !self.handle_event(&std::mem::take(&mut pending), version)?
-                {
+            let mut rest = &data[..];
+            while let Some(end) = memchr::memchr(b'\n', rest) {
+                pending.extend_from_slice(&rest[..end]);
+                rest = &rest[end + 1..];
+                if !self.handle_event(&std::mem::take(&mut pending), version)? {
                     return Ok(Disconnect::Expired);
                 }
             }
+            pending.extend_from_slice(rest);
         }
     }
 
@@ -353,9 +354,10 @@ impl Reflector {
             #[serde(borrow)]
             object: Outline<'a>,
         }
-        let event: Event = serde_json::from_slice(line).map_err(|why| response::no_answer(&why))?;
+        let line = str::from_utf8(line).map_err(|why| response::no_answer(&why))?;
+        let event: Event = response::decode(line)?;
         if event.type_ == "ERROR" {
-            let event: serde_json::Value = serde_json::from_slice(line).unwrap_or_default();
+            let event: serde_json::Value = serde_json::from_str(line).unwrap_or_default();
             let status = &event["object"];
             let code = status["code"].as_u64().and_then(|code| code.try_into().ok()).unwrap_or(500);
             let error = response::status_error(code, status.to_string().as_bytes());

@@ -59,10 +59,10 @@ async fn collect_once(
     let mut maps = client.list(&storage::kind(), &query).await?;
     let (modules, now) = (PolicyModules::list(client).await?, Instant::now());
     maps.retain(|map| !modules.need(map));
-    let versions = maps.iter().map(|map| &map.meta.resource_version);
+    let versions = maps.iter().map(|map| &*map.meta.resource_version);
     *unused =
-        versions.map(|version| (version.clone(), *unused.get(version).unwrap_or(&now))).collect();
-    maps.retain(|map| now - unused[&map.meta.resource_version] >= grace);
+        versions.map(|version| (version.into(), *unused.get(version).unwrap_or(&now))).collect();
+    maps.retain(|map| now - unused[&*map.meta.resource_version] >= grace);
 
     for batch in maps.chunks(BATCH) {
         let mut deleted = vec![];
@@ -87,7 +87,7 @@ async fn delete(
 ) -> Result<(), ApiError> {
     for map in maps {
         let Some(whole) = client.get(&map.id).await? else { continue };
-        let seen = json!({ "uid": map.meta.uid, "resourceVersion": map.meta.resource_version });
+        let seen = json!({ "uid": *map.meta.uid, "resourceVersion": *map.meta.resource_version });
         match client.delete(&map.id, &json!({ "preconditions": seen })).await {
             Err(why) if why.code == 409 => {}
             outcome => {

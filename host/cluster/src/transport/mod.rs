@@ -18,17 +18,20 @@ use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper_util::client::legacy;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
-use kube::client::{Body, ConfigExt};
+use kube::client::ConfigExt;
 use kube::config::{AuthInfo, Config};
 use parking_lot::Mutex;
 use rustls::sign::CertifiedKey;
+use tower::util::BoxCloneSyncService;
 use tower::{BoxError, ServiceBuilder};
 
 use self::credentials::Credentials;
 use self::dial::{Connector, Dialer};
 use self::http2::{HealthCheck, Pool};
 
-type Response = http::Response<UnsyncBoxBody<Bytes, BoxError>>;
+pub(super) type Response = http::Response<UnsyncBoxBody<Bytes, BoxError>>;
+/// Unlike kube's client, it has no task of its own that each request must pass through.
+pub(super) type RoundTripper = BoxCloneSyncService<Request<Bytes>, Response, BoxError>;
 
 /// The connections and credentials that all clients of one cluster share.
 pub(super) struct Transport {
@@ -56,28 +59,32 @@ impl Transport {
         })
     }
 
-    /// A client with the URL, the impersonation and the `auth-provider` of this configuration.
+    /// A round tripper with the URL, the impersonation and the `auth-provider` of this configuration.
     /// It repeats no request that the server may have carried out.
-    pub(super) fn client(self: &Arc<Self>, config: &Config) -> Result<kube::Client> {
+    pub(super) fn round_tripper(self: &Arc<Self>, config: &Config) -> Result<RoundTripper> {
         let mut provider_only = config.clone();
         let auth_provider = config.auth_info.auth_provider.clone();
         provider_only.auth_info = AuthInfo { auth_provider, ..AuthInfo::default() };
         let transport = self.clone();
         let service = ServiceBuilder::new()
+            .map_request(|request: Request<Bytes>| request.map(Full::new))
             .layer(config.base_uri_layer())
             .option_layer(provider_only.auth_layer()?)
             .layer(config.extra_headers_layer()?)
             .service_fn(move |request| transport.clone().round_trip(request));
-        Ok(kube::Client::new(service, &config.default_namespace))
+        Ok(RoundTripper::new(service))
     }
 
-    async fn round_trip(self: Arc<Self>, request: Request<Body>) -> Result<Response, BoxError> {
+    async fn round_trip(
+        self: Arc<Self>,
+        request: Request<Full<Bytes>>,
+    ) -> Result<Response, BoxError> {
         let credential = self.credentials.current().await.map_err(|why| format!("{why:#}"))?;
         let (mut head, body) = request.into_parts();
         if let Some(authorization) = &credential.authorization {
             head.headers.entry(header::AUTHORIZATION).or_insert_with(|| authorization.clone());
         }
-        let request = Request::from_parts(head, body.collect_bytes().await?);
+        let request = Request::from_parts(head, body.collect().await?.to_bytes());
         let response = self.connections(credential.certificate.as_ref()).send(request).await?;
         if response.status() == StatusCode::UNAUTHORIZED {
             credential.expire();

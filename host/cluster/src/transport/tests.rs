@@ -8,6 +8,7 @@ use rustls::pki_types::PrivateKeyDer;
 use serde_json::json;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
+use tower::ServiceExt;
 
 use super::*;
 
@@ -93,12 +94,14 @@ async fn serve(tls: TlsAcceptor, socket: TcpStream, seen: Arc<Seen>) -> Result<(
     Ok(())
 }
 
-fn client(config: &Config, health_check: HealthCheck) -> kube::Client {
-    Arc::new(Transport { health_check, ..Transport::new(config).unwrap() }).client(config).unwrap()
+fn client(config: &Config, health_check: HealthCheck) -> RoundTripper {
+    Arc::new(Transport { health_check, ..Transport::new(config).unwrap() })
+        .round_tripper(config)
+        .unwrap()
 }
 
-async fn get(client: &kube::Client, path: &str) -> Result<http::Response<Body>, kube::Error> {
-    within_deadline(client.send(Request::get(path).body(Body::empty()).unwrap())).await
+async fn get(client: &RoundTripper, path: &str) -> Result<Response, BoxError> {
+    within_deadline(client.clone().oneshot(Request::get(path).body(Bytes::new()).unwrap())).await
 }
 
 async fn within_deadline<T>(future: impl Future<Output = T>) -> T {
@@ -127,7 +130,7 @@ async fn a_ping_that_gets_no_answer_ends_the_watches_of_a_dead_connection() {
     let client = client(&config, HealthCheck { ping_interval, ping_timeout, suspect_after: NEVER });
     let watch = get(&client, "/watch").await.unwrap();
     get(&client, "/freeze").await.unwrap_err();
-    within_deadline(watch.into_body().collect_bytes()).await.unwrap_err();
+    within_deadline(watch.into_body().collect()).await.unwrap_err();
     get(&client, "/").await.unwrap();
 }
 
@@ -179,7 +182,7 @@ async fn a_server_without_http2_is_asked_for_it_once() {
     let (config, seen) = start("http/1.1").await;
     let client = client(&config, HealthCheck::DEFAULT);
     for _ in 0..5 {
-        get(&client, "/").await.unwrap().into_body().collect_bytes().await.unwrap();
+        get(&client, "/").await.unwrap().into_body().collect().await.unwrap();
     }
     assert_eq!(seen.connections.load(SeqCst), 2);
 }

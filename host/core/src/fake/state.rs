@@ -70,7 +70,7 @@ impl ClusterState {
         let [before, after] = &change.indexed;
         self.replace(&change.id, change.after.as_ref(), before, after);
         if let (Some(removed), None) = (&change.before, &change.after) {
-            self.gone.insert(removed.meta.uid.clone());
+            self.gone.insert(removed.meta.uid.as_str().into());
         }
         self.uncollected.push(change.clone());
     }
@@ -91,7 +91,7 @@ impl ClusterState {
             let [before, after] = &change.indexed;
             self.replace(&change.id, change.before.as_ref(), after, before);
             if let (Some(removed), None) = (&change.before, &change.after) {
-                self.gone.remove(&removed.meta.uid);
+                self.gone.remove(&*removed.meta.uid);
             }
         }
         self.mark_collected();

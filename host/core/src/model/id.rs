@@ -47,7 +47,7 @@ impl Kind {
 
     /// Whether this is the given kind, in any version.
     pub fn is(&self, api_version: &str, kind: &str) -> bool {
-        self.identity() == (group_of(api_version), kind)
+        self.kind == kind && self.group() == group_of(api_version)
     }
 
     pub fn is_secret(&self) -> bool {
@@ -74,7 +74,7 @@ impl Kind {
 
 impl PartialEq for Kind {
     fn eq(&self, other: &Self) -> bool {
-        self.identity() == other.identity()
+        self.is(&other.api_version, &other.kind)
     }
 }
 
@@ -88,13 +88,16 @@ impl PartialOrd for Kind {
 
 impl Ord for Kind {
     fn cmp(&self, other: &Self) -> std::cmp::Ordering {
-        self.identity().cmp(&other.identity())
+        match self.api_version == other.api_version {
+            true => self.kind.cmp(&other.kind),
+            false => self.identity().cmp(&other.identity()),
+        }
     }
 }
 
 impl Hash for Kind {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.identity().hash(state);
+        self.kind.hash(state);
     }
 }
 
@@ -118,18 +121,26 @@ impl Key {
 
     /// Reads the form that `Display` writes.
     pub fn parse(text: &str) -> Self {
-        let (namespace, name) = text.split_once('/').unwrap_or(("", text));
+        let (namespace, name) = Self::split(text);
         Self::new(namespace, name)
     }
 
-    /// The same key, holding no text a second time that the other has.
-    pub(super) fn sharing(self, other: &Self) -> Self {
-        let shared =
-            |ours: Arc<str>, theirs: &Arc<str>| if ours == *theirs { theirs.clone() } else { ours };
-        Self {
-            namespace: shared(self.namespace, &other.namespace),
-            name: shared(self.name, &other.name),
-        }
+    fn split(text: &str) -> (&str, &str) {
+        text.split_once('/').unwrap_or(("", text))
+    }
+
+    /// Whether the text names this key.
+    pub(super) fn is(&self, text: &str) -> bool {
+        Self::split(text) == (&*self.namespace, &*self.name)
+    }
+
+    /// Reads another key, which holds no text a second time that this one has.
+    pub(super) fn parse_beside(&self, text: &str) -> Self {
+        let (namespace, name) = Self::split(text);
+        let shared = |ours: &Arc<str>, theirs: &str| {
+            if **ours == *theirs { ours.clone() } else { theirs.into() }
+        };
+        Self { namespace: shared(&self.namespace, namespace), name: shared(&self.name, name) }
     }
 
     pub fn namespace(&self) -> Option<&str> {

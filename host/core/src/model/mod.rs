@@ -10,6 +10,7 @@ pub mod json;
 mod managed;
 mod manifest;
 mod object;
+mod outline;
 mod plan;
 pub mod quantity;
 mod redact;
@@ -40,7 +41,8 @@ pub use manifest::{
     AllowedKind, FailurePolicy, Manifest, Metric, MetricType, OwnedKind, ParentKind, ReadKind,
     ReadMode, Right, Section, Slot, Subresource,
 };
-pub use object::{Labels, Meta, Object, Outline, OwnerRef, UnreadableObject};
+pub use object::{Labels, Meta, Object, OwnerRef, UnreadableObject};
+pub use outline::Outline;
 pub use plan::{
     Child, Deletion, Entry, Event, Failure, Outcome, Owner, Plan, Sample, Target, Verdict,
 };

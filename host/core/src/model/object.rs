@@ -1,67 +1,48 @@
 //! Kubernetes objects, kept as compact JSON text beside the metadata that the host needs.
 
-use std::borrow::{Borrow, Cow};
-use std::collections::BTreeMap;
 use std::fmt;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
-use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::value::RawValue;
-use serde_json::{Value, json};
+use arcstr::{ArcStr, Substr};
+use serde_json::Value;
 
 use super::managed::ManagedFields;
+use super::outline::{Fields, Outline};
 use super::tracking::Tracking;
-use super::{Key, Kind, ObjectId};
+use super::{Kind, ObjectId};
 
 /// An object's labels, in less memory than a map takes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Labels {
-    /// Each key, followed by its value.
-    text: Box<str>,
-    /// Where each key ends, and where its value does.
-    ends: Box<[(usize, usize)]>,
-}
+pub struct Labels(Box<[(Substr, Substr)]>);
 
 impl Labels {
     pub fn get(&self, key: &str) -> Option<&str> {
-        let mut start = 0;
-        self.ends.iter().find_map(|&(middle, end)| {
-            let start = std::mem::replace(&mut start, end);
-            (self.text[start..middle] == *key).then(|| &self.text[middle..end])
-        })
+        self.0.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
     }
 }
 
-impl<'de> Deserialize<'de> for Labels {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let labels = Option::<BTreeMap<Name, Name>>::deserialize(deserializer)?.unwrap_or_default();
-        let mut text =
-            String::with_capacity(labels.iter().map(|(k, v)| k.0.len() + v.0.len()).sum());
-        let ends = labels.iter().map(|(key, value)| {
-            text.extend([&*key.0, &*value.0]);
-            (text.len() - value.0.len(), text.len())
-        });
-        Ok(Self { ends: ends.collect(), text: text.into() })
+impl<T: Into<Substr>> FromIterator<(T, T)> for Labels {
+    fn from_iter<I: IntoIterator<Item = (T, T)>>(labels: I) -> Self {
+        Self(labels.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
     }
 }
 
 /// An entry of `metadata.ownerReferences`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct OwnerRef {
-    pub api_version: Box<str>,
-    pub kind: Box<str>,
-    pub name: Box<str>,
-    pub uid: Box<str>,
+    pub api_version: Substr,
+    pub kind: Substr,
+    pub name: Substr,
+    pub uid: Substr,
     pub controller: Option<bool>,
 }
 
-/// The metadata that the host acts on.
+/// The metadata that the host acts on. Each [`Substr`] points into the object's text and keeps all of
+/// that alive, so copy the characters of one that is to outlast the object.
 #[derive(Clone, Debug)]
 pub struct Meta {
-    pub uid: Box<str>,
-    pub resource_version: Box<str>,
+    pub uid: Substr,
+    pub resource_version: Substr,
     pub labels: Labels,
     pub finalizers: Box<[String]>,
     pub owners: Box<[OwnerRef]>,
@@ -77,8 +58,8 @@ pub struct Meta {
 pub struct Object {
     pub id: ObjectId,
     pub meta: Meta,
-    json: Box<str>,
-    managed_fields: ManagedFields,
+    pub(super) json: ArcStr,
+    pub(super) managed_fields: ManagedFields,
     /// Identifies an apply that this version is known not to need. Finding that out takes longer than
     /// the rest of a pass.
     pub satisfies: OnceLock<u64>,
@@ -91,107 +72,6 @@ pub enum UnreadableObject {
     TooDeep(ObjectId),
     #[error("{0} cannot be read: {1}")]
     Malformed(ObjectId, String),
-}
-
-/// Text that is copied only if it has an escape.
-#[derive(Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(super) struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
-
-impl Borrow<str> for Name<'_> {
-    fn borrow(&self) -> &str {
-        &self.0
-    }
-}
-
-/// A map whose values are left as text.
-pub(super) type Fields<'a> = BTreeMap<Name<'a>, &'a RawValue>;
-
-fn field<'a, T: Deserialize<'a> + Default>(
-    fields: &Fields<'a>,
-    key: &str,
-) -> serde_json::Result<T> {
-    let parsed = fields.get(key).map(|raw| serde_json::from_str::<Option<T>>(raw.get()));
-    Ok(parsed.transpose()?.flatten().unwrap_or_default())
-}
-
-/// An object's text, split far enough to tell which version of what it is.
-#[derive(Deserialize)]
-#[serde(try_from = "Fields<'a>", bound(deserialize = "'de: 'a"))]
-pub struct Outline<'a> {
-    top: Fields<'a>,
-    metadata: Fields<'a>,
-}
-
-impl<'a> TryFrom<Fields<'a>> for Outline<'a> {
-    type Error = serde_json::Error;
-
-    fn try_from(top: Fields<'a>) -> serde_json::Result<Self> {
-        Ok(Self { metadata: field(&top, "metadata")?, top })
-    }
-}
-
-/// A top-level field of an object that is being put together again.
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Part<'a> {
-    Raw(&'a RawValue),
-    Text(&'a str),
-    Map(&'a Fields<'a>),
-}
-
-impl Outline<'_> {
-    pub fn key(&self) -> serde_json::Result<Key> {
-        let part = |key| field::<Name>(&self.metadata, key);
-        Ok(Key::new(&part("namespace")?.0, &part("name")?.0))
-    }
-
-    pub fn is_version_of(&self, object: &Object) -> bool {
-        let version = field::<Name>(&self.metadata, "resourceVersion");
-        version.is_ok_and(|version| *version.0 == *object.meta.resource_version)
-    }
-
-    /// `apiVersion` and `kind` are filled in, as lists omit them.
-    pub fn into_object(mut self, kind: &Arc<Kind>) -> serde_json::Result<Arc<Object>> {
-        let managed_fields = self.metadata.remove("managedFields").map_or("[]", RawValue::get);
-        let managed_fields = ManagedFields::new(managed_fields);
-        let (id, metadata) = (ObjectId { kind: kind.clone(), key: self.key()? }, &self.metadata);
-        let (labels, annotations) = (field(metadata, "labels")?, field(metadata, "annotations")?);
-        let meta = Meta {
-            uid: field(metadata, "uid")?,
-            resource_version: field(metadata, "resourceVersion")?,
-            finalizers: field(metadata, "finalizers")?,
-            owners: field(metadata, "ownerReferences")?,
-            deleting: field::<Option<String>>(metadata, "deletionTimestamp")?.is_some(),
-            tracking: Tracking::read(&id.key, &labels, &annotations, &managed_fields),
-            labels,
-            spec_hash: self.spec_hash(),
-        };
-        let json = self.text(kind)?;
-        Ok(Arc::new(Object { id, meta, json, managed_fields, satisfies: OnceLock::new() }))
-    }
-
-    fn spec_hash(&self) -> u64 {
-        let mut spec_hash = DefaultHasher::new();
-        let other = ["apiVersion", "kind", "metadata", "status", "resourceVersion", "generation"];
-        for (key, raw) in self.top.iter().chain(&self.metadata) {
-            if !other.contains(&&*key.0) {
-                (key, raw.get()).hash(&mut spec_hash);
-            }
-        }
-        spec_hash.finish()
-    }
-
-    fn text(&self, kind: &Kind) -> serde_json::Result<Box<str>> {
-        let mut parts: BTreeMap<&str, Part> =
-            self.top.iter().map(|(key, raw)| (&*key.0, Part::Raw(raw))).collect();
-        parts.insert("apiVersion", Part::Text(&kind.api_version));
-        parts.insert("kind", Part::Text(&kind.kind));
-        parts.insert("metadata", Part::Map(&self.metadata));
-        let mut text = Vec::with_capacity(self.top.values().map(|raw| raw.get().len() + 64).sum());
-        serde_json::to_writer(&mut text, &parts)?;
-        // A copy of the right size, since shrinking in place would leave holes on the heap.
-        str::from_utf8(&text).map(Box::from).map_err(serde::ser::Error::custom)
-    }
 }
 
 impl Object {
@@ -231,9 +111,9 @@ impl Object {
 
     /// One top-level field, or null.
     pub fn field(&self, key: &str) -> Result<Value, UnreadableObject> {
-        serde_json::from_str(&self.json)
-            .and_then(|top: Fields| field(&top, key))
-            .map_err(|error| self.unreadable(&error))
+        let parse =
+            |top: Fields| serde_json::from_str(top.get(key).map_or("null", |raw| raw.get()));
+        serde_json::from_str(&self.json).and_then(parse).map_err(|error| self.unreadable(&error))
     }
 
     fn unreadable(&self, error: &serde_json::Error) -> UnreadableObject {
@@ -255,12 +135,13 @@ impl Object {
 
     /// The same object with only its metadata, as a metadata watch gives it.
     pub fn metadata_only(&self) -> Arc<Self> {
-        let metadata = self.field("metadata").unwrap_or_default();
-        let Kind { api_version, kind, .. } = &*self.id.kind;
-        let json = json!({ "apiVersion": api_version, "kind": kind, "metadata": metadata });
-        let (id, meta) = (self.id.clone(), self.meta.clone());
-        let (json, managed_fields) = (json.to_string().into(), ManagedFields::new("[]"));
-        Arc::new(Self { id, meta, json, managed_fields, satisfies: OnceLock::new() })
+        let top: Fields = serde_json::from_str(&self.json).expect("it has been read before");
+        let json = format!(r#"{{"metadata":{}}}"#, top["metadata"]);
+        // It is read anew, since a copy of `meta` would keep the content in memory.
+        let mut object = Self::parse(&self.id.kind, &json).expect("it has been read before");
+        let meta = &mut Arc::make_mut(&mut object).meta;
+        (meta.spec_hash, meta.tracking.proven) = (self.meta.spec_hash, self.meta.tracking.proven);
+        object
     }
 
     /// The resource version as a number, which orders versions of objects of one kind.

@@ -137,7 +137,7 @@ mod tests {
 
     #[test]
     fn every_form_matches_as_in_kubernetes_and_survives_printing() {
-        let labels: Labels = serde_json::from_str(r#"{"app":"db","x.io/empty":""}"#).unwrap();
+        let labels: Labels = [("app", "db"), ("x.io/empty", "")].into_iter().collect();
         for (text, expected) in [
             ("", true),
             ("app=db", true),

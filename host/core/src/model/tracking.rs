@@ -3,8 +3,10 @@
 //! They are stored on users' objects, so every later release must read them. The version is the
 //! prefix of the hash annotation.
 
+use arcstr::{ArcStr, Substr};
+
 use super::managed::ManagedFields;
-use super::object::Fields;
+use super::outline::{Fields, Name};
 use super::{Key, Labels, Object};
 
 /// Label: the controller's [`identity`]. Owned kinds are watched by it.
@@ -88,7 +90,7 @@ impl Lifetime {
 #[derive(Clone, Debug, Default)]
 pub struct Tracking {
     pub parent: Option<Key>,
-    pub hash: Option<Box<str>>,
+    pub hash: Option<Substr>,
     pub lifetime: Lifetime,
     pub adopted_from: Option<Box<str>>,
     pub canary_revision: Option<Box<str>>,
@@ -100,29 +102,31 @@ pub struct Tracking {
 }
 
 impl Tracking {
+    /// `text` is the object's, from which the annotations were read.
     pub(super) fn read(
+        text: &ArcStr,
         key: &Key,
         labels: &Labels,
         annotations: &Fields,
         managed_fields: &ManagedFields,
     ) -> Self {
-        let get = |name: &str| serde_json::from_str::<Box<str>>(annotations.get(name)?.get()).ok();
+        let get = |name: &str| serde_json::from_str::<Name>(annotations.get(name)?.get()).ok();
         // A copy can bring along even the field managers.
-        if get(CHILD).is_some_and(|original| Key::parse(&original) != *key) {
+        if get(CHILD).is_some_and(|original| !key.is(&original.0)) {
             return Self { copied: true, ..Self::default() };
         }
         Self {
-            parent: get(PARENT).map(|parent| Key::parse(&parent).sharing(key)),
-            hash: get(HASH),
+            parent: get(PARENT).map(|parent| key.parse_beside(&parent.0)),
+            hash: get(HASH).map(|hash| hash.within(text)),
             // A value that this release does not know must not make the child deletable.
-            lifetime: match get(LIFETIME).as_deref() {
+            lifetime: match get(LIFETIME).as_ref().map(|lifetime| &*lifetime.0) {
                 None => Lifetime::Owned,
                 Some("sibling") => Lifetime::Sibling,
                 Some("finalizer") => Lifetime::Finalizer,
                 Some(_) => Lifetime::Retain,
             },
-            adopted_from: get(ADOPTED),
-            canary_revision: get(TRIAL),
+            adopted_from: get(ADOPTED).map(|manager| manager.0.into()),
+            canary_revision: get(TRIAL).map(|revision| revision.0.into()),
             unplanned: annotations.contains_key(UNPLANNED),
             proven: labels
                 .get(MODULE)

@@ -47,7 +47,7 @@ impl StaleReason {
     /// For an object that is tied to a parent and lacks the module's label.
     pub fn of_unlabelled(object: &Object) -> Self {
         match object.meta.tracking.parent {
-            Some(_) => Self::LeftWatch(object.meta.uid.clone()),
+            Some(_) => Self::LeftWatch(object.meta.uid.as_str().into()),
             None => Self::AdoptionCandidate,
         }
     }

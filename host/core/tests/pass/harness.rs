@@ -96,7 +96,7 @@ impl Harness {
         });
         let reader = Arc::new(Watches { store, context: context.clone(), unavailable: None });
         let pass = Pass { context, guest, reader, caller: self.application.clone() };
-        let memory = self.memory.entry(stored.meta.uid.clone()).or_default();
+        let memory = self.memory.entry(stored.meta.uid.as_str().into()).or_default();
         let report = pass.run(&stored.id.key, &self.cluster, &self.cluster, memory, &|_| false)?;
         self.events.extend(report.events.iter().cloned());
         Some(report)

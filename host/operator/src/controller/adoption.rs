@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use anyhow::anyhow;
+use futures::future::join_all;
 use kubegraft_cluster::WatchSpec;
 use kubegraft_core::pass::StaleReason;
 use parking_lot::Mutex;
@@ -28,7 +29,7 @@ impl AdoptionScan {
             loaded.informers.child_watches().filter(|spec| !self.scanned.lock().contains(spec));
         let new: Vec<WatchSpec> = new.cloned().collect();
         let has_parents = !new.is_empty() && !loaded.informers.parents().is_empty();
-        for spec in new {
+        let scan = |spec: WatchSpec| async move {
             if has_parents {
                 let found = loaded.informers.adoption_candidates(&spec).await;
                 let found = found.map_err(|why| anyhow!("cannot list {}: {why}", spec.kind))?;
@@ -38,8 +39,10 @@ impl AdoptionScan {
                 }
             }
             self.scanned.lock().insert(spec);
-        }
-        Ok(())
+            Ok(())
+        };
+        // The first failure in this order is reported, so that the same fault gives the same status.
+        join_all(new.into_iter().map(scan)).await.into_iter().collect()
     }
 
     /// Makes the next run list every kind again.

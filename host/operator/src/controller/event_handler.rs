@@ -75,7 +75,7 @@ impl EventHandler {
         if parent.meta.deleting && parent.has_finalizer("orphan") {
             let mut invalidations = self.invalidations.lock();
             invalidations.entry(parent.id.key.clone()).or_default().orphaning =
-                Some(parent.meta.uid.clone());
+                Some(parent.meta.uid.as_str().into());
         }
         let cause = match old.zip(new) {
             Some((old, new)) if old.meta.spec_hash == new.meta.spec_hash => Cause::Status,
@@ -94,7 +94,7 @@ impl EventHandler {
                 !new.meta.tracking.proven || label != old.meta.labels.get(tracking::PARENT_UID)
             })
         {
-            self.invalidate(parent, &old.id, StaleReason::LeftWatch(old.meta.uid.clone()));
+            self.invalidate(parent, &old.id, StaleReason::LeftWatch(old.meta.uid.as_str().into()));
         }
         for parent in
             old.into_iter().chain(new).filter_map(|child| child.meta.tracking.parent.as_ref())

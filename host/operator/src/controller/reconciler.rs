@@ -259,12 +259,12 @@ impl Reconciler {
     ) {
         let mut by_object = HashMap::<_, (_, Vec<_>)>::new();
         for (object, event) in events {
-            by_object.entry(&object.meta.uid).or_insert((object, vec![])).1.push(event.clone());
+            by_object.entry(&*object.meta.uid).or_insert((object, vec![])).1.push(event.clone());
         }
-        state.events_on.retain(|uid, _| by_object.contains_key(uid));
+        state.events_on.retain(|uid, _| by_object.contains_key(&**uid));
         let (client, period) = (&self.writer.cache().client, self.config.warning_period());
         for (uid, (object, events)) in by_object {
-            let log = state.events_on.entry(uid.clone()).or_default();
+            let log = state.events_on.entry(uid.into()).or_default();
             Handle::current().block_on(log.publish(client, source, object, &events, None, period));
         }
     }
@@ -272,7 +272,7 @@ impl Reconciler {
     fn take_state(&self, parent: &Object, revision: &str) -> Box<ParentState> {
         let uid = &parent.meta.uid;
         let known = self.parents.lock().remove(&parent.id.key).filter(|known| known.uid == *uid);
-        let new = || Box::new(ParentState { uid: uid.clone(), ..ParentState::default() });
+        let new = || Box::new(ParentState { uid: uid.as_str().into(), ..ParentState::default() });
         let mut state = known.unwrap_or_else(new);
         if state.revision != revision {
             state.revision = revision.into();

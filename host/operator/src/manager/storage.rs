@@ -23,7 +23,7 @@ impl StorageChanges {
     /// What has happened to a source's ConfigMaps since the last call.
     pub fn take(&mut self, informers: &HostInformers, source: &Source) -> Change {
         let maps = informers.config_maps(|name| storage::may_hold(name, source));
-        let now: BTreeSet<_> = maps.iter().map(|map| map.meta.uid.clone()).collect();
+        let now: BTreeSet<_> = maps.iter().map(|map| map.meta.uid.as_str().into()).collect();
         match self.0.insert(source.clone(), now.clone()) {
             Some(before) if !before.is_subset(&now) => Change::Removed,
             Some(before) if before != now => Change::Added,

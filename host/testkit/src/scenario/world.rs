@@ -281,7 +281,7 @@ impl World {
         self.store.take_journal();
         for (context, parent) in parents {
             let pass = self.pass_without(&context, None);
-            let mut memory = self.memory.remove(&parent.meta.uid).unwrap_or_default();
+            let mut memory = self.memory.remove(&*parent.meta.uid).unwrap_or_default();
             self.find_adoption_candidates(&context, &parent, &mut memory);
             let failures = memory.failures.clone();
             let writer =
@@ -296,7 +296,7 @@ impl World {
                 self.note_planned(&report);
                 trace.add_report(report);
             }
-            self.memory.insert(parent.meta.uid.clone(), memory);
+            self.memory.insert(parent.meta.uid.as_str().into(), memory);
         }
         Ok(changed)
     }

@@ -98,7 +98,7 @@ fn run(
     let mut plan = Plan::default();
     let result = hook(module().named(pass.controller().as_deref()), &Pass(pass), &mut plan);
     send_entries(&plan.entries, to);
-    plan.statuses.iter().for_each(|status| to.status(&status.to_string()));
+    plan.statuses.iter().for_each(|status| to.status(&encode(status)));
     plan.removed_conditions.iter().for_each(|type_| to.remove_condition(type_));
     for Event { target, warning, reason, message } in &plan.events {
         match target {
@@ -131,7 +131,7 @@ fn send_entries(entries: &[Entry], to: &host::Plan) {
     for entry in entries {
         match entry {
             Entry::Apply(child) => {
-                let handle = to.apply(&child.object.to_string());
+                let handle = to.apply(&encode(&child.object));
                 options!(child => handle: create_only, non_blocking, retain, independent);
                 match child.owner {
                     Some(Owner::Controller) => handle.owner(types::Owner::Controller),
@@ -178,6 +178,11 @@ fn send_entries(entries: &[Entry], to: &host::Plan) {
             Entry::Checkpoint(status) => to.checkpoint(&status.to_string()),
         }
     }
+}
+
+/// The same text as `to_string` gives, without the formatter that it goes through.
+fn encode(value: &Value) -> String {
+    serde_json::to_string(value).expect("every key is text")
 }
 
 fn targets(targets: &[CallTarget]) -> Vec<types::Target> {

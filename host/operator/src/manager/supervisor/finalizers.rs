@@ -42,7 +42,8 @@ impl Supervisor {
         let (module, controller) = (self.module.clone(), self.controller.clone());
         let all = self.informers.rights_of(|name| name == module.name());
         if let Some(controller) = controller.as_ref().filter(|_| module.spec.mode == Mode::Active) {
-            let versions = all.iter().map(|object| object.meta.resource_version.clone()).collect();
+            let versions =
+                all.iter().map(|object| object.meta.resource_version.as_str().into()).collect();
             if std::mem::replace(&mut self.rights_seen, versions) != self.rights_seen {
                 controller.retry_failing();
             }
