@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 use serde_saphyr::granit_parser::{Event, Parser};
 
@@ -93,7 +94,10 @@ pub(super) fn parse(bytes: &[u8], values: &mut Allowance) -> Result<Vec<Node>, S
         return yaml(text, 0, values);
     }
     let mut if_json = *values;
-    if_json.take(count_json_values(text), 1)?;
+    if let Err(too_many) = if_json.take(count_json_values(text), 1) {
+        // YAML may start with a brace too, and then that count means nothing.
+        return if is_json(text) { Err(too_many) } else { yaml(text, 0, values) };
+    }
     match json(text) {
         Ok(nodes) => {
             *values = if_json;
@@ -104,19 +108,30 @@ pub(super) fn parse(bytes: &[u8], values: &mut Allowance) -> Result<Vec<Node>, S
     }
 }
 
-/// About how many values some JSON has, without the memory that parsing it would take.
+/// How many values some JSON has, without the memory that parsing it would take.
 fn count_json_values(text: &str) -> usize {
-    let (mut count, mut quoted, mut escaped) = (1, false, false);
+    let (mut count, mut quoted, mut escaped) = (0, false, false);
+    let (mut in_word, mut after_string) = (false, false);
     for byte in text.bytes() {
-        match byte {
-            _ if escaped => escaped = false,
-            b'\\' => escaped = quoted,
-            b'"' => quoted = !quoted,
-            b',' | b'[' | b'{' if !quoted => count += 1,
-            _ => {}
+        if quoted {
+            (quoted, escaped) = (escaped || byte != b'"', !escaped && byte == b'\\');
+            continue;
         }
+        let is_word = !byte.is_ascii_whitespace() && !b"\"[]{},:".contains(&byte);
+        match byte {
+            b'"' | b'[' | b'{' => count += 1,
+            // That string was a key.
+            b':' if after_string => count -= 1,
+            _ => count += usize::from(is_word && !in_word),
+        }
+        (quoted, in_word) = (byte == b'"', is_word);
+        after_string = quoted || (after_string && byte.is_ascii_whitespace());
     }
     count
+}
+
+fn is_json(text: &str) -> bool {
+    serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>().all(|value| value.is_ok())
 }
 
 fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, SyntaxError> {
@@ -355,6 +370,22 @@ mod tests {
             "{\"a\": \"é\"}\n---\n{b: 1}",
         ] {
             assert_eq!(values(text), json!([{ "a": "é" }, { "b": 1 }]), "{text}");
+        }
+    }
+
+    #[test]
+    fn the_limit_on_values_is_exact_in_json_and_in_yaml() {
+        for (text, count) in [
+            (r#"{"f:a": {}, "f:b" : { }, "c": [], "d": [{}, []]}"#, 7),
+            (r#"{"a": "x\\", "b": "\":,[", "c": [-1.5e3, true, null]}"#, 7),
+            (r#"{"a": 1} {"a": 1} {"a": 1}"#, 6),
+            (r#"{} 1 2 "three" 4"#, 5),
+            ("{a: 'b, c, d, e'}\n---\nf: g, h, i", 4),
+            ("a: [{}, []]", 4),
+        ] {
+            let within = |limit| parse(text.as_bytes(), &mut Allowance { limit, used: 0 });
+            assert!(within(count).is_ok(), "{text}");
+            assert!(within(count - 1).unwrap_err().message.contains("the limit"), "{text}");
         }
     }
 
