@@ -22,6 +22,8 @@ pub struct Input {
     max_bytes: u64,
     bytes: u64,
     values: Allowance,
+    /// What to do about too many bytes.
+    remedy: &'static str,
 }
 
 impl Default for Input {
@@ -32,12 +34,14 @@ impl Default for Input {
 
 impl Input {
     fn new(max_bytes: u64, max_values: usize) -> Self {
-        Self { max_bytes, bytes: 0, values: Allowance { limit: max_values, used: 0 } }
+        let values = Allowance { limit: max_values, used: 0 };
+        Self { max_bytes, bytes: 0, values, remedy: "split it" }
     }
 
     /// For one recording, snapshot or other file that is not the input of a run.
     pub(super) fn large() -> Self {
-        Self::new(MAX_LARGE_BYTES, usize::MAX)
+        let remedy = "give a smaller file, or for a recording, record a parent that reads less";
+        Self { remedy, ..Self::new(MAX_LARGE_BYTES, usize::MAX) }
     }
 
     /// The documents in a file. `-` is standard input.
@@ -59,8 +63,9 @@ impl Input {
         }
         ensure!(
             size.max(bytes.len() as u64) <= room,
-            "{name} takes the input over {} MiB, which is the limit; split it",
-            self.max_bytes >> 20
+            "{name} takes the input over {} MiB, which is the limit; {}",
+            self.max_bytes >> 20,
+            self.remedy
         );
         self.bytes += bytes.len() as u64;
         self.parse(&name, &bytes)
@@ -98,7 +103,7 @@ mod tests {
         assert!(error.contains("over 64 MiB, which is the limit"), "{error}");
         file.as_file().set_len(MAX_LARGE_BYTES + 1).unwrap();
         let error = crate::Recording::read(file.path()).unwrap_err().to_string();
-        assert!(error.contains("over 256 MiB"), "{error}");
+        assert!(error.contains("over 256 MiB") && error.contains("reads less"), "{error}");
     }
 
     #[test]
