@@ -76,7 +76,8 @@ impl CrashCheck<'_> {
         let group = &groups.all[at];
         let made = group.changes_within(self.trace, crash.moment.changes);
         made.iter().for_each(|change| store.state.lock().apply(change));
-        let mut fork = self.world.fork_on(store.clone(), &crash.name);
+        // Groups with the same seeds would generate the same names, and so seem to be tied.
+        let mut fork = self.world.fork_on(store.clone(), &format!("{} in group {at}", crash.name));
         fork.application.script.lock().received = crash.actions_received;
         let changed = group.changes.iter().map(|at| &self.trace.changes[*at].id);
         fork.only = Some(changed.clone().chain(&group.parents).cloned().collect());

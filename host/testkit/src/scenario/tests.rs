@@ -209,6 +209,25 @@ fn the_passes_of_a_scenario_grow_no_faster_than_its_parents() {
 }
 
 #[test]
+fn generated_names_do_not_tie_parents_together() {
+    static PASSES: AtomicUsize = AtomicUsize::new(0);
+    let guest = guest(&json!({}), |world, _| {
+        PASSES.fetch_add(1, Ordering::Relaxed);
+        let name = match world.children("v1", "ConfigMap").unwrap().first() {
+            Some(child) => child.id.key.name.to_string(),
+            None => kubegraft_core::model::json::sha256(&world.inputs().seed)[..16].to_owned(),
+        };
+        (Outcome::Done, Plan { entries: vec![Entry::Apply(apply(&name))], ..Plan::default() })
+    });
+    let passes = |parents| {
+        try_run_on(&guest, &names(parents), "[]").unwrap();
+        PASSES.swap(0, Ordering::Relaxed)
+    };
+    let (few, more, many) = (passes(2), passes(4), passes(20));
+    assert_eq!(many - more, 8 * (more - few));
+}
+
+#[test]
 fn the_crash_check_finds_the_one_parent_in_many_that_slips() {
     let guest = reading_config_maps(|world, _| pair(world, |name| name == "db3"));
     let error = format!("{:#}", try_run_on(&guest, &names(5), "[]").unwrap_err());
