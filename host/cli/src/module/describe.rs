@@ -55,29 +55,47 @@ fn soak(module: &PolicyModule, rollout: &Rollout, now: Timestamp) -> String {
     }
 }
 
-/// One row for each entry of the history, and for each revision that has none.
+/// An entry with no start is for a revision that served before the history began.
+fn has_served(entry: &HistoryEntry) -> bool {
+    entry.in_service.is_some() || entry.started.is_none()
+}
+
+/// Each entry of the history, then one for each revision or past service that has none.
+fn entries(status: &PolicyModuleStatus) -> Vec<HistoryEntry> {
+    let mut entries = status.history.clone();
+    for (place, revision) in status.all_revisions().enumerate() {
+        let is_earlier = (1..status.revisions.len()).contains(&place);
+        let mut own = entries.iter().filter(|entry| entry.revision == revision.id);
+        if !own.any(|entry| !is_earlier || has_served(entry)) {
+            entries.push(HistoryEntry { revision: revision.id.clone(), ..HistoryEntry::default() });
+        }
+    }
+    entries
+}
+
+/// The state of one of the [`entries`]. A revision has an entry for each time that it was loaded.
+fn state(status: &PolicyModuleStatus, entries: &[HistoryEntry], index: usize) -> String {
+    let entry = &entries[index];
+    let is_it = |revision: &Revision| revision.id == entry.revision;
+    let later = || entries[..index].iter().filter(|later| later.revision == entry.revision);
+    let coming = status.rollout.as_ref().filter(|rollout| is_it(&rollout.revision));
+    match (coming, status.revisions.iter().position(is_it)) {
+        (Some(rollout), _) if later().next().is_none() => format!("{:?}", rollout.phase),
+        (_, Some(0)) if entry.ended.is_none() => "Active".into(),
+        (_, Some(_)) if has_served(entry) && !later().any(has_served) => "Earlier".into(),
+        _ if entry.ended.is_none() => "Pending".into(),
+        _ => "Ended".into(),
+    }
+}
+
 fn print_revisions(status: &PolicyModuleStatus) {
-    let unrecorded = status
-        .all_revisions()
-        .filter(|revision| status.history.iter().all(|entry| entry.revision != revision.id))
-        .map(|revision| HistoryEntry { revision: revision.id.clone(), ..HistoryEntry::default() });
-    let entries: Vec<_> = status.history.iter().cloned().chain(unrecorded).collect();
+    let entries = entries(status);
     let rows = entries.iter().enumerate().map(|(index, entry)| {
-        let is_it = |revision: &Revision| revision.id == entry.revision;
-        let is_latest = entries[..index].iter().all(|later| later.revision != entry.revision);
-        let coming = status.rollout.as_ref().filter(|rollout| is_it(&rollout.revision));
-        let state = match (coming, status.revisions.iter().position(is_it)) {
-            (Some(rollout), _) if is_latest => format!("{:?}", rollout.phase),
-            (_, Some(0)) if entry.ended.is_none() => "Active".into(),
-            (None, Some(_)) if is_latest => "Earlier".into(),
-            _ if entry.ended.is_none() => "Pending".into(),
-            _ => "Ended".into(),
-        };
-        let revision = status.all_revisions().find(|revision| is_it(revision));
+        let revision = status.all_revisions().find(|revision| revision.id == entry.revision);
         [
             Some(entry.revision.clone()),
             entry.version.clone(),
-            Some(state),
+            Some(state(status, &entries, index)),
             entry.started.clone(),
             entry.in_service.clone(),
             entry.ended.clone(),
@@ -116,5 +134,46 @@ fn print_unless_empty<const N: usize>(head: [&str; N], rows: Vec<[String; N]>) {
     if !rows.is_empty() {
         output::raw("\n");
         output::table(head, rows);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    fn revision(id: &str) -> Value {
+        json!({ "id": id, "source": { "sha256": id } })
+    }
+
+    /// The rows while `new` serves, and `old` is kept for a rollback.
+    fn rows(history: &[&Value], rollout: &Value) -> Vec<String> {
+        let revisions = [revision("new"), revision("old")];
+        let status = json!({ "revisions": revisions, "history": history, "rollout": rollout });
+        let status = serde_json::from_value(status).unwrap();
+        let entries = entries(&status);
+        let row = |at: usize| format!("{} {}", entries[at].revision, state(&status, &entries, at));
+        (0..entries.len()).map(row).collect()
+    }
+
+    #[test]
+    fn earlier_is_the_row_on_which_a_kept_revision_last_served() {
+        let served = json!({ "revision": "old", "started": "1", "inService": "1", "ended": "2" });
+        let active = json!({ "revision": "new", "started": "2", "inService": "2" });
+        let waiting = json!({ "revision": "old", "started": "3" });
+        let withdrawn = json!({ "revision": "old", "started": "3", "ended": "4" });
+        let (blocked, none) =
+            (json!({ "revision": revision("old"), "phase": "Blocked" }), json!(null));
+
+        let during = rows(&[&waiting, &active, &served], &blocked);
+        assert_eq!(during, ["old Blocked", "new Active", "old Earlier"]);
+        let after = ["old Ended", "new Active", "old Earlier"];
+        assert_eq!(rows(&[&withdrawn, &active, &served], &none), after);
+        // The history has forgotten its service.
+        assert_eq!(rows(&[&withdrawn, &active], &none), after);
+        let twice = rows(&[&active, &served, &served], &none);
+        assert_eq!(twice, ["new Active", "old Earlier", "old Ended"]);
+        assert_eq!(rows(&[], &none), ["new Active", "old Earlier"]);
     }
 }
