@@ -86,8 +86,7 @@ pub fn ask(
         return Ok(());
     }
     let more = if held.is_empty() { "" } else { " new" };
-    let hooks: String = new_hooks.iter().map(|hook| format!("  {hook}\n")).collect();
-    let new = new.describe(Some(manifest)) + &hooks;
+    let new = describe(manifest, &new, new_hooks);
     format!("{module} asks for these{more} rights:\n{new}").lines().for_each(output::result);
     if yes {
         return Ok(());
@@ -99,6 +98,12 @@ pub fn ask(
     let answer = std::io::stdin().lock().lines().next().transpose()?.unwrap_or_default();
     ensure!(matches!(answer.trim(), "y" | "Y" | "yes"), "not granted, so nothing was changed");
     Ok(())
+}
+
+/// The lines that list some rights, and then what the module's webhooks may do.
+pub fn describe(manifest: &Manifest, rights: &Grants, hooks: &[String]) -> String {
+    let hooks: String = hooks.iter().map(|hook| format!("  {hook}\n")).collect();
+    rights.describe(Some(manifest)) + &hooks
 }
 
 /// Gives a module exactly these rights.

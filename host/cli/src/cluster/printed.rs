@@ -7,7 +7,7 @@ use kubegraft_core::model::{Guest, Manifest};
 use kubegraft_registry::storage;
 use serde_json::{Value, json};
 
-use crate::cluster::{crds, rbac, webhooks};
+use crate::cluster::{access, crds, rbac, webhooks};
 use crate::module::code::Code;
 use crate::output;
 
@@ -26,7 +26,7 @@ impl PrintOptions {
             (&module.spec.options().manifest(code.module.manifest())?, module.name().to_owned());
         let mut objects = self.definitions(manifest)?;
         let rights = Grants::needed(manifest, &module.spec.namespaces);
-        let listed = rights.describe(Some(manifest));
+        let listed = self.list_rights(manifest, &rights);
         format!("{name} asks for these rights:\n{listed}").lines().for_each(output::note);
         rights.store_in(&mut module.spec.calls);
         // Printing a Namespace would let `kubectl delete -f` take all that is in it.
@@ -78,6 +78,12 @@ impl PrintOptions {
         Ok(objects)
     }
 
+    /// All that applying the objects grants, which includes the webhooks' powers if they are printed.
+    fn list_rights(&self, manifest: &Manifest, rights: &Grants) -> String {
+        let hooks = self.authority.as_ref().map(|_| webhooks::new_powers(manifest, None));
+        access::describe(manifest, rights, &hooks.unwrap_or_default())
+    }
+
     fn definitions(&self, manifest: &Manifest) -> Result<Vec<Value>> {
         let definitions = crds::objects(manifest);
         let to_create = "`kubegraft inspect FILE --crds | kubectl create -f -` adds it if it is \
@@ -98,5 +104,27 @@ impl PrintOptions {
             });
         }
         Ok(if self.crds { definitions } else { vec![] })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_rights_include_the_powers_of_the_webhooks_that_are_printed() {
+        let parent = json!({
+            "apiVersion": "example.com/v1", "kind": "Db", "plural": "dbs",
+            "default": true, "validate": true,
+        });
+        let manifest = json!({ "manifestVersion": 1, "name": "db", "parent": parent });
+        let manifest = Manifest::parse(&manifest.to_string()).unwrap();
+        let listed = |authority| {
+            let options = PrintOptions { crds: false, mode: false, steps: false, authority };
+            options.list_rights(&manifest, &Grants::needed(&manifest, &[]))
+        };
+        let powers = "  change the spec of each Db.example.com at admission\n  \
+                      refuse a Db.example.com at admission\n";
+        assert_eq!(listed(Some("certificate".into())), listed(None) + powers);
     }
 }
