@@ -59,6 +59,8 @@ fn creates_the_examples_namespace(folder: &Folder, api: &Api) {
 fn cleans_up_on_ctrl_c(folder: &Folder, dev: &mut Dev, api: &Api) {
     kill_process(Pid::from_child(&dev.process), Signal::INT).unwrap();
     assert!(wait_for("dev to end", || dev.process.try_wait().unwrap()).success());
+    let log = folder.read("dev.log");
+    assert!(!log.rsplit_once("Stopping").unwrap().1.contains("Connection refused"), "{log}");
     assert!(!folder.path("web-site/target/dev.kubeconfig").exists());
     wait_for("its folder to go", || std::fs::read_dir(folder.path("tmp")).unwrap().count() == 0);
     wait_for("its API server to go", || api.request("GET", "/readyz", None).is_err());

@@ -42,6 +42,16 @@ pub struct Session {
     pub example: Option<Vec<u8>>,
 }
 
+/// The host's process. It is killed when this is dropped, so that it ends before its API server.
+struct Host(Child);
+
+impl Drop for Host {
+    fn drop(&mut self) {
+        _ = self.0.kill();
+        _ = self.0.wait();
+    }
+}
+
 impl Session {
     /// Runs until the host or the control plane fails.
     pub async fn run(mut self) -> Result<()> {
@@ -67,14 +77,14 @@ impl Session {
             output::result("Watching for changes. Ctrl-C stops.");
             while !watch.saved().await {
                 self.plane.check()?;
-                if let Some(status) = host.try_wait()? {
+                if let Some(status) = host.0.try_wait()? {
                     bail!("the host ended with {status}");
                 }
             }
         }
     }
 
-    fn start_host(&self) -> Result<Child> {
+    fn start_host(&self) -> Result<Host> {
         let mut command = self.plane.command(std::env::current_exe()?);
         command
             .args(["run", "--listen", "127.0.0.1:0", "--webhook-listen", "127.0.0.1:0"])
@@ -88,7 +98,7 @@ impl Session {
                 .map_while(Result::ok)
                 .for_each(|line| output::note(format!("host: {line}")));
         });
-        Ok(host)
+        Ok(Host(host))
     }
 
     async fn round(&mut self, client: &Client) -> Result<()> {
@@ -189,5 +199,23 @@ impl Session {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use rustix::process::{Pid, test_kill_process};
+
+    use super::*;
+
+    #[test]
+    fn the_host_has_ended_once_it_is_dropped() {
+        let mut process = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
+        // The process would end by itself if its input were closed.
+        let (_input, id) = (process.stdin.take(), Pid::from_child(&process));
+        drop(Host(process));
+        assert!(test_kill_process(id).is_err());
     }
 }
