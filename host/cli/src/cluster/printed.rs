@@ -124,7 +124,7 @@ mod tests {
             options.list_rights(&manifest, &Grants::needed(&manifest, &[]))
         };
         let powers = "  change the spec of each Db.example.com at admission\n  \
-                      refuse a Db.example.com at admission\n";
+                      refuse any Db.example.com at admission\n";
         assert_eq!(listed(Some("certificate".into())), listed(None) + powers);
     }
 }

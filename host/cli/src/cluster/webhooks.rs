@@ -61,8 +61,8 @@ pub fn new_powers(new: &Manifest, old: Option<&Manifest>) -> Vec<String> {
         let fails = parent.has_admission() && parent.failure_policy == Some(FailurePolicy::Fail);
         let all = [
             (parent.default, format!("change the spec of each {kind} at admission")),
-            (parent.validate, format!("refuse a {kind} at admission")),
-            (fails, format!("refuse every new spec of a {kind} while no host answers")),
+            (parent.validate, format!("refuse any {kind} at admission")),
+            (fails, format!("refuse every new spec of any {kind} while no host answers")),
         ];
         all.into_iter().filter_map(|(has, power)| has.then_some(power))
     };
