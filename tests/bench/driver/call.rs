@@ -18,7 +18,26 @@ use crate::scenarios::{Trial, resume, serve};
 const CALLS: &str = "kubegraft_guest_time_seconds_count";
 const NATIVE_CALLS: u32 = 5000;
 /// The functions whose time is the guest's time.
-const SANDBOX: [&str; 2] = ["*Module as *Guest>::start", "*Running as *Instance>::call"];
+const SANDBOX: [&str; 2] = [
+    "<kubegraft_sandbox::module::Module as kubegraft_core::model::guest::Guest>::start",
+    "<kubegraft_sandbox::instance::Running as kubegraft_core::model::guest::Instance>::call",
+];
+
+/// Fails before any time is spent, if instructions could not be counted.
+pub fn check_tools(binary: &Path) -> Result<()> {
+    let found = Command::new("valgrind").arg("--version").output();
+    found.context("`call` needs Valgrind; install it, or name the other scenarios")?;
+    let symbols = Command::new("nm").arg("--demangle").arg(binary).output();
+    let symbols = symbols.context("`call` needs `nm`, from binutils")?.stdout;
+    let symbols = String::from_utf8_lossy(&symbols);
+    for function in SANDBOX {
+        ensure!(
+            symbols.contains(function),
+            "{binary:?} has no symbol {function}; `call` needs a binary that is not stripped"
+        );
+    }
+    Ok(())
+}
 
 pub fn call(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()> {
     let contender = trial.contender.install(cluster, trial.binary)?;
@@ -75,7 +94,7 @@ fn callgrind(counts: &Path, functions: &[&str]) -> Vec<String> {
 fn total(counts: &Path) -> Result<f64> {
     let text = std::fs::read_to_string(counts)?;
     let total = text.lines().find_map(|line| line.strip_prefix("totals: ")?.parse().ok());
-    total.filter(|total| *total > 0.0).context("Valgrind counted nothing; the binary needs symbols")
+    total.filter(|total| *total > 0.0).context("Valgrind counted nothing")
 }
 
 /// The instructions of one call, in a host that has nothing to write.

@@ -39,7 +39,7 @@ struct Args {
     /// Whom to measure [default: those whom the page compares]
     #[arg(long, value_delimiter = ',')]
     contenders: Vec<Contender>,
-    /// How often to measure each [default: 5 for converge and latency, and else 3]
+    /// How often to measure each [default: 6 for converge and latency, 4 for scale, and else 3]
     #[arg(long)]
     rounds: Option<u32>,
     /// The number of parents, edits, queries, ConfigMaps or modules [default: that of the page]
@@ -72,10 +72,16 @@ fn main() -> Result<()> {
     let scenarios = Vec::from_iter(scenarios.iter().filter(|one| !chosen(one).is_empty()));
     ensure!(!scenarios.is_empty(), "these scenarios measure none of these contenders");
 
+    if scenarios.contains(&&Scenario::Call) {
+        call::check_tools(&binary)?;
+    }
     let mut results = Results::read(&args.results)?;
     for &scenario in scenarios {
         let size = args.size.unwrap_or(scenario.usual_size());
         let mut order = chosen(&scenario);
+        if args.append && results.rounds(scenario).count() % 2 == 1 {
+            order.reverse();
+        }
         for number in 1..=args.rounds.unwrap_or(scenario.usual_rounds()) {
             let round = run_round(scenario, &order, size, &binary)?;
             results.add(scenario, size, round, args.append || number > 1)?;

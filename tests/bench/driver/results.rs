@@ -69,7 +69,7 @@ impl Results {
         self.scenarios.get(&scenario).map_or(scenario.usual_size(), |series| series.size)
     }
 
-    fn rounds(&self, scenario: Scenario) -> impl Iterator<Item = &Round> {
+    pub fn rounds(&self, scenario: Scenario) -> impl Iterator<Item = &Round> {
         self.scenarios.get(&scenario).into_iter().flat_map(|series| &series.rounds)
     }
 

@@ -8,11 +8,11 @@ use serde_json::Value;
 
 use crate::cluster::{Cluster, sample_value};
 use crate::contender::Installed;
-use crate::host::samples;
+use crate::host::{metric, samples};
 use crate::process::Process;
 use crate::sample::Sample;
 use crate::scenarios::{Trial, serve};
-use crate::statistics::histogram_quantile;
+use crate::statistics::quantile_bound;
 
 const EDITS_WHILE_DOWN: u32 = 100;
 const STEADY_EDITS: u32 = 750;
@@ -37,7 +37,7 @@ pub fn scale(cluster: &Cluster, trial: &Trial, sample: &mut Sample) -> Result<()
     if let Some(before) = before {
         let after = queue_times(&process)?.into_iter().zip(before);
         let meanwhile = Vec::from_iter(after.map(|((bound, now), (_, then))| (bound, now - then)));
-        let p99 = histogram_quantile(0.99, &meanwhile).context("no parent was queued")?;
+        let p99 = quantile_bound(0.99, &meanwhile).context("no parent was queued")?;
         sample.set("queue_p99_ms", p99 * 1e3);
     }
     Ok(())
@@ -57,6 +57,10 @@ fn restart(
     watch.converged(&mut process, EDITS_WHILE_DOWN)?;
     sample.set("restart_seconds", (process.settle()? - process.started).as_secs_f64());
     sample.set("restart_cpu", process.cpu()?);
+    if let Installed::Host(_) = contender {
+        let passes = metric(&process, "kubegraft_passes_total")?;
+        ensure!(passes >= f64::from(parents), "the host went idle after only {passes} passes");
+    }
     Ok(process)
 }
 

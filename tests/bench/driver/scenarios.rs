@@ -68,7 +68,11 @@ impl Scenario {
     }
 
     pub fn usual_rounds(self) -> u32 {
-        if matches!(self, Self::Converge | Self::Latency) { 5 } else { 3 }
+        match self {
+            Self::Converge | Self::Latency => 6,
+            Self::Scale => 4,
+            _ => 3,
+        }
     }
 
     pub fn usual_contenders(self) -> &'static [Contender] {

@@ -21,20 +21,18 @@ impl Estimate {
         Some(Self { value: (values[(count - 1) / 2] + values[count / 2]) / 2.0, low, high })
     }
 
-    /// The geometric mean of the pairs' ratios, with its 95% confidence interval. One pair has no
-    /// interval, and a figure that is not positive has no ratio.
+    /// The geometric mean of the pairs' ratios, with its 95% confidence interval. That takes at
+    /// least two pairs, and figures that are all positive.
     pub fn paired_ratio(pairs: &[(f64, f64)]) -> Option<Self> {
-        if pairs.is_empty() || pairs.iter().any(|(ours, theirs)| ours.min(*theirs) <= 0.0) {
+        if pairs.len() < 2 || pairs.iter().any(|(ours, theirs)| ours.min(*theirs) <= 0.0) {
             return None;
         }
         let logs = pairs.iter().map(|(ours, theirs)| (ours / theirs).ln());
         let count = pairs.len() as f64;
         let mean = logs.clone().sum::<f64>() / count;
-        let margin = pairs.len().checked_sub(2).map_or(0.0, |index| {
-            let variance = logs.map(|log| (log - mean).powi(2)).sum::<f64>() / (count - 1.0);
-            // Past the table's end, its last value makes the interval a little too wide.
-            T_95[index.min(T_95.len() - 1)] * (variance / count).sqrt()
-        });
+        let variance = logs.map(|log| (log - mean).powi(2)).sum::<f64>() / (count - 1.0);
+        // Past the table's end, its last value makes the interval a little too wide.
+        let margin = T_95[(pairs.len() - 2).min(T_95.len() - 1)] * (variance / count).sqrt();
         Some(Self { value: mean.exp(), low: (mean - margin).exp(), high: (mean + margin).exp() })
     }
 }
@@ -56,14 +54,10 @@ pub fn number(value: f64) -> String {
     format!("{value:.decimals$}")
 }
 
-/// Estimates a quantile from a histogram's upper bounds and cumulative counts, as Prometheus does.
-pub fn histogram_quantile(quantile: f64, buckets: &[(f64, f64)]) -> Option<f64> {
+/// The upper bound of the bucket that holds a quantile, given each bucket's bound and cumulative count.
+pub fn quantile_bound(quantile: f64, buckets: &[(f64, f64)]) -> Option<f64> {
     let rank = quantile * buckets.last().filter(|(_, total)| *total > 0.0)?.1;
-    let index = buckets.iter().position(|(_, count)| *count >= rank)?;
-    let (lower, below) = index.checked_sub(1).map_or((0.0, 0.0), |index| buckets[index]);
-    let (upper, count) = buckets[index];
-    let within = (upper - lower) * (rank - below) / (count - below);
-    Some(if upper.is_finite() { lower + within } else { lower })
+    buckets.iter().find(|(_, count)| *count >= rank).map(|(bound, _)| *bound)
 }
 
 #[cfg(test)]
@@ -76,14 +70,14 @@ mod tests {
         assert_eq!(ratio(&[(9.0, 6.0), (27.0, 18.0), (4.5, 3.0)]).unwrap(), "1.50");
         // The logarithms have a mean of ln 1.5 and a standard error of ln 2 over the root of 3.
         assert_eq!(ratio(&[(3.0, 4.0), (3.0, 2.0), (3.0, 1.0)]).unwrap(), "1.50 (0.27 to 8.38)");
-        assert_eq!((ratio(&[]), ratio(&[(1.0, 0.0)])), (None, None));
+        assert_eq!((ratio(&[(1.0, 2.0)]), ratio(&[(1.0, 2.0), (1.0, 0.0)])), (None, None));
     }
 
     #[test]
-    fn a_quantile_is_interpolated_within_its_bucket() {
-        let buckets = [(1.0, 50.0), (5.0, 90.0), (f64::INFINITY, 100.0)];
-        let found = [0.25, 0.7, 0.99].map(|quantile| histogram_quantile(quantile, &buckets));
-        assert_eq!(found, [Some(0.5), Some(3.0), Some(5.0)]);
-        assert_eq!(histogram_quantile(0.99, &[(1.0, 0.0)]), None);
+    fn a_quantile_gets_the_bound_of_its_bucket() {
+        let buckets = [(1.0, 50.0), (5.0, 90.0), (25.0, 100.0)];
+        let found = [0.25, 0.7, 0.99].map(|quantile| quantile_bound(quantile, &buckets));
+        assert_eq!(found, [Some(1.0), Some(5.0), Some(25.0)]);
+        assert_eq!(quantile_bound(0.99, &[(1.0, 0.0)]), None);
     }
 }

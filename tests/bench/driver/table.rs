@@ -49,7 +49,7 @@ const ROWS: &[Row] = &[
     ("Own CPU for that, s", Scale, "restart_cpu", BestGo),
     ("Steady edits among # parents: edit to child's write, p50, ms", Scale, "churn_p50_ms", BestGo),
     ("The same, p99, ms", Scale, "churn_p99_ms", BestGo),
-    ("Time in the queue meanwhile, p99, ms", Scale, "queue_p99_ms", Nothing),
+    ("Time in the queue meanwhile, p99, at most, ms", Scale, "queue_p99_ms", Nothing),
     ("Own CPU per edit, ms", Scale, "churn_cpu_ms", BestGo),
     ("The API server's CPU per edit, ms", Scale, "churn_api_server_cpu_ms", BestGo),
     ("Fresh sandbox and call, µs", Call, "sandbox_us", Own("native_us", "native")),

@@ -81,7 +81,7 @@ fn the_webhooks_come_and_go_with_the_hooks_and_with_the_module() {
 fn a_new_webhook_needs_consent_and_a_preview_shows_it() {
     let t = start(|_| {}, &[]);
     let (name, file) = (t.name("probe"), t.probe_variant(failing_closed));
-    let powers = ["change the spec of each Probe", "refuse a Probe", "while no host answers"];
+    let powers = ["change the spec of each Probe", "refuse any Probe", "while no host answers"];
     assert_says(&t.kubegraft(&["diff", &file, "--name", &name]).text(), &powers);
     assert_says(&t.load_file("probe", &file, &[]).fails(&["--yes"]), &powers);
     t.swap(failing_closed, &[]);

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use anyhow::anyhow;
-use futures::future::join_all;
+use futures::TryStreamExt;
+use futures::stream::FuturesOrdered;
 use kubegraft_cluster::WatchSpec;
 use kubegraft_core::pass::StaleReason;
 use parking_lot::Mutex;
@@ -41,8 +42,8 @@ impl AdoptionScan {
             self.scanned.lock().insert(spec);
             Ok(())
         };
-        // The first failure in this order is reported, so that the same fault gives the same status.
-        join_all(new.into_iter().map(scan)).await.into_iter().collect()
+        // The first failure in this order ends the scan, so that the same fault gives the same status.
+        new.into_iter().map(scan).collect::<FuturesOrdered<_>>().try_collect().await
     }
 
     /// Makes the next run list every kind again.

@@ -34,12 +34,12 @@ func main() {
 	} else if *isWorker {
 		reconciler.Write = apps.CreateOrUpdateWorker
 	}
-	if err := run(reconciler); err != nil {
+	if err := run(reconciler, *isWorker); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(reconciler *apps.Reconciler) error {
+func run(reconciler *apps.Reconciler, isWorker bool) error {
 	if err := v1.AddToScheme(scheme.Scheme); err != nil {
 		return err
 	}
@@ -60,14 +60,15 @@ func run(reconciler *apps.Reconciler) error {
 		return err
 	}
 	reconciler.Client = manager.GetClient()
-	err = ctrl.NewControllerManagedBy(manager).
+	watches := ctrl.NewControllerManagedBy(manager).
 		For(&v1.App{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Owns(&corev1.ConfigMap{}).
-		Owns(&corev1.Service{}).
 		Owns(&appsv1.Deployment{}).
-		WithOptions(controller.Options{MaxConcurrentReconciles: 16}).
-		Complete(reconciler)
-	if err != nil {
+		WithOptions(controller.Options{MaxConcurrentReconciles: 16})
+	if !isWorker {
+		watches = watches.Owns(&corev1.Service{})
+	}
+	if err := watches.Complete(reconciler); err != nil {
 		return err
 	}
 	return manager.Start(ctrl.SetupSignalHandler())
