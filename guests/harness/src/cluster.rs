@@ -222,7 +222,7 @@ impl Cluster {
         for (id, (stored, _)) in &self.shown {
             if all.get(id).is_none_or(|object| object["metadata"]["uid"] != *stored.meta.uid) {
                 state.set(id, None);
-                state.gone.insert(stored.meta.uid.clone());
+                state.gone.insert(stored.meta.uid.as_str().into());
             }
         }
         for (id, object) in all {
