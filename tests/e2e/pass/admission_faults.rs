@@ -32,7 +32,8 @@ fn limit_passes(t: &ProbeRig, limits: Value) {
 #[test]
 fn a_hook_that_traps_or_spins_gives_a_clear_answer_under_either_failure_policy() {
     let t = start(failing_closed, &[]);
-    limit_passes(&t, json!({ "passMillis": 300 }));
+    // So little memory that a hook which allocates runs out of it long before it runs out of time.
+    limit_passes(&t, json!({ "passMillis": 1000, "memoryMiB": 8 }));
     let cases = [("panic", "validate"), ("loop", "time"), ("allocate", "memory")];
     let apply = |how: &str| kubectl_apply(&t, &probe(how, json!({ "misbehaveInReview": how })));
     for (how, cause) in cases {
