@@ -31,5 +31,5 @@ pub use pod_streams::PortForward;
 pub use request::Query;
 pub use store::Health;
 pub use trust::{Roots, provider};
-pub use watch::{ResourceEventHandler, Role, Watch, WatchSpec};
+pub use watch::{Origin, ResourceEventHandler, Role, Watch, WatchSpec};
 pub use writer::{ClusterWriter, WriteObserver};

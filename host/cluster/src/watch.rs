@@ -43,15 +43,25 @@ pub struct WatchSpec {
     pub role: Role,
 }
 
+/// How a store learnt of a change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// Its first list, in which every object is new, however old it is.
+    InitialList,
+    /// The watch, or a later list.
+    Watch,
+    /// The response to one of our own requests.
+    Response,
+}
+
 /// Is called for each change, after the store has it.
 pub trait ResourceEventHandler: Send + Sync {
-    /// `own_request` is true if the change came in a response, and not from the watch.
     fn changed(
         &self,
         role: Role,
         old: Option<&Arc<Object>>,
         new: Option<&Arc<Object>>,
-        own_request: bool,
+        origin: Origin,
     );
 
     fn health_changed(&self);
@@ -171,7 +181,7 @@ impl Watch {
         }
         let change = store.record_response(key, response);
         drop(store);
-        self.reflector.notify(change, true);
+        self.reflector.notify(change, Origin::Response);
     }
 }
 
@@ -185,9 +195,9 @@ enum Disconnect {
 }
 
 impl Reflector {
-    fn notify(&self, changes: impl IntoIterator<Item = Change>, own_request: bool) {
+    fn notify(&self, changes: impl IntoIterator<Item = Change>, origin: Origin) {
         for (old, new) in changes {
-            self.handler.changed(self.spec.role, old.as_ref(), new.as_ref(), own_request);
+            self.handler.changed(self.spec.role, old.as_ref(), new.as_ref(), origin);
         }
     }
 
@@ -237,7 +247,7 @@ impl Reflector {
                     let removed = self.store.write().relist(vec![], None);
                     *self.last_response.lock() = Instant::now();
                     self.set_health(Health::Ready);
-                    self.notify(removed, false);
+                    self.notify(removed, Origin::Watch);
                 }
                 Err(health) => {
                     // Relist, because catching up by watch would serve old objects for a moment.
@@ -245,7 +255,7 @@ impl Reflector {
                     if matches!(health, Health::NotInstalled(_)) {
                         let removed = self.store.write().relist(vec![], None);
                         self.set_health(health);
-                        self.notify(removed, false);
+                        self.notify(removed, Origin::Watch);
                     } else {
                         self.set_health(health);
                     }
@@ -289,8 +299,10 @@ impl Reflector {
             listed.push(held.unwrap_or(object));
         };
         let version = self.client.for_each(&self.spec.kind, &self.spec.query, take).await?;
+        let is_initial = self.store.read().version.is_none();
+        let origin = if is_initial { Origin::InitialList } else { Origin::Watch };
         let changes = self.store.write().relist(listed, version.parse().ok());
-        self.notify(changes, false);
+        self.notify(changes, origin);
         Ok(version)
     }
 
@@ -382,7 +394,7 @@ impl Reflector {
             _ => store.upsert(object),
         };
         drop(store);
-        self.notify(change, false);
+        self.notify(change, Origin::Watch);
         Ok(true)
     }
 }

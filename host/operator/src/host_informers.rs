@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kubegraft_api::{RIGHTS_LABEL, binding_kinds, role_kinds};
-use kubegraft_cluster::{Client, Health, Query, ResourceEventHandler, Role, Watch, WatchSpec};
+use kubegraft_cluster::{
+    Client, Health, Origin, Query, ResourceEventHandler, Role, Watch, WatchSpec,
+};
 use kubegraft_core::model::{Key, Kind, Object, SYSTEM_NAMESPACE, Selector};
 use kubegraft_registry::storage;
 use tokio::sync::watch;
@@ -22,7 +24,7 @@ pub struct HostInformers {
 struct Changes(watch::Sender<()>);
 
 impl ResourceEventHandler for Changes {
-    fn changed(&self, _: Role, _: Option<&Arc<Object>>, _: Option<&Arc<Object>>, _: bool) {
+    fn changed(&self, _: Role, _: Option<&Arc<Object>>, _: Option<&Arc<Object>>, _: Origin) {
         self.0.send_replace(());
     }
 

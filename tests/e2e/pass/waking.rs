@@ -1,4 +1,4 @@
-//! What a failed write waits for wakes its parent, and constant edits starve no status.
+//! What wakes a parent, and which parent goes first.
 
 use super::*;
 
@@ -70,4 +70,24 @@ fn a_warning_that_has_expired_is_sent_again() {
     let warning = t.wait_event("Probe", "a", "Invalid");
     t.delete("v1/Event", name_of(&warning));
     assert_ne!(uid_of(&t.wait_event("Probe", "a", "Invalid")), uid_of(&warning));
+}
+
+#[test]
+fn after_a_restart_a_parent_that_was_edited_meanwhile_goes_before_the_resync() {
+    let t = ProbeRig::start();
+    t.patch("PolicyModule", &t.name("probe"), json!({ "spec": { "limits": { "workers": 1 } } }));
+    let script = |child: &str| {
+        let status = json!({ "observedGeneration": { "$": "/parent/metadata/generation" } });
+        with(applying(&[map(child)]), json!({ "status": status }))
+    };
+    let names = ["a", "b", "c", "d", "e"];
+    names.into_iter().for_each(|name| drop(t.run(name, script(name))));
+    t.host.stop();
+    names.into_iter().for_each(|name| t.delete("ConfigMap", name));
+    t.set_probe("d", script("edited"));
+    let mark = t.mark();
+    t.host.start();
+    ["a", "b", "c", "e"].into_iter().for_each(|name| drop(t.wait("ConfigMap", name)));
+    let writes = t.child_writes(mark);
+    assert!(writes[0].contains("configmaps edited"), "{writes:?}");
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use kubegraft_api::{PolicyModule, Revision};
 use kubegraft_cluster::{
-    Cache, Client, ClusterWriter, Fence, Informers, ResourceEventHandler, Role,
+    Cache, Client, ClusterWriter, Fence, Informers, Origin, ResourceEventHandler, Role,
 };
 use kubegraft_core::model::{Guest, Kind, Object, ObjectId};
 use kubegraft_core::pass::{Memory, StaleReason};
@@ -34,7 +34,7 @@ pub struct ReadOnlyCluster {
 struct HealthNotifier(Notify);
 
 impl ResourceEventHandler for HealthNotifier {
-    fn changed(&self, _: Role, _: Option<&Arc<Object>>, _: Option<&Arc<Object>>, _: bool) {}
+    fn changed(&self, _: Role, _: Option<&Arc<Object>>, _: Option<&Arc<Object>>, _: Origin) {}
 
     fn health_changed(&self) {
         self.0.notify_one();

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::ServiceAccount;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use kubegraft_cluster::{Cache, Client, ClusterWriter, Patch, ResourceEventHandler, Role};
+use kubegraft_cluster::{Cache, Client, ClusterWriter, Origin, Patch, ResourceEventHandler, Role};
 use kubegraft_core::fake::{Request, Server};
 use kubegraft_core::model::{
     ApiError, Kind, Object, ObjectId, UnreadableObject, Write, Writer, tracking,
@@ -54,7 +54,7 @@ impl Contents {
 struct NoWatches;
 
 impl ResourceEventHandler for NoWatches {
-    fn changed(&self, _: Role, _: Option<&Arc<Object>>, _: Option<&Arc<Object>>, _: bool) {}
+    fn changed(&self, _: Role, _: Option<&Arc<Object>>, _: Option<&Arc<Object>>, _: Origin) {}
 
     fn health_changed(&self) {}
 }

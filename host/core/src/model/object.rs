@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use arcstr::{ArcStr, Substr};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::managed::ManagedFields;
@@ -157,6 +158,28 @@ impl Object {
         self.meta.finalizers.iter().any(|finalizer| finalizer == name)
     }
 
+    /// Whether it has no status, or one that was written for an earlier generation.
+    pub fn is_status_behind(&self) -> bool {
+        #[derive(Deserialize)]
+        struct Top {
+            metadata: Generations,
+            status: Option<Generations>,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Generations {
+            generation: Option<i64>,
+            observed_generation: Option<i64>,
+            conditions: Option<Vec<Generations>>,
+        }
+        serde_json::from_str(&self.json).is_ok_and(|Top { metadata, status }| {
+            let Some(status) = status else { return true };
+            let parts = status.conditions.iter().flatten().chain([&status]);
+            let observed = parts.filter_map(|part| part.observed_generation).max();
+            observed.is_some() && observed < metadata.generation
+        })
+    }
+
     /// Whether the `Ready` condition or, if there is none, the `Available` one is true.
     pub fn is_ready(&self) -> bool {
         let status = self.field("status").unwrap_or_default();
@@ -170,5 +193,30 @@ impl Object {
 impl fmt::Debug for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}@{}", self.id, self.meta.resource_version)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_status_is_behind_if_it_is_missing_or_says_so() {
+        let at = |generation| json!({ "observedGeneration": generation });
+        for (status, is_behind) in [
+            (json!(null), true),
+            (at(1), true),
+            (json!({ "conditions": [at(1)] }), true),
+            (at(2), false),
+            (json!({ "conditions": [at(1), at(2)] }), false),
+            (json!({ "phase": "Running" }), false),
+            (json!({ "observedGeneration": "1", "conditions": 3 }), false),
+        ] {
+            let value = json!({ "metadata": { "name": "a", "generation": 2 }, "status": status });
+            let object = Object::from_value(&Kind::cluster("v1", "Thing", "things"), &value);
+            assert_eq!(object.unwrap().is_status_behind(), is_behind, "{status}");
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use kubegraft_cluster::{Client, Query, ResourceEventHandler, Role, Watch, WatchSpec};
+use kubegraft_cluster::{Client, Origin, Query, ResourceEventHandler, Role, Watch, WatchSpec};
 use kubegraft_core::model::{Failure, Key, Kind, Manifest, Object};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -53,7 +53,7 @@ struct Waiting {
 }
 
 impl ResourceEventHandler for Waiting {
-    fn changed(&self, _: Role, _: Option<&Arc<Object>>, _: Option<&Arc<Object>>, _: bool) {
+    fn changed(&self, _: Role, _: Option<&Arc<Object>>, _: Option<&Arc<Object>>, _: Origin) {
         if self.listed.load(Ordering::SeqCst) {
             self.changed.notify_one();
         }

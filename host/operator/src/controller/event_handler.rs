@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use kubegraft_cluster::{ResourceEventHandler, Role};
+use kubegraft_cluster::{Origin, ResourceEventHandler, Role};
 use kubegraft_core::model::{Key, Object, ObjectId, tracking};
 use kubegraft_core::pass::{Memory, StaleReason};
 use parking_lot::Mutex;
 
 use super::dependencies::DependencyTracker;
-use super::queue::{Cause, Queue};
+use super::queue::{Cause, Priority, Queue};
 use crate::host_informers::HostInformers;
 use crate::wakeup::Wakeup;
 
@@ -45,6 +45,10 @@ pub struct EventHandler {
     pub host_informers: Option<Arc<HostInformers>>,
 }
 
+fn priority_of(origin: Origin) -> Priority {
+    if origin == Origin::InitialList { Priority::Low } else { Priority::Normal }
+}
+
 impl EventHandler {
     pub fn invalidate(&self, parent: &Key, id: &ObjectId, reason: StaleReason) {
         self.invalidations
@@ -69,7 +73,7 @@ impl EventHandler {
         pending.is_some_and(|pending| pending.add_to(memory, &parent.meta.uid))
     }
 
-    fn parent_changed(&self, old: Option<&Arc<Object>>, new: Option<&Arc<Object>>, ours: bool) {
+    fn parent_changed(&self, old: Option<&Arc<Object>>, new: Option<&Arc<Object>>, origin: Origin) {
         let Some(parent) = new.or(old) else { return };
         // The garbage collector may remove this finalizer again before the pass begins.
         if parent.meta.deleting && parent.has_finalizer("orphan") {
@@ -79,13 +83,18 @@ impl EventHandler {
         }
         let cause = match old.zip(new) {
             Some((old, new)) if old.meta.spec_hash == new.meta.spec_hash => Cause::Status,
-            _ if ours => Cause::Related,
+            _ if origin == Origin::Response => Cause::Related,
             _ => Cause::Edit,
         };
-        self.queue.wake(&parent.id.key, cause);
+        // What happened to a parent while no host watched shows in its deletion or its status.
+        let is_at_rest =
+            origin == Origin::InitialList && !parent.meta.deleting && !parent.is_status_behind();
+        let priority = if is_at_rest { Priority::Low } else { Priority::Normal };
+        self.queue.wake_with(&parent.id.key, cause, priority);
     }
 
-    fn child_changed(&self, old: Option<&Arc<Object>>, new: Option<&Arc<Object>>, ours: bool) {
+    fn child_changed(&self, old: Option<&Arc<Object>>, new: Option<&Arc<Object>>, origin: Origin) {
+        let ours = origin == Origin::Response;
         // To the watch, a child that lost its label looks just like one that was deleted.
         if let Some(old) = old.filter(|old| old.meta.tracking.proven && !old.meta.deleting && !ours)
             && let Some(parent) = &old.meta.tracking.parent
@@ -99,7 +108,7 @@ impl EventHandler {
         for parent in
             old.into_iter().chain(new).filter_map(|child| child.meta.tracking.parent.as_ref())
         {
-            self.queue.wake(parent, Cause::Related);
+            self.queue.wake_with(parent, Cause::Related, priority_of(origin));
         }
     }
 }
@@ -110,18 +119,18 @@ impl ResourceEventHandler for EventHandler {
         role: Role,
         old: Option<&Arc<Object>>,
         new: Option<&Arc<Object>>,
-        ours: bool,
+        origin: Origin,
     ) {
         match role {
-            Role::Parents => self.parent_changed(old, new, ours),
-            Role::Children => self.child_changed(old, new, ours),
+            Role::Parents => self.parent_changed(old, new, origin),
+            Role::Children => self.child_changed(old, new, origin),
             Role::Reads => {
                 for parent in old
                     .into_iter()
                     .chain(new)
                     .flat_map(|object| self.dependencies.affected_by(object))
                 {
-                    self.queue.wake(&parent, Cause::Related);
+                    self.queue.wake_with(&parent, Cause::Related, priority_of(origin));
                 }
             }
         }

@@ -10,7 +10,7 @@ use tokio::task::AbortHandle;
 
 use super::blockers::Blockers;
 use super::event_handler::EventHandler;
-use super::queue::Cause;
+use super::queue::{Cause, Priority};
 use super::reconciler::{Config, Reconciler};
 use super::routing::Routing;
 use super::shared_state::SharedState;
@@ -94,7 +94,7 @@ impl Controller {
             let mut keys = shared.keys();
             keys.extend(parents.lock().keys().cloned());
             keys.extend(shared.routing().keys(name.as_deref()));
-            keys.iter().for_each(|key| handler.queue.wake(key, Cause::Edit));
+            keys.iter().for_each(|key| handler.queue.wake_with(key, Cause::Edit, Priority::Low));
         }
         handler.queue.set_workers(workers);
         changed

@@ -1,4 +1,7 @@
 //! The parents that are due for a pass. No parent is ever handed out twice at once.
+//!
+//! As in controller-runtime's priority queue, a parent that has changed goes before those that are
+//! only being resynced.
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::time::Duration;
@@ -13,6 +16,8 @@ use tokio::time::Instant;
 /// How many workers may be on parents whose last pass trapped. Such a pass can take the whole time
 /// limit, and a module has more instances than this, so its sound parents are never kept waiting.
 const SLOW_LANE_WORKERS: usize = 2;
+/// A resync gets at least one in this many passes, so busy parents cannot keep a rollout from ending.
+const RESYNC_EVERY: u32 = 4;
 /// How many passes may wait for calls without holding a worker. Each still has a thread.
 const MAX_WAITING: usize = 512;
 const BACKOFF: Backoff =
@@ -28,6 +33,13 @@ pub enum Cause {
     Related,
     /// The parent itself, or the module.
     Edit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Priority {
+    /// Nothing is known to have changed for this parent, as after a restart or a swap.
+    Low,
+    Normal,
 }
 
 /// A parent whose pass has begun, and how long it waited.
@@ -47,6 +59,8 @@ enum SlotState {
     Idle,
     /// Due at this time, or sooner for a cause at least this great.
     Delayed(Instant, Cause),
+    /// Due since this time, with low priority.
+    Resync(Instant),
     Due,
     /// With the greatest cause that has arrived since the pass began.
     Running(Option<Cause>),
@@ -56,6 +70,9 @@ enum SlotState {
 struct Inner {
     slots: HashMap<Key, Slot>,
     due: VecDeque<(Key, Instant)>,
+    resyncs: BTreeSet<(Instant, Key)>,
+    /// How many passes have gone before the first of `resyncs`.
+    overtaken: u32,
     /// Due too, in a lane of their own: the parents that trapped.
     slow_lane: VecDeque<(Key, Instant)>,
     slow_lane_running: HashSet<Key>,
@@ -85,11 +102,14 @@ impl Inner {
                 self.slow_lane.push_back((key.clone(), Instant::now()))
             }
             SlotState::Due => self.due.push_back((key.clone(), Instant::now())),
+            SlotState::Resync(since) => _ = self.resyncs.insert((since, key.clone())),
             SlotState::Delayed(at, _) => _ = self.timers.insert((at, key.clone())),
             SlotState::Idle | SlotState::Running(_) => {}
         }
-        if let SlotState::Delayed(at, _) = std::mem::replace(&mut slot.state, state) {
-            self.timers.remove(&(at, key.clone()));
+        match std::mem::replace(&mut slot.state, state) {
+            SlotState::Resync(since) => _ = self.resyncs.remove(&(since, key.clone())),
+            SlotState::Delayed(at, _) => _ = self.timers.remove(&(at, key.clone())),
+            SlotState::Idle | SlotState::Due | SlotState::Running(_) => {}
         }
         if matches!(slot.state, SlotState::Idle) && slot.failures == 0 {
             self.slots.remove(key);
@@ -112,30 +132,47 @@ impl Inner {
         self.running + self.returning < self.workers
     }
 
+    fn depth(&self) -> usize {
+        self.due.len() + self.resyncs.len() + self.slow_lane.len()
+    }
+
     /// Whether a parent is due, and a worker is free.
     fn has_work(&self) -> bool {
-        self.has_free_worker() && !(self.due.is_empty() && self.slow_lane.is_empty())
+        self.has_free_worker() && self.depth() > 0
     }
 
     fn pop(&mut self) -> Option<(Key, Instant)> {
         let has_room = self.slow_lane_running.len() < SLOW_LANE_WORKERS.min(self.workers - 1);
-        if (has_room || (self.running == 0 && self.due.is_empty()))
+        if (has_room || (self.running == 0 && self.depth() == self.slow_lane.len()))
             && let Some((key, since)) = self.slow_lane.pop_front()
         {
             self.slow_lane_running.insert(key.clone());
             return Some((key, since));
         }
+        if self.due.is_empty() || self.overtaken + 1 >= RESYNC_EVERY {
+            self.overtaken = 0;
+            if let Some((since, key)) = self.resyncs.pop_first() {
+                return Some((key, since));
+            }
+        }
+        self.overtaken += u32::from(!self.resyncs.is_empty() && !self.due.is_empty());
         self.due.pop_front()
     }
 
-    fn wake(&mut self, key: &Key, cause: Cause) {
+    fn wake(&mut self, key: &Key, cause: Cause, priority: Priority) {
         if let Some(slot) = self.slots.get_mut(key).filter(|_| cause == Cause::Edit) {
             slot.trapped = false;
         }
+        let is_low =
+            priority == Priority::Low && !self.slots.get(key).is_some_and(|slot| slot.trapped);
         match self.slots.get_mut(key).map(|slot| &mut slot.state) {
             Some(SlotState::Due) => {}
+            Some(SlotState::Resync(_)) if is_low => {}
             Some(SlotState::Running(greatest)) => *greatest = (*greatest).max(Some(cause)),
             Some(SlotState::Delayed(_, least)) if cause < *least => {}
+            // A pass that is asked for at a set time must not wait for the whole resync.
+            Some(SlotState::Delayed(..)) => self.set(key, SlotState::Due),
+            _ if is_low => self.set(key, SlotState::Resync(Instant::now())),
             _ => self.set(key, SlotState::Due),
         }
     }
@@ -153,8 +190,12 @@ impl Queue {
     }
 
     pub fn wake(&self, key: &Key, cause: Cause) {
+        self.wake_with(key, cause, Priority::Normal);
+    }
+
+    pub fn wake_with(&self, key: &Key, cause: Cause, priority: Priority) {
         let mut inner = self.inner.lock();
-        inner.wake(key, cause);
+        inner.wake(key, cause, priority);
         if inner.has_work() {
             self.changed.notify_one();
         }
@@ -163,7 +204,7 @@ impl Queue {
     /// The parents that are due, and those being worked on.
     pub fn load(&self) -> (usize, usize) {
         let inner = self.inner.lock();
-        (inner.due.len() + inner.slow_lane.len(), inner.running + inner.waiting)
+        (inner.depth(), inner.running + inner.waiting)
     }
 
     /// Waits for a parent that is due and a free worker.
@@ -203,7 +244,7 @@ impl Queue {
         let delayed = matches!(state, SlotState::Delayed(..));
         inner.set(key, state);
         if let Some(cause) = woken {
-            inner.wake(key, cause);
+            inner.wake(key, cause, Priority::Normal);
         }
         inner.running -= 1;
         self.worker_freed.notify_one();
@@ -256,76 +297,4 @@ impl Queue {
 }
 
 #[cfg(test)]
-mod tests {
-    use futures::FutureExt;
-
-    use super::*;
-
-    fn running(key: &Key) -> Queue {
-        let queue = Queue::default();
-        queue.set_workers(2);
-        queue.wake(key, Cause::Edit);
-        assert_eq!(queue.next().now_or_never().unwrap().0, *key);
-        queue
-    }
-
-    #[test]
-    fn a_parent_woken_during_its_pass_runs_once_more_afterwards() {
-        let key = Key::new("", "a");
-        let queue = running(&key);
-        queue.wake(&key, Cause::Related);
-        queue.wake(&key, Cause::Status);
-        assert_eq!(queue.load(), (0, 1));
-        assert_eq!(queue.finish(&key, Next::OnChange, false).unwrap().0, key);
-        assert_eq!(queue.finish(&key, Next::OnChange, false), None);
-        assert_eq!(queue.load(), (0, 0));
-    }
-
-    #[test]
-    fn a_parent_that_waits_for_a_call_holds_no_worker_and_is_not_handed_out_again() {
-        let (waiting, other) = (Key::new("", "a"), Key::new("", "b"));
-        let queue = running(&waiting);
-        queue.set_workers(1);
-        let start = || queue.next().now_or_never().map(|(key, _)| key);
-        [&waiting, &other].into_iter().for_each(|key| queue.wake(key, Cause::Edit));
-        assert_eq!(start(), None);
-        queue.without_worker(|| {
-            assert_eq!((start(), start()), (Some(other.clone()), None));
-            assert_eq!(queue.finish(&other, Next::OnChange, false), None);
-            assert!(queue.drain().now_or_never().is_none());
-        });
-        assert_eq!(queue.load(), (0, 1));
-    }
-
-    #[test]
-    fn each_delay_yields_only_to_its_own_causes() {
-        let (key, hour) = (Key::new("", "a"), Duration::from_secs(3600));
-        for (next, cause, due) in [
-            (Next::After(hour), Cause::Status, true),
-            (Next::Backoff, Cause::Status, false),
-            (Next::Backoff, Cause::Related, true),
-            (Next::Cooldown(hour), Cause::Related, false),
-            (Next::Cooldown(hour), Cause::Edit, true),
-        ] {
-            let queue = running(&key);
-            queue.wake(&key, cause);
-            assert_eq!(queue.finish(&key, next, false).is_some(), due, "{next:?} {cause:?}");
-        }
-    }
-
-    #[test]
-    fn parents_that_trapped_never_take_every_worker() {
-        let queue = Queue::default();
-        queue.set_workers(8);
-        let start = || queue.next().now_or_never().map(|(key, _)| key);
-        let bad: Vec<Key> = (0..8).map(|index| Key::new("", &index.to_string())).collect();
-        bad.iter().for_each(|key| queue.wake(key, Cause::Edit));
-        for key in std::iter::from_fn(start).collect::<Vec<_>>() {
-            assert_eq!(queue.finish(&key, Next::Backoff, true), None);
-        }
-        bad.iter().for_each(|key| queue.wake(key, Cause::Related));
-        assert_eq!(std::iter::from_fn(start).count(), SLOW_LANE_WORKERS);
-        queue.wake(&Key::new("", "good"), Cause::Related);
-        assert_eq!(start(), Some(Key::new("", "good")));
-    }
-}
+mod tests;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kubegraft_api::PolicyModule;
-use kubegraft_cluster::{Health, Query, ResourceEventHandler, Role, Watch, WatchSpec};
+use kubegraft_cluster::{Health, Origin, Query, ResourceEventHandler, Role, Watch, WatchSpec};
 use kubegraft_core::model::Object;
 use tokio::sync::Notify;
 
@@ -16,7 +16,7 @@ use super::host::Host;
 struct AnyChange(Notify);
 
 impl ResourceEventHandler for AnyChange {
-    fn changed(&self, _: Role, _: Option<&Arc<Object>>, _: Option<&Arc<Object>>, _: bool) {
+    fn changed(&self, _: Role, _: Option<&Arc<Object>>, _: Option<&Arc<Object>>, _: Origin) {
         self.0.notify_one();
     }
 
