@@ -117,7 +117,9 @@ ifndef BINARY
 	@# Valgrind and perf need the symbols, which take no memory in a running host.
 	$(HOST) cargo build --release --locked --config profile.release.package.kubegraft.strip=false
 endif
-	$(HOST) cargo run --example bench -- $(BINARY:%=--kubegraft %) $(ARGS)
+	scripts/with-go go -C tests/bench/etcd build -o $(CURDIR)/target/bench/tools/etcd go.etcd.io/etcd/server/v3
+	KUBEGRAFT_TOOLS=$${KUBEGRAFT_TOOLS:-$(CURDIR)/target/bench/tools} \
+	  $(HOST) cargo run --example bench -- $(BINARY:%=--kubegraft %) $(ARGS)
 
 crds: $(SHIPPED:%=module-%) ## Generate crds/ from the Rust types
 	scripts/crds $(KUBEGRAFT) $(SHIPPED:%=target/modules/%.wasm)

@@ -54,7 +54,8 @@ fn restart(
     edited.try_for_each(|index| cluster.edit_parent(index, "missed"))?;
     let mut watch = cluster.watch("App")?;
     let mut process = contender.start()?;
-    watch.converged(&mut process, EDITS_WHILE_DOWN)?;
+    let served = watch.converged(&mut process, EDITS_WHILE_DOWN)?;
+    sample.set("restart_edits_seconds", (served - process.started).as_secs_f64());
     sample.set("restart_seconds", (process.settle()? - process.started).as_secs_f64());
     sample.set("restart_cpu", process.cpu()?);
     if let Installed::Host(_) = contender {
