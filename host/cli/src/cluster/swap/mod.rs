@@ -1,5 +1,7 @@
 //! The change of revision that `load`, `rollback` and `dev` share.
 
+mod revoke;
+
 use anyhow::{Context, Result, bail};
 use kubegraft_api::{
     CRDS_ANNOTATION, Grants, Mode, Phase, PolicyModule, RETRY_ANNOTATION, ROLLBACK_ANNOTATION,
@@ -9,8 +11,9 @@ use kubegraft_core::model::Guest;
 use kubegraft_registry::storage;
 use serde_json::json;
 
+use self::revoke::warn_if_kept;
 use crate::cluster::objects::MANAGER;
-use crate::cluster::{access, crds, lock, modules, spec, wait, webhooks};
+use crate::cluster::{access, crds, lock, spec, wait, webhooks};
 use crate::module::code::Code;
 use crate::output;
 use crate::preview::live::stored_code;
@@ -111,22 +114,6 @@ impl Swap<'_> {
         }
     }
 
-    /// Takes back the rights that a `load` left for the old revision, when it ended at a pause.
-    pub async fn revoke_unneeded(&self, written: &PolicyModule) -> Result<()> {
-        let (client, name) = (self.client, written.name());
-        let needed = written.spec.options().needs(self.code.module.manifest())?;
-        if written.account() != name {
-            let calls = needed.within(&Grants::stored_in(&written.spec.calls));
-            return self.keep_calls_once_in_service(written, &calls).await;
-        }
-        let held = access::bound(client, name).await?;
-        let held = held.union(&Grants::stored_in(&written.spec.calls));
-        if held.beyond(&needed).is_empty() {
-            return Ok(());
-        }
-        self.trim(written, &held, &held, &needed.within(&held)).await
-    }
-
     /// The administrator sees to the RBAC of such an account, so only the calls are granted here.
     async fn run_with_own_account(self, mut module: PolicyModule, needed: &Grants) -> Result<()> {
         let (declared, calls) = (self.code.module.manifest(), needed.only_calls());
@@ -208,96 +195,6 @@ impl Swap<'_> {
         patched.map(drop).with_context(|| format!("cannot remove the annotation {key}"))
     }
 
-    /// At a pause, the old revision still serves parents, and needs its own calls.
-    async fn keep_calls_once_in_service(
-        &self,
-        written: &PolicyModule,
-        kept: &Grants,
-    ) -> Result<()> {
-        let status = modules::get(self.client, written.name()).await?.status.unwrap_or_default();
-        if status.rollout.is_some() { Ok(()) } else { self.keep_calls(written, kept).await }
-    }
-
-    /// Takes from the spec the grants of calls that are not among `kept`.
-    async fn keep_calls(&self, written: &PolicyModule, kept: &Grants) -> Result<()> {
-        let mut module = written.clone();
-        kept.store_in(&mut module.spec.calls);
-        if module.spec == written.spec {
-            return Ok(());
-        }
-        let patched = spec::write(self.client, &module, &json!({})).await;
-        patched.map(drop).context("cannot take back the calls that the module does not need")
-    }
-
-    /// Takes back the rights of a revision that did not reach the spec.
-    async fn undo(&self, module: &PolicyModule, before: &Grants, granted: &Grants) -> Result<()> {
-        let (client, name) = (self.client, module.name());
-        // The write may have lost only its answer.
-        let now = modules::find(client, name).await?;
-        let arrived = now.is_some_and(|now| {
-            now.metadata.generation != module.metadata.generation
-                && now.spec.source.sha256 == module.spec.source.sha256
-                && now.spec.namespaces == module.spec.namespaces
-        });
-        if arrived || granted == before {
-            return Ok(());
-        }
-        // Only what this command added goes, and only as much of it as was written.
-        let held = access::held(client, name).await?;
-        let added = granted.difference(before);
-        let kept = access::in_force(client, name, &held).await?.difference(&added);
-        if kept == held { Ok(()) } else { access::set(client, name, &kept).await }
-    }
-
-    /// Leaves the module with `wanted`, and with what the revision in service needs of `granted`.
-    async fn trim(
-        &self,
-        written: &PolicyModule,
-        before: &Grants,
-        granted: &Grants,
-        wanted: &Grants,
-    ) -> Result<()> {
-        let (client, name) = (self.client, written.name());
-        if granted == wanted {
-            return Ok(());
-        }
-        let module = wait::released(client, name).await?;
-        let status = module.status.clone().unwrap_or_default();
-        let options = module.options_of(status.revisions.first());
-        let serving = match status.revisions.first() {
-            None => Grants::default(),
-            Some(revision) if revision.source.sha256 == self.code.module.digest => {
-                options.needs(self.code.module.manifest())?
-            }
-            // Without its code, what it needs is known only from what it had.
-            Some(revision) => (stored_code(client, revision).await)
-                .and_then(|code| options.needs(code.module.manifest()))
-                .unwrap_or_else(|_| before.clone()),
-        };
-        let mut kept = serving.within(granted).union(wanted);
-        if status.may_hold_others() {
-            let further = status.controllers.iter().map(|controller| controller.parent.kind());
-            let first = self.code.module.manifest().parent.kind.clone();
-            kept = kept.union(&granted.to_release(&Vec::from_iter(further.chain([first]))));
-        }
-        let take_back = async {
-            // After another change of the spec, the rights are for its author to settle.
-            let generation = modules::get(client, name).await?.metadata.generation;
-            if generation != written.metadata.generation {
-                return Ok(false);
-            }
-            access::set(client, name, &kept).await?;
-            self.keep_calls(written, &kept).await.map(|()| true)
-        };
-        if kept == *granted || !lock::hold(client, name, take_back).await? {
-            return Ok(());
-        }
-        if wanted.is_empty() && !granted.beyond(before).beyond(&kept).is_empty() {
-            output::note("The new rights were taken back. Repeat the command to grant them again.");
-        }
-        Ok(())
-    }
-
     async fn submit(&self, module: &PolicyModule) -> Result<PolicyModule> {
         crds::install(self.client, &self.crds.at_once).await?;
         self.store(module).await?;
@@ -333,12 +230,5 @@ impl Swap<'_> {
             annotations[RETRY_ANNOTATION] = jiff::Timestamp::now().to_string().into();
         }
         spec::write(self.client, &module, &annotations).await
-    }
-}
-
-/// Only warns, so that the command ends with the error that made it take the rights back.
-fn warn_if_kept(taken_back: Result<()>) {
-    if let Err(why) = taken_back {
-        output::note(format!("warning: the new rights could not be taken back: {why:#}"));
     }
 }
