@@ -73,7 +73,7 @@ fn a_warning_that_has_expired_is_sent_again() {
 }
 
 #[test]
-fn after_a_restart_a_parent_that_was_edited_meanwhile_goes_before_the_resync() {
+fn after_a_restart_an_edited_parent_and_a_canary_go_before_the_resync() {
     let t = ProbeRig::start();
     t.patch("PolicyModule", &t.name("probe"), json!({ "spec": { "limits": { "workers": 1 } } }));
     let script = |child: &str| {
@@ -82,12 +82,17 @@ fn after_a_restart_a_parent_that_was_edited_meanwhile_goes_before_the_resync() {
     };
     let names = ["a", "b", "c", "d", "e"];
     names.into_iter().for_each(|name| drop(t.run(name, script(name))));
+    t.patch("Probe", "e", json!({ "metadata": { "labels": { "ring": "0" } } }));
+    t.swap(|_| {}, &["--set", "variant=v", "--step", "ring=0", "--step", "pause", "--soak", "0"]);
     t.host.stop();
     names.into_iter().for_each(|name| t.delete("ConfigMap", name));
     t.set_probe("d", script("edited"));
     let mark = t.mark();
     t.host.start();
     ["a", "b", "c", "e"].into_iter().for_each(|name| drop(t.wait("ConfigMap", name)));
+    t.host.settle();
     let writes = t.child_writes(mark);
-    assert!(writes[0].contains("configmaps edited"), "{writes:?}");
+    let place = |name| writes.iter().position(|write| write.contains(&format!("maps {name} ")));
+    let first_resynced = ["a", "b", "c"].map(place).into_iter().min().flatten();
+    assert!(place("edited") == Some(0) && place("e") < first_resynced, "{writes:?}");
 }

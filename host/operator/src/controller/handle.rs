@@ -88,13 +88,22 @@ impl Controller {
     pub fn route(&self, routing: Routing, handover: Handover, workers: usize) -> bool {
         let Reconciler { handler, shared, parents, name, .. } = &*self.reconciler;
         let needs_resync = handler.needs_resync.swap(false, Ordering::SeqCst);
+        let before = shared.routing();
         let changed = shared.set_routing(routing, handover);
         if changed || needs_resync {
             // Those that the new routing no longer sees are queued too, to be forgotten.
             let mut keys = shared.keys();
             keys.extend(parents.lock().keys().cloned());
-            keys.extend(shared.routing().keys(name.as_deref()));
-            keys.iter().for_each(|key| handler.queue.wake_with(key, Cause::Edit, Priority::Low));
+            let routing = shared.routing();
+            keys.extend(routing.keys(name.as_deref()));
+            // A canary may fail until another has had its pass, so no retry must overtake one.
+            let (canaries, others): (Vec<_>, Vec<_>) = keys
+                .iter()
+                .partition(|key| routing.tries_or_reverts(&before, name.as_deref(), key));
+            canaries.into_iter().for_each(|key| handler.queue.wake(key, Cause::Edit));
+            for key in others {
+                handler.queue.wake_with(key, Cause::Edit, Priority::Low);
+            }
         }
         handler.queue.set_workers(workers);
         changed

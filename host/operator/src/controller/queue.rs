@@ -59,11 +59,24 @@ enum SlotState {
     Idle,
     /// Due at this time, or sooner for a cause at least this great.
     Delayed(Instant, Cause),
-    /// Due since this time, with low priority.
-    Resync(Instant),
+    /// Due with low priority. If it was delayed, it gets normal priority when that delay ends.
+    Resync {
+        since: Instant,
+        timer: Option<Instant>,
+    },
     Due,
     /// With the greatest cause that has arrived since the pass began.
     Running(Option<Cause>),
+}
+
+impl SlotState {
+    fn timer(&self) -> Option<Instant> {
+        match *self {
+            Self::Delayed(at, _) => Some(at),
+            Self::Resync { timer, .. } => timer,
+            Self::Idle | Self::Due | Self::Running(_) => None,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -97,19 +110,21 @@ pub struct Queue {
 impl Inner {
     fn set(&mut self, key: &Key, state: SlotState) {
         let slot = self.slots.entry(key.clone()).or_default();
-        match state {
+        let old = std::mem::replace(&mut slot.state, state);
+        if let SlotState::Resync { since, .. } = old {
+            self.resyncs.remove(&(since, key.clone()));
+        }
+        if let Some(at) = old.timer() {
+            self.timers.remove(&(at, key.clone()));
+        }
+        self.timers.extend(slot.state.timer().map(|at| (at, key.clone())));
+        match slot.state {
             SlotState::Due if slot.trapped => {
                 self.slow_lane.push_back((key.clone(), Instant::now()))
             }
             SlotState::Due => self.due.push_back((key.clone(), Instant::now())),
-            SlotState::Resync(since) => _ = self.resyncs.insert((since, key.clone())),
-            SlotState::Delayed(at, _) => _ = self.timers.insert((at, key.clone())),
-            SlotState::Idle | SlotState::Running(_) => {}
-        }
-        match std::mem::replace(&mut slot.state, state) {
-            SlotState::Resync(since) => _ = self.resyncs.remove(&(since, key.clone())),
-            SlotState::Delayed(at, _) => _ = self.timers.remove(&(at, key.clone())),
-            SlotState::Idle | SlotState::Due | SlotState::Running(_) => {}
+            SlotState::Resync { since, .. } => _ = self.resyncs.insert((since, key.clone())),
+            SlotState::Idle | SlotState::Delayed(..) | SlotState::Running(_) => {}
         }
         if matches!(slot.state, SlotState::Idle) && slot.failures == 0 {
             self.slots.remove(key);
@@ -167,12 +182,13 @@ impl Inner {
             priority == Priority::Low && !self.slots.get(key).is_some_and(|slot| slot.trapped);
         match self.slots.get_mut(key).map(|slot| &mut slot.state) {
             Some(SlotState::Due) => {}
-            Some(SlotState::Resync(_)) if is_low => {}
+            Some(SlotState::Resync { .. }) if is_low => {}
             Some(SlotState::Running(greatest)) => *greatest = (*greatest).max(Some(cause)),
             Some(SlotState::Delayed(_, least)) if cause < *least => {}
-            // A pass that is asked for at a set time must not wait for the whole resync.
-            Some(SlotState::Delayed(..)) => self.set(key, SlotState::Due),
-            _ if is_low => self.set(key, SlotState::Resync(Instant::now())),
+            state if is_low => {
+                let timer = state.and_then(|state| state.timer());
+                self.set(key, SlotState::Resync { since: Instant::now(), timer });
+            }
             _ => self.set(key, SlotState::Due),
         }
     }

@@ -56,6 +56,17 @@ impl Routing {
         canary.is_some_and(|canary| std::ptr::eq(canary, picked))
     }
 
+    /// Whether this parent is a canary, or was one under `before` and must now go back.
+    pub fn tries_or_reverts(&self, before: &Self, controller: Option<&str>, key: &Key) -> bool {
+        let tried = |routing: &Self| {
+            routing.canary.as_ref()?;
+            let (picked, _) = routing.pick(controller, key)?;
+            routing.is_canary(picked).then(|| picked.id().to_owned())
+        };
+        let serving = self.stable_of(controller).map(LoadedController::id);
+        tried(self).is_some() || tried(before).is_some_and(|tried| Some(&*tried) != serving)
+    }
+
     /// The keys of one controller's parents.
     pub fn keys(&self, controller: Option<&str>) -> BTreeSet<Key> {
         let all = self.controllers(controller).flat_map(|loaded| loaded.informers.parents());

@@ -111,12 +111,13 @@ fn a_busy_parent_does_not_starve_a_resync() {
 }
 
 #[test]
-fn a_parent_that_polls_does_not_wait_for_a_resync() {
-    let (queue, polls) = (resyncing("polls"), Key::new("", "polls"));
-    assert_eq!(queue.next().now_or_never().unwrap().0, polls);
-    assert_eq!(queue.finish(&polls, Next::After(Duration::from_secs(10)), false), None);
-    for name in ["a", "polls"] {
-        queue.wake_with(&Key::new("", name), Cause::Edit, Priority::Low);
+fn a_delayed_parent_waits_with_the_resync_only_until_its_delay_ends() {
+    for (seconds_left, expected) in [(3600, "a polls"), (0, "polls a")] {
+        let (queue, polls) = (resyncing("a"), Key::new("", "polls"));
+        let at = Instant::now() + Duration::from_secs(seconds_left);
+        queue.inner.lock().set(&polls, SlotState::Delayed(at, Cause::Status));
+        queue.wake_with(&polls, Cause::Edit, Priority::Low);
+        assert_eq!(order(&queue), expected);
+        assert!(queue.inner.lock().timers.is_empty());
     }
-    assert_eq!(order(&queue), "polls a");
 }
