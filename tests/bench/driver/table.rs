@@ -47,7 +47,7 @@ const ROWS: &[Row] = &[
     ("Peak memory for that, MB", Scale, "peak_mb", BestGo),
     ("Restart to caught up with # parents, s", Scale, "restart_seconds", BestGo),
     ("Own CPU for that, s", Scale, "restart_cpu", BestGo),
-    ("Of that, until the edits that it missed are served, s", Scale, "restart_edits_seconds", BestGo),
+    ("Restart to having served the missed edits, s", Scale, "restart_edits_seconds", BestGo),
     ("Steady edits among # parents: edit to child's write, p50, ms", Scale, "churn_p50_ms", BestGo),
     ("The same, p99, ms", Scale, "churn_p99_ms", BestGo),
     ("Time in the queue meanwhile, p99, at most, ms", Scale, "queue_p99_ms", Nothing),
