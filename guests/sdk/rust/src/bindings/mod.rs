@@ -33,7 +33,7 @@ struct Exports;
 
 impl controller::Guest for Exports {
     fn describe() -> String {
-        module().manifest().to_string()
+        encode(&module().manifest())
     }
 
     fn reconcile(pass: &host::Pass, plan: &host::Plan) -> types::Outcome {
@@ -56,7 +56,7 @@ impl differ::Guest for Exports {
         ) {
             Verdict::Host => {}
             Verdict::Unchanged => child.unchanged(),
-            Verdict::Update(object) => child.update(&object.to_string()),
+            Verdict::Update(object) => child.update(&encode(&object)),
             Verdict::Recreate => drop(child.recreate()),
             Verdict::RecreateOrphaning => child.recreate().orphan(),
             Verdict::Hold(reason) => child.hold(&reason),
@@ -152,30 +152,28 @@ fn send_entries(entries: &[Entry], to: &host::Plan) {
                 let handle = to.delete(&(&deletion.target).into());
                 options!(deletion => handle: orphan, evict, independent);
                 if let Some(replacement) = &deletion.replacement {
-                    handle.replaced_by(&replacement.to_string());
+                    handle.replaced_by(&encode(replacement));
                 }
             }
             Entry::Patch(patch) => {
-                let handle = to.patch(&(&patch.target).into(), &patch.patch.to_string());
+                let handle = to.patch(&(&patch.target).into(), &encode(&patch.patch));
                 options!(patch => handle: independent);
             }
             Entry::Subresource(write) => {
                 let target = &(&write.target).into();
                 let handle = match &write.subresource {
-                    Subresource::Status(status) => to.status_of(target, &status.to_string()),
+                    Subresource::Status(status) => to.status_of(target, &encode(status)),
                     Subresource::Scale(replicas) => to.scale(target, *replicas),
-                    Subresource::Approval(verdict) => {
-                        to.approval(target, &json(verdict).to_string())
-                    }
+                    Subresource::Approval(verdict) => to.approval(target, &encode(&json(verdict))),
                 };
                 options!(write => handle: independent);
             }
             Entry::Act(action) => {
-                let (targets, arguments) = (targets(&action.targets), action.arguments.to_string());
+                let (targets, arguments) = (targets(&action.targets), encode(&action.arguments));
                 let handle = to.act(action.name, &targets, &arguments);
                 options!(action => handle: independent);
             }
-            Entry::Checkpoint(status) => to.checkpoint(&status.to_string()),
+            Entry::Checkpoint(status) => to.checkpoint(&encode(status)),
         }
     }
 }
@@ -267,7 +265,7 @@ impl Backend for host::Pass {
     }
 
     fn query(&self, name: &str, to: &[CallTarget], arguments: &Value) -> Result<Value, CallError> {
-        answer(self.query(name, &targets(to), &arguments.to_string()))
+        answer(self.query(name, &targets(to), &encode(arguments)))
     }
 
     fn action_results(&self) -> Vec<ActionResult> {
