@@ -67,6 +67,7 @@ impl Transport {
         provider_only.auth_info = AuthInfo { auth_provider, ..AuthInfo::default() };
         let transport = self.clone();
         let service = ServiceBuilder::new()
+            // kube's layer for an `auth-provider` accepts only a request whose body is a `Body`.
             .map_request(|request: Request<Bytes>| request.map(Full::new))
             .layer(config.base_uri_layer())
             .option_layer(provider_only.auth_layer()?)

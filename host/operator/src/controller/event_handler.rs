@@ -87,9 +87,10 @@ impl EventHandler {
             _ => Cause::Edit,
         };
         // What happened to a parent while no host watched shows in its deletion or its status.
-        let is_at_rest =
-            origin == Origin::InitialList && !parent.meta.deleting && !parent.is_status_behind();
-        let priority = if is_at_rest { Priority::Low } else { Priority::Normal };
+        let priority = match priority_of(origin) {
+            Priority::Low if parent.meta.deleting || parent.is_status_behind() => Priority::Normal,
+            priority => priority,
+        };
         self.queue.wake_with(&parent.id.key, cause, priority);
     }
 

@@ -158,19 +158,22 @@ impl Inner {
 
     fn pop(&mut self) -> Option<(Key, Instant)> {
         let has_room = self.slow_lane_running.len() < SLOW_LANE_WORKERS.min(self.workers - 1);
-        if (has_room || (self.running == 0 && self.depth() == self.slow_lane.len()))
+        let is_idle = self.running == 0 && self.due.is_empty() && self.resyncs.is_empty();
+        if (has_room || is_idle)
             && let Some((key, since)) = self.slow_lane.pop_front()
         {
             self.slow_lane_running.insert(key.clone());
             return Some((key, since));
         }
+        if self.resyncs.is_empty() {
+            self.overtaken = 0;
+            return self.due.pop_front();
+        }
         if self.due.is_empty() || self.overtaken + 1 >= RESYNC_EVERY {
             self.overtaken = 0;
-            if let Some((since, key)) = self.resyncs.pop_first() {
-                return Some((key, since));
-            }
+            return self.resyncs.pop_first().map(|(since, key)| (key, since));
         }
-        self.overtaken += u32::from(!self.resyncs.is_empty() && !self.due.is_empty());
+        self.overtaken += 1;
         self.due.pop_front()
     }
 
