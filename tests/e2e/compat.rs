@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use kubegraft_core::model::json::sha256;
-use kubegraft_testkit::local::tools;
 
 use crate::rig::*;
 use crate::support::folder::Folder;
@@ -157,31 +156,16 @@ fn an_upgraded_host_resumes_every_module_and_writes_to_no_child() {
     the_rolled_back_revision_can_be_withdrawn(&t, &host);
 }
 
-/// Puts a file's objects straight into the cluster's etcd. The API server would give each a new UID,
-/// which the host would take for a restore and which would change the parents that a rollout has
-/// chosen. It would also drop a status and a deletion that is under way.
+/// Stores a file's objects with their UIDs. The host would take new ones for a restore, and they would
+/// change the parents that a rollout has chosen.
 fn store_in_etcd(t: &Rig, file: &str) {
-    let etcdctl = tools::find("etcd").unwrap().with_file_name("etcdctl");
-    for mut object in stored(file) {
-        object["metadata"].as_object_mut().unwrap().remove("resourceVersion");
-        let mut put = t.plane().command(&etcdctl);
-        put.current_dir(t.plane().dir()).args(["--endpoints=unix://etcd:1", "put"]);
-        run(put.arg(etcd_key(t, &object)).arg(object.to_string())).ok();
+    for object in stored(file) {
+        t.store_in_etcd(object.clone());
         wait_for("the API server to serve the object", || {
             let path = t.api().path_of(&object, "", true)?;
             t.api().request("GET", &path, None)
         });
     }
-}
-
-fn etcd_key(t: &Rig, object: &Value) -> String {
-    let collection = t.api().path_of(object, "", false).unwrap();
-    let plural = collection.rsplit('/').next().unwrap();
-    let group = object["apiVersion"].as_str().unwrap().split('/').next().unwrap();
-    let built_in = ["v1", "apps", "rbac.authorization.k8s.io"].contains(&group);
-    let namespace = object["metadata"]["namespace"].as_str();
-    let parts = [(!built_in).then_some(group), Some(plural), namespace, Some(name_of(object))];
-    format!("/registry/{}", parts.into_iter().flatten().collect::<Vec<_>>().join("/"))
 }
 
 /// What has become of a stored object.

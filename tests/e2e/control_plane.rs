@@ -32,6 +32,24 @@ fn pods_follow_their_fate_and_their_deletion_completes() {
     t.wait_gone("Pod", "web");
 }
 
+/// The API server first stores a grace period of 0, and then removes the pod. A request that is
+/// cancelled between the two leaves the pod behind.
+#[test]
+fn a_deletion_that_was_cut_short_is_completed() {
+    let t = Rig::shared();
+    for (name, fate, phase) in
+        [("running", Fate::Ready, "Running"), ("ended", Fate::Succeeded, "Succeeded")]
+    {
+        t.pod_named(name, fate);
+        t.create(pod(name, "web"));
+        let mut pod = t.wait_until("Pod", name, |pod| pod["status"]["phase"] == phase);
+        pod["metadata"]["deletionTimestamp"] = pod["metadata"]["creationTimestamp"].clone();
+        pod["metadata"]["deletionGracePeriodSeconds"] = json!(0);
+        t.store_in_etcd(pod);
+        t.wait_gone("Pod", name);
+    }
+}
+
 #[test]
 fn a_stateful_set_gets_volumes_and_becomes_ready() {
     let t = Rig::shared();

@@ -43,6 +43,7 @@ mod audit;
 mod cli;
 mod cluster;
 mod environment;
+mod etcd;
 mod files;
 mod host;
 mod kube;

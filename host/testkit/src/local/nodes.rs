@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures::{AsyncBufReadExt, TryStreamExt};
 use kubegraft_core::model::ApiError;
-use kubegraft_core::model::json::text;
+use kubegraft_core::model::json::{items, text};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -213,15 +213,24 @@ impl Simulator {
             let admitted = self.kubelet.admit(&pod, &host_ip);
             admitted.map_err(|error| ApiError::new(0, "CannotStart", format!("{error:#}")))?;
         }
-        if self.kubelet.has(&pod) {
-            return Ok(());
-        }
         let metadata = &pod["metadata"];
         let (namespace, name) = (text(&metadata["namespace"]), text(&metadata["name"]));
         let path = format!("/api/v1/namespaces/{namespace}/pods/{name}");
         let deleted = !metadata["deletionTimestamp"].is_null();
+        let ended = matches!(text(&pod["status"]["phase"]), "Succeeded" | "Failed");
+        let simulated = !self.kubelet.has(&pod);
+        // The API server stores a grace period of 0 before it removes a pod. Only a finalizer or a
+        // request that was cancelled in between, as ours is when a rule changes, leaves it at that.
+        let removable = match metadata["deletionGracePeriodSeconds"] == 0 {
+            true => items(&metadata["finalizers"]).is_empty(),
+            false => simulated && deleted && ended,
+        };
 
-        if !matches!(text(&pod["status"]["phase"]), "Succeeded" | "Failed") {
+        if removable {
+            let options =
+                json!({ "gracePeriodSeconds": 0, "preconditions": { "uid": metadata["uid"] } });
+            self.api.send("DELETE", &path, Some((JSON, &options))).await?;
+        } else if simulated && !ended {
             let fate = if deleted { Fate::Succeeded } else { fate };
             let status = pod::status(&pod, fate, &host_ip, &pod::now());
             if status != pod["status"] {
@@ -229,10 +238,6 @@ impl Simulator {
                 let path = path + "/status?fieldManager=kubelet";
                 self.api.send("PUT", &path, Some((JSON, &pod))).await?;
             }
-        } else if deleted && metadata["deletionGracePeriodSeconds"] != 0 {
-            let options =
-                json!({ "gracePeriodSeconds": 0, "preconditions": { "uid": metadata["uid"] } });
-            self.api.send("DELETE", &path, Some((JSON, &options))).await?;
         }
         Ok(())
     }
