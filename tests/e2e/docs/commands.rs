@@ -2,17 +2,12 @@
 //! `authoring/tutorial.rs` follows the tutorials that build a module.
 
 use super::terminal::Terminal;
-use super::tree::{files, read};
+use super::tree::{blocks, files, read};
 use crate::rig::*;
 use crate::support::console::{shows, transcript};
 
 const LOADING: &str = "docs/tutorials/loading-a-module.md";
 const ROLLING_OUT: &str = "docs/tutorials/rolling-out-a-change.md";
-
-/// The language and the text of each fenced block.
-fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
-    page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap())
-}
 
 /// Every command of a tutorial.
 fn commands(page: &str) -> Vec<(&str, &str)> {
