@@ -33,20 +33,27 @@ fn pods_follow_their_fate_and_their_deletion_completes() {
 }
 
 /// The API server first stores a grace period of 0, and then removes the pod. A request that is
-/// cancelled between the two leaves the pod behind.
+/// cancelled between the two leaves the pod behind. A write of its status would remove it too, so
+/// these are pods whose status is final.
 #[test]
 fn a_deletion_that_was_cut_short_is_completed() {
     let t = Rig::shared();
-    for (name, fate, phase) in
-        [("running", Fate::Ready, "Running"), ("ended", Fate::Succeeded, "Succeeded")]
+    t.pod_named("simulated", Fate::Succeeded);
+    t.run_image("valkey", tool_set("valkey"));
+    let (mut real, mut unscheduled) = (pod("real", "valkey"), pod("unscheduled", "web"));
+    real["spec"]["restartPolicy"] = json!("Never");
+    real["spec"]["containers"][0]["command"] = json!(["true"]);
+    unscheduled["spec"]["schedulingGates"] = json!([{ "name": "example.com/gate" }]);
+
+    for (pod, phase) in
+        [(pod("simulated", "web"), "Succeeded"), (real, "Succeeded"), (unscheduled, "Pending")]
     {
-        t.pod_named(name, fate);
-        t.create(pod(name, "web"));
-        let mut pod = t.wait_until("Pod", name, |pod| pod["status"]["phase"] == phase);
+        let name = name_of(&t.create(pod)).to_owned();
+        let mut pod = t.wait_until("Pod", &name, |pod| pod["status"]["phase"] == phase);
         pod["metadata"]["deletionTimestamp"] = pod["metadata"]["creationTimestamp"].clone();
         pod["metadata"]["deletionGracePeriodSeconds"] = json!(0);
         t.store_in_etcd(pod);
-        t.wait_gone("Pod", name);
+        t.wait_gone("Pod", &name);
     }
 }
 

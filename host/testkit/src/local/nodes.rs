@@ -28,7 +28,7 @@ const JSON: &str = "application/json";
 /// exists with a provisioner other than `local.kubegraft.dev`.
 ///
 /// The pods of an image given to [`Kubelet::run_image`] really run instead. A rule can keep such a
-/// pod from starting, and has no effect on it later.
+/// pod from starting, and does not change how it runs once it has started.
 pub struct Nodes {
     simulator: Arc<Simulator>,
     _watches: JoinSet<()>,
@@ -134,6 +134,11 @@ impl Rule {
     }
 }
 
+fn path_of(pod: &Value) -> String {
+    let metadata = &pod["metadata"];
+    format!("/api/v1/namespaces/{}/pods/{}", text(&metadata["namespace"]), text(&metadata["name"]))
+}
+
 impl Simulator {
     /// A watch starts with every existing object, so starting anew both retries what failed and
     /// applies changed rules.
@@ -205,41 +210,46 @@ impl Simulator {
 
     async fn run(&self, mut pod: Value) -> Result<(), ApiError> {
         let fate = self.fate(Watched::Pods, &pod);
-        let Some(node) = pod["spec"]["nodeName"].as_str().filter(|_| fate != Fate::Held) else {
+        if fate == Fate::Held {
             return Ok(());
-        };
+        }
+        // The API server stores a grace period of 0 and then removes the pod. A request that is
+        // cancelled in between, as ours is when a rule changes, leaves the pod behind. A cluster's
+        // kubelet or pod garbage collector would then delete it again.
+        let metadata = &pod["metadata"];
+        if metadata["deletionGracePeriodSeconds"] == 0 && items(&metadata["finalizers"]).is_empty()
+        {
+            return self.remove(&pod).await;
+        }
+        let Some(node) = pod["spec"]["nodeName"].as_str() else { return Ok(()) };
         let host_ip = self.address(node);
         if fate == Fate::Ready {
             let admitted = self.kubelet.admit(&pod, &host_ip);
             admitted.map_err(|error| ApiError::new(0, "CannotStart", format!("{error:#}")))?;
         }
-        let metadata = &pod["metadata"];
-        let (namespace, name) = (text(&metadata["namespace"]), text(&metadata["name"]));
-        let path = format!("/api/v1/namespaces/{namespace}/pods/{name}");
+        if self.kubelet.has(&pod) {
+            return Ok(());
+        }
         let deleted = !metadata["deletionTimestamp"].is_null();
-        let ended = matches!(text(&pod["status"]["phase"]), "Succeeded" | "Failed");
-        let simulated = !self.kubelet.has(&pod);
-        // The API server stores a grace period of 0 before it removes a pod. Only a finalizer or a
-        // request that was cancelled in between, as ours is when a rule changes, leaves it at that.
-        let removable = match metadata["deletionGracePeriodSeconds"] == 0 {
-            true => items(&metadata["finalizers"]).is_empty(),
-            false => simulated && deleted && ended,
-        };
 
-        if removable {
-            let options =
-                json!({ "gracePeriodSeconds": 0, "preconditions": { "uid": metadata["uid"] } });
-            self.api.send("DELETE", &path, Some((JSON, &options))).await?;
-        } else if simulated && !ended {
+        if !matches!(text(&pod["status"]["phase"]), "Succeeded" | "Failed") {
             let fate = if deleted { Fate::Succeeded } else { fate };
             let status = pod::status(&pod, fate, &host_ip, &pod::now());
             if status != pod["status"] {
                 pod["status"] = status;
-                let path = path + "/status?fieldManager=kubelet";
+                let path = path_of(&pod) + "/status?fieldManager=kubelet";
                 self.api.send("PUT", &path, Some((JSON, &pod))).await?;
             }
+        } else if deleted && metadata["deletionGracePeriodSeconds"] != 0 {
+            self.remove(&pod).await?;
         }
         Ok(())
+    }
+
+    async fn remove(&self, pod: &Value) -> Result<(), ApiError> {
+        let options =
+            json!({ "gracePeriodSeconds": 0, "preconditions": { "uid": pod["metadata"]["uid"] } });
+        self.api.send("DELETE", &path_of(pod), Some((JSON, &options))).await.map(drop)
     }
 
     /// Makes a volume that is reserved for the claim. The controller manager completes the binding.
