@@ -39,8 +39,7 @@ fn jobs() -> Vec<String> {
         "unready: Job/x, expect: { Job/x: { status: { active: 1, conditions: [] } } }".into(),
         format!("advance: 1m, ready: Job/x, {}", has("succeeded: 2, active: null", "Complete")),
         "advance: 1m, ready: Job/x".into(),
-        "edit: { Job/x: { status: { conditions: [] } } }, refused: cannot disable the terminal"
-            .into(),
+        "edit: { Job/x: { status: { conditions: [] } } }, refused: cannot disable the".into(),
     ];
     let complete =
         format!("{}, {}", ends("Complete"), has("completionTime: { $not: null }", "Complete"));

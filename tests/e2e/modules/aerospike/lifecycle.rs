@@ -267,11 +267,12 @@ fn a_refused_stateful_set_is_an_error_that_clears() {
     let host = t.host();
     t.load("aerospike", &[]).ok();
     add_account(&t);
-    let tolerations = json!([{ "key": "a", "operator": "Sometimes" }]);
-    t.apply(cluster(json!({ "size": 1, "podSpec": { "tolerations": tolerations } })));
+    // Older API servers check a template's metadata, but not its spec.
+    let metadata = json!({ "labels": { "team": "not a label value" } });
+    t.apply(cluster(json!({ "size": 1, "podSpec": { "metadata": metadata } })));
     t.wait_event(KIND, "db", "[rack-1] cannot create StatefulSet db-1");
     t.wait_until(KIND, "db", |cluster| cluster["status"]["phase"] == "Error");
-    edit(&t, json!({ "podSpec": { "tolerations": null } }));
+    edit(&t, json!({ "podSpec": { "metadata": null } }));
     completed(&t, "db");
     assert_eq!(deleted(&host, Mark::default(), "statefulsets"), [""; 0]);
 }
