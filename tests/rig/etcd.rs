@@ -6,7 +6,6 @@ use serde_json::Value;
 use super::cli::run;
 use super::environment::Rig;
 use super::kube::name_of;
-use super::wait::wait_for;
 
 impl Rig {
     /// Puts an object straight into the cluster's etcd. The API server would give it a new UID, and
@@ -20,8 +19,7 @@ impl Rig {
     }
 
     fn etcd_key(&self, object: &Value) -> String {
-        let collection =
-            wait_for("the API server to serve the kind", || self.api().path_of(object, "", false));
+        let collection = self.api().path_of(object, "", false).unwrap();
         let plural = collection.rsplit('/').next().unwrap();
         let group = object["apiVersion"].as_str().unwrap().split('/').next().unwrap();
         let built_in = ["v1", "apps", "rbac.authorization.k8s.io"].contains(&group);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use kubegraft_testkit::local::{Process, tail};
 
 use crate::rig::*;
-use crate::support::console::{check, transcript};
+use crate::support::console::{blocks, check, transcript};
 use crate::support::folder::Folder;
 
 /// Runs each block of commands, makes each edit, and checks each output that the page shows.
@@ -26,8 +26,8 @@ pub fn follow_part<'a>(
     let (mut dev, mut servers, mut said) = (None::<Dev>, vec![], String::new());
     // A copy of the project that the reader has moved to, and that `dev` does not watch.
     let mut copy = None;
-    for block in page.split("```").skip(1).step_by(2) {
-        match block.split_once('\n').unwrap() {
+    for block in blocks(page) {
+        match block {
             ("sh", command) if command.starts_with("kubegraft dev") => {
                 dev.insert(Dev::start(folder, &format!("{setting}exec {command}")))
                     .round("Loaded in");

@@ -2,9 +2,9 @@
 //! `authoring/tutorial.rs` follows the tutorials that build a module.
 
 use super::terminal::Terminal;
-use super::tree::{blocks, files, read};
+use super::tree::{files, read};
 use crate::rig::*;
-use crate::support::console::{shows, transcript};
+use crate::support::console::{blocks, shows, transcript};
 
 const LOADING: &str = "docs/tutorials/loading-a-module.md";
 const ROLLING_OUT: &str = "docs/tutorials/rolling-out-a-change.md";

@@ -1,6 +1,7 @@
 //! Builds the modules that the README and the page on calls show, and runs a scenario on each.
 
-use super::tree::{blocks, read};
+use super::tree::read;
+use crate::support::console::blocks;
 use crate::support::folder::Folder;
 
 /// Builds a page's first Rust example, between the lines that the page leaves out.

@@ -13,11 +13,6 @@ pub fn read(path: impl AsRef<Path>) -> String {
     std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{path:?}: {error}"))
 }
 
-/// The language and the text of each fenced block.
-pub fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
-    page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap())
-}
-
 /// The files with this extension in a folder of the checkout, at any depth.
 pub fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
     let mut found = below(&repo(folder));

@@ -7,6 +7,7 @@ use kubegraft_core::model::json::{items, text};
 
 use crate::health::argo_cd;
 use crate::rig::*;
+use crate::support::console::blocks;
 use crate::support::registry::Registry;
 
 const GUIDE: &str = include_str!("../../../docs/how-to/many-clusters.md");
@@ -62,8 +63,7 @@ impl Fleet<'_> {
     fn follow(&mut self, heading: &str) {
         let section = GUIDE.split("\n## ").find(|section| section.starts_with(heading)).unwrap();
         let mut said = String::new();
-        for block in section.split("```").skip(1).step_by(2) {
-            let (language, body) = block.split_once('\n').unwrap();
+        for (language, body) in blocks(section) {
             if let Some((name, content)) =
                 body.strip_prefix("# ").and_then(|file| file.split_once('\n'))
             {

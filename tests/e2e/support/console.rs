@@ -1,8 +1,13 @@
-//! The `console` blocks of the docs, which show commands together with their output.
+//! The fenced blocks of the docs. A `console` block shows commands together with their output.
 
 use std::process::Command;
 
 use crate::rig::run;
+
+/// The language and the text of each fenced block.
+pub fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
+    page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap())
+}
 
 /// The commands of a `console` block, each with the output that is shown for it.
 pub fn transcript(block: &str) -> Vec<(&str, &str)> {

@@ -13,6 +13,7 @@ mod identity;
 mod kubelet;
 mod nodes;
 mod pod;
+mod pod_client;
 mod process;
 pub mod tools;
 

@@ -16,6 +16,7 @@ use tokio::task::JoinSet;
 use super::blocking::{Api, runtime};
 use super::kubelet::Kubelet;
 use super::pod::{self, Fate};
+use super::pod_client;
 
 /// The provisioner of simulated volumes.
 const PROVISIONER: &str = "local.kubegraft.dev";
@@ -134,11 +135,6 @@ impl Rule {
     }
 }
 
-fn path_of(pod: &Value) -> String {
-    let metadata = &pod["metadata"];
-    format!("/api/v1/namespaces/{}/pods/{}", text(&metadata["namespace"]), text(&metadata["name"]))
-}
-
 impl Simulator {
     /// A watch starts with every existing object, so starting anew both retries what failed and
     /// applies changed rules.
@@ -219,7 +215,7 @@ impl Simulator {
         let metadata = &pod["metadata"];
         if metadata["deletionGracePeriodSeconds"] == 0 && items(&metadata["finalizers"]).is_empty()
         {
-            return self.remove(&pod).await;
+            return pod_client::remove(&self.api, &pod).await;
         }
         let Some(node) = pod["spec"]["nodeName"].as_str() else { return Ok(()) };
         let host_ip = self.address(node);
@@ -237,19 +233,12 @@ impl Simulator {
             let status = pod::status(&pod, fate, &host_ip, &pod::now());
             if status != pod["status"] {
                 pod["status"] = status;
-                let path = path_of(&pod) + "/status?fieldManager=kubelet";
-                self.api.send("PUT", &path, Some((JSON, &pod))).await?;
+                pod_client::update_status(&self.api, &pod).await?;
             }
         } else if deleted && metadata["deletionGracePeriodSeconds"] != 0 {
-            self.remove(&pod).await?;
+            pod_client::remove(&self.api, &pod).await?;
         }
         Ok(())
-    }
-
-    async fn remove(&self, pod: &Value) -> Result<(), ApiError> {
-        let options =
-            json!({ "gracePeriodSeconds": 0, "preconditions": { "uid": pod["metadata"]["uid"] } });
-        self.api.send("DELETE", &path_of(pod), Some((JSON, &options))).await.map(drop)
     }
 
     /// Makes a volume that is reserved for the claim. The controller manager completes the binding.

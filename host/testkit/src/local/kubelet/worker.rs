@@ -11,8 +11,7 @@ use super::state::{Pod, containers, is_deleted};
 use super::status::status;
 use super::volumes::Volumes;
 use super::{container, unsupported};
-
-const JSON: &str = "application/json";
+use crate::local::pod_client;
 
 /// Returns when the pod has been deleted and nothing of it runs. Dropping it kills the containers.
 pub async fn run(pod: &Pod) {
@@ -80,7 +79,6 @@ fn check(spec: &Value) -> Result<()> {
 
 /// Keeps the stored status up to date, and completes the deletion of a pod that has ended.
 async fn report(pod: &Pod) {
-    let path = format!("/api/v1/namespaces/{}/pods/{}", pod.namespace, pod.name);
     let (mut objects, mut progress) = (pod.object.subscribe(), pod.progress.subscribe());
     loop {
         let mut object = objects.borrow_and_update().clone();
@@ -88,24 +86,22 @@ async fn report(pod: &Pod) {
             let progress = progress.borrow_and_update();
             (status(pod, &object, &progress), progress.ended)
         };
-        let mut result = Ok(Value::Null);
+        let mut result = Ok(());
         if status != object["status"] {
             object["status"] = status;
-            let path = format!("{path}/status?fieldManager=kubelet");
-            result = pod.node.api.send("PUT", &path, Some((JSON, &object))).await;
+            result = pod_client::update_status(&pod.node.api, &object).await;
         }
         if ended && is_deleted(&object) {
             if object["metadata"]["deletionGracePeriodSeconds"] == 0 {
                 return;
             }
             if result.is_ok() {
-                let now = json!({ "gracePeriodSeconds": 0, "preconditions": { "uid": pod.uid } });
-                result = pod.node.api.send("DELETE", &path, Some((JSON, &now))).await;
+                result = pod_client::remove(&pod.node.api, &object).await;
             }
         }
         match result {
             // After a conflict, the event for the newer state is on its way.
-            Ok(_) | Err(ApiError { code: 404 | 409, .. }) => tokio::select! {
+            Ok(()) | Err(ApiError { code: 404 | 409, .. }) => tokio::select! {
                 _ = objects.changed() => {}
                 _ = progress.changed() => {}
             },
