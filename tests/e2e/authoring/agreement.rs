@@ -1,5 +1,9 @@
 //! A scenario has the same result in memory as on a real API server.
 
+use std::process::Command;
+
+use kubegraft_testkit::local::tools;
+
 use super::probe::{Probe, probe, push};
 use crate::rig::*;
 
@@ -35,11 +39,18 @@ fn jobs() -> Vec<String> {
             "expect: {{ Job/x: {{ status: {{ {fields}, conditions: [{{ type: {type_}, status: 'True' }}] }} }} }}"
         )
     };
+    // Kubernetes 1.31 refuses the same edit, but names the condition SuccessCriteriaMet.
+    let version = run(Command::new(tools::find("kube-apiserver").unwrap()).arg("--version")).ok();
+    let refusal = if version.contains("v1.31.") {
+        "cannot disable the"
+    } else {
+        "cannot disable the terminal"
+    };
     let ready = [
         "unready: Job/x, expect: { Job/x: { status: { active: 1, conditions: [] } } }".into(),
         format!("advance: 1m, ready: Job/x, {}", has("succeeded: 2, active: null", "Complete")),
         "advance: 1m, ready: Job/x".into(),
-        "edit: { Job/x: { status: { conditions: [] } } }, refused: cannot disable the".into(),
+        format!("edit: {{ Job/x: {{ status: {{ conditions: [] }} }} }}, refused: {refusal}"),
     ];
     let complete =
         format!("{}, {}", ends("Complete"), has("completionTime: { $not: null }", "Complete"));

@@ -61,7 +61,7 @@ fn assert_as_recorded(ns: &Kube, parent: &Value) {
         found["spec"].as_object_mut().unwrap().retain(|key, _| !key.starts_with("clusterIP"));
         // Older API servers print `creationTimestamp: null` in a template.
         if let Some(Value::Object(metadata)) = found.pointer_mut("/spec/template/metadata") {
-            metadata.retain(|_, value| !value.is_null());
+            metadata.retain(|key, value| !(key == "creationTimestamp" && value.is_null()));
         }
         assert_eq!(found["spec"], expected["spec"]);
         assert_eq!(found["metadata"]["ownerReferences"], expected["metadata"]["ownerReferences"]);
